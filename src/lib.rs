@@ -1,0 +1,8 @@
+//! linklet is a URL shortener for one small server.
+//!
+//! The crate is mostly a program. Its one supported Rust interface is `limit`, a rate limiter
+//! for any number of clients in fixed memory. The hidden modules serve the program's own tests
+//! and benchmarks, and may change in any release.
+
+#[doc(hidden)]
+pub mod link;

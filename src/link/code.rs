@@ -1,0 +1,190 @@
+//! The part of a short URL after the base.
+
+use std::fmt;
+
+use icu_normalizer::ComposingNormalizerBorrowed;
+use icu_properties::props::{
+    DefaultIgnorableCodePoint, EmojiComponent, ExtendedPictographic, GeneralCategory,
+    GeneralCategoryGroup,
+};
+use icu_properties::{CodePointMapData, CodePointSetData};
+
+const CODE_CHARS_MAX: usize = 100;
+pub const CODE_BYTES_MAX: usize = 4 * CODE_CHARS_MAX;
+
+/// Letters and digits without the look-alikes `0 O o 1 I l`.
+pub const GENERATED_ALPHABET: &[u8; 56] =
+    b"23456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnpqrstuvwxyz";
+/// 56^7 is 1.7 trillion: with a million links, one guess in 1.7 million finds one.
+pub const GENERATED_CHARS: usize = 7;
+
+/// This list is closed, so that no release takes a code away. New routes go under `/-/`.
+const RESERVED: [&str; 8] =
+    ["api", "admin", "healthz", "readyz", "robots.txt", "favicon.ico", "yourls-api.php", "-"];
+
+/// A link's code, in Unicode's composed form (NFC).
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Code(heapless::String<CODE_BYTES_MAX>);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CodeError {
+    #[error("a code has 1 to {CODE_CHARS_MAX} characters")]
+    Length,
+    #[error("a code can't hold {0:?}; use letters, digits, emoji, '-', '_', '.' and '/'")]
+    Character(char),
+    #[error("a '.' or '/' in a code must stand alone between other characters")]
+    Separator,
+    #[error("\"{0}\" is one of linklet's own paths; choose another code")]
+    Reserved(&'static str),
+}
+
+impl Code {
+    /// The code that a uniformly random number stands for.
+    pub fn generate(mut random: u64) -> Self {
+        let base = GENERATED_ALPHABET.len() as u64;
+        let characters = (0..GENERATED_CHARS).map(|_| {
+            let digit = random % base;
+            random /= base;
+            char::from(GENERATED_ALPHABET[digit as usize])
+        });
+        Self(characters.collect())
+    }
+
+    /// Checks a code that someone chose.
+    pub fn parse(text: &str) -> Result<Self, CodeError> {
+        let code = Self::composed(text).ok_or(CodeError::Length)?;
+        if !(1..=CODE_CHARS_MAX).contains(&code.0.chars().count()) {
+            return Err(CodeError::Length);
+        }
+        for part in code.0.split(['.', '/']) {
+            check_part(part)?;
+        }
+        let first_segment = code.0.split('/').next().unwrap_or_default();
+        match RESERVED.iter().find(|path| path.eq_ignore_ascii_case(first_segment)) {
+            Some(path) => Err(CodeError::Reserved(path)),
+            None => Ok(code),
+        }
+    }
+
+    /// `text` as it would be stored, to look it up by. None if no code is that long.
+    pub fn composed(text: &str) -> Option<Self> {
+        if text.is_ascii() {
+            return Self::from_stored(text);
+        }
+        let mut code = heapless::String::new();
+        ComposingNormalizerBorrowed::new_nfc().normalize_to(text, &mut code).ok()?;
+        Some(Self(code))
+    }
+
+    /// A code read back from storage, which later rules must not refuse.
+    pub fn from_stored(text: &str) -> Option<Self> {
+        text.try_into().ok().map(Self)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// Checks the characters between two separators.
+fn check_part(part: &str) -> Result<(), CodeError> {
+    const KEYCAP: &str = "\u{fe0f}\u{20e3}";
+    const PERSIAN_HALF_SPACE: char = '\u{200c}';
+    if part.is_empty() {
+        return Err(CodeError::Separator);
+    }
+    let mut in_emoji = false;
+    for (at, character) in part.char_indices() {
+        let category = CodePointMapData::<GeneralCategory>::new().get(character);
+        let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(character);
+        let component =
+            !character.is_ascii() && CodePointSetData::new::<EmojiComponent>().contains(character);
+        let emoji = CodePointSetData::new::<ExtendedPictographic>().contains(character)
+            || (component && (in_emoji || !invisible))
+            || (at > 0 && part[at..].starts_with(KEYCAP));
+        let writing = character.is_alphanumeric()
+            || (at > 0 && GeneralCategoryGroup::Mark.contains(category));
+        let joins_letters = character == PERSIAN_HALF_SPACE
+            && part[..at].ends_with(|before: char| before.is_alphabetic() && !before.is_ascii());
+        if !(emoji || joins_letters || (writing && !invisible) || matches!(character, '-' | '_')) {
+            return Err(CodeError::Character(character));
+        }
+        in_emoji = emoji;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generated_codes_have_seven_characters_and_no_look_alikes() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let codes: Vec<_> = (0..1000).map(|_| Code::generate(random.u64(..))).collect();
+        assert!(codes.iter().all(|code| code.as_str().len() == 7));
+        let used: std::collections::HashSet<_> =
+            codes.iter().flat_map(|code| code.as_str().chars()).collect();
+        assert_eq!(used.len(), 56);
+        assert!("0Oo1Il".chars().all(|look_alike| !used.contains(&look_alike)));
+    }
+
+    #[test]
+    fn codes_of_any_script_and_emoji_are_kept_as_written() {
+        let longest = "𠮷".repeat(100);
+        let codes = [
+            "a",
+            "docs/v1.2",
+            "_x-",
+            "--",
+            "apis",
+            "x/api",
+            "हिन्दी",
+            "短链",
+            "می\u{200c}خواهم",
+            "👩🏽‍💻",
+            "🇫🇮",
+            "❤️",
+            "1️⃣",
+            &longest,
+        ];
+        for text in codes {
+            assert_eq!(Code::parse(text).unwrap().as_str(), text);
+        }
+    }
+
+    #[test]
+    fn a_decomposed_accent_is_composed() {
+        assert_eq!(Code::parse("cafe\u{301}").unwrap().as_str(), "café");
+    }
+
+    #[test]
+    fn a_refused_code_names_the_rule_that_it_breaks() {
+        let too_long = "a".repeat(101);
+        for (text, error) in [
+            ("", CodeError::Length),
+            (&too_long, CodeError::Length),
+            ("a b", CodeError::Character(' ')),
+            ("a+", CodeError::Character('+')),
+            ("a#", CodeError::Character('#')),
+            ("a\u{200d}b", CodeError::Character('\u{200d}')),
+            ("a\u{202e}", CodeError::Character('\u{202e}')),
+            ("\u{3164}", CodeError::Character('\u{3164}')),
+            ("a..b", CodeError::Separator),
+            ("/a", CodeError::Separator),
+            ("a.", CodeError::Separator),
+            ("api/x", CodeError::Reserved("api")),
+            ("Admin", CodeError::Reserved("admin")),
+            ("-", CodeError::Reserved("-")),
+            ("robots.txt", CodeError::Reserved("robots.txt")),
+        ] {
+            assert_eq!(Code::parse(text), Err(error), "{text:?}");
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Where a link leads.
+
+use url::{Host, ParseError, Url};
+
+pub const DESTINATION_BYTES_MAX: usize = 32 * 1024;
+
+/// A URL as the WHATWG standard serialises it: ASCII without control characters, so it is safe
+/// in a `Location` header.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Destination(String);
+
+/// What an instance accepts as a destination.
+#[derive(Clone, Debug)]
+pub struct DestinationRules {
+    /// Lower case.
+    pub schemes: Vec<String>,
+    /// The instance's own address: a link to it could loop.
+    pub base_url: Url,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DestinationError {
+    #[error("the URL is empty; send one such as https://example.com/page")]
+    Empty,
+    #[error("the URL is longer than {0} bytes")]
+    TooLong(usize),
+    #[error("the URL has a line break inside; send one URL, on one line")]
+    LineBreak,
+    #[error("that is not a web address; send one such as https://example.com/page")]
+    NoAddress,
+    #[error("the URL is not valid: {0}")]
+    Malformed(#[from] ParseError),
+    #[error("\"{scheme}:\" links are not accepted here, only {allowed}")]
+    Scheme { scheme: String, allowed: String },
+    #[error("the URL has a user name or password, which can disguise its host; leave them out")]
+    Credentials,
+    #[error("the URL points to this shortener; send the address that it should lead to")]
+    OwnUrl,
+}
+
+impl Destination {
+    /// Reads a URL as a person would paste or type it.
+    pub fn parse(text: &str, rules: &DestinationRules) -> Result<Self, DestinationError> {
+        let text = text.trim_matches(|edge: char| edge <= ' ' || edge.is_whitespace());
+        if text.is_empty() {
+            return Err(DestinationError::Empty);
+        }
+        if text.len() > DESTINATION_BYTES_MAX {
+            return Err(DestinationError::TooLong(DESTINATION_BYTES_MAX));
+        }
+        // The standard would drop it, and so join two lines into a URL that nobody meant.
+        if text.contains(['\r', '\n']) {
+            return Err(DestinationError::LineBreak);
+        }
+        let url = match Url::parse(text) {
+            Ok(url) if !is_host_and_port(&url) => url,
+            Ok(_) | Err(ParseError::RelativeUrlWithoutBase) => parse_without_scheme(text)?,
+            Err(error) => return Err(error.into()),
+        };
+        rules.check(&url)?;
+        Self::from_stored(url.into()).ok_or(DestinationError::TooLong(DESTINATION_BYTES_MAX))
+    }
+
+    /// A destination read back from storage, which later settings must not refuse.
+    pub fn from_stored(text: String) -> Option<Self> {
+        let printable = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+        (printable && (1..=DESTINATION_BYTES_MAX).contains(&text.len())).then_some(Self(text))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn host(&self) -> Option<&str> {
+        host_of(&self.0)
+    }
+}
+
+/// The host of a serialised destination, without parsing it again or allocating.
+pub fn host_of(destination: &str) -> Option<&str> {
+    let rest = destination.split_once(':')?.1.strip_prefix("//")?;
+    let end = match rest.starts_with('[') {
+        true => rest.find(']')? + 1,
+        false => rest.find([':', '/', '?', '#']).unwrap_or(rest.len()),
+    };
+    Some(&rest[..end]).filter(|host| !host.is_empty())
+}
+
+impl DestinationRules {
+    fn check(&self, url: &Url) -> Result<(), DestinationError> {
+        if !self.schemes.iter().any(|scheme| scheme == url.scheme()) {
+            let scheme = url.scheme().chars().take(32).collect();
+            return Err(DestinationError::Scheme { scheme, allowed: self.schemes.join(", ") });
+        }
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(DestinationError::Credentials);
+        }
+        if self.is_own(url) {
+            return Err(DestinationError::OwnUrl);
+        }
+        Ok(())
+    }
+
+    fn is_own(&self, url: &Url) -> bool {
+        let base = &self.base_url;
+        let same_host = match (url.domain(), base.domain()) {
+            _ if is_loopback(url) && is_loopback(base) => true,
+            (Some(one), Some(other)) => one.trim_end_matches('.') == other.trim_end_matches('.'),
+            _ => url.host() == base.host(),
+        };
+        let below_base = url
+            .path()
+            .strip_prefix(base.path().trim_end_matches('/'))
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        // http and https on their default ports are one site.
+        matches!(url.scheme(), "http" | "https")
+            && same_host
+            && url.port() == base.port()
+            && below_base
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+/// The standard reads `example.com:8443/x` as a URL of the scheme `example.com`.
+fn is_host_and_port(url: &Url) -> bool {
+    let port = url.path().split('/').next().unwrap_or_default();
+    (url.scheme().contains('.') || url.scheme() == "localhost") && port.parse::<u16>().is_ok()
+}
+
+fn parse_without_scheme(text: &str) -> Result<Url, DestinationError> {
+    let text = text.strip_prefix("//").unwrap_or(text);
+    let url = Url::parse(&format!("https://{text}")).map_err(|_| DestinationError::NoAddress)?;
+    let plausible = match url.host() {
+        Some(Host::Domain(name)) => {
+            name.trim_matches('.').contains('.') || (name == "localhost" && url.port().is_some())
+        }
+        // The standard reads "42" and "1.5" as addresses too.
+        Some(Host::Ipv4(address)) => text.starts_with(&address.to_string()),
+        Some(Host::Ipv6(_)) => true,
+        None => false,
+    };
+    match plausible && !text.starts_with(['/', '\\', '.']) {
+        true => Ok(url),
+        false => Err(DestinationError::NoAddress),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse_under(base_url: &str, text: &str) -> Result<String, DestinationError> {
+        let schemes = ["http", "https", "mailto"].map(String::from).into();
+        let rules = DestinationRules { schemes, base_url: base_url.parse().unwrap() };
+        Destination::parse(text, &rules).map(|destination| destination.0)
+    }
+
+    fn parse(text: &str) -> Result<String, DestinationError> {
+        parse_under("https://sho.rt", text)
+    }
+
+    #[test]
+    fn what_is_typed_without_a_scheme_must_look_like_an_address() {
+        assert_eq!(parse("192.0.2.1:81/x").unwrap(), "https://192.0.2.1:81/x");
+        assert_eq!(parse("localhost:3000").unwrap(), "https://localhost:3000/");
+        assert_eq!(parse("\u{a0}//example.com/a\u{a0}").unwrap(), "https://example.com/a");
+        for text in ["42", "1.5", "/index.html", "./a.b", "hello."] {
+            assert_eq!(parse(text), Err(DestinationError::NoAddress), "{text}");
+        }
+        assert!(matches!(parse("tel:5550"), Err(DestinationError::Scheme { .. })));
+    }
+
+    #[test]
+    fn a_listed_scheme_is_accepted() {
+        assert_eq!(parse("mailto:a@example.org").unwrap(), "mailto:a@example.org");
+    }
+
+    #[test]
+    fn every_spelling_of_the_shortener_itself_is_refused() {
+        for text in ["http://sho.rt/a", "SHO.RT./a", "https://sho.rt:443"] {
+            assert_eq!(parse(text), Err(DestinationError::OwnUrl), "{text}");
+        }
+        let own = parse_under("http://127.0.0.1:8080", "http://localhost:8080/a");
+        assert_eq!(own, Err(DestinationError::OwnUrl));
+    }
+
+    #[test]
+    fn the_rest_of_the_site_is_a_destination_when_the_base_has_a_path() {
+        let parse = |text| parse_under("https://example.com/s", text);
+        assert!(parse("https://example.com/shop").is_ok());
+        assert_eq!(parse("https://example.com/s/abc"), Err(DestinationError::OwnUrl));
+    }
+
+    #[test]
+    fn the_size_limit_applies_after_escaping() {
+        let with_path = |path: String| parse(&format!("https://example.com/{path}"));
+        let room = DESTINATION_BYTES_MAX - "https://example.com/".len();
+        assert_eq!(with_path("a".repeat(room)).unwrap().len(), DESTINATION_BYTES_MAX);
+        let too_long = Err(DestinationError::TooLong(DESTINATION_BYTES_MAX));
+        assert_eq!(with_path("a".repeat(room + 1)), too_long);
+        assert_eq!(with_path("é".repeat(room / 4)), too_long);
+    }
+
+    #[test]
+    fn the_host_is_found_without_parsing() {
+        assert_eq!(host_of("https://a.example:81/x:y"), Some("a.example"));
+        assert_eq!(host_of("http://[2001:db8::1]:81/"), Some("[2001:db8::1]"));
+        assert_eq!(host_of("mailto:a@example.org"), None);
+    }
+}
