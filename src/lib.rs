@@ -5,4 +5,8 @@
 //! and benchmarks, and may change in any release.
 
 #[doc(hidden)]
+pub mod clicks;
+#[doc(hidden)]
 pub mod link;
+#[doc(hidden)]
+pub mod transfer;
