@@ -5,7 +5,10 @@
 //! and benchmarks, and may change in any release.
 
 #[doc(hidden)]
+pub mod admission;
+#[doc(hidden)]
 pub mod clicks;
+pub mod limit;
 #[doc(hidden)]
 pub mod link;
 #[doc(hidden)]

@@ -1,0 +1,140 @@
+//! Daily quotas in a snapshot. Buckets refill within a minute, and are not saved.
+//!
+//! After a version byte and the 16-byte hash key, every number is a little-endian `u32`:
+//!
+//! ```text
+//! all_anonymous   day, count
+//! overflow keys   day, count (shortening), day, count (other)
+//! each key        id, then the same four; id 0 ends the list
+//! sketch count
+//! each sketch     day, width, depth, then the cells by row; all three are 0 if it is blank
+//! ```
+
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::num::NonZeroU32;
+
+use siphasher::sip128::SipHasher13;
+
+use super::Admission;
+use super::keys::KeyMeters;
+use super::policies::Table;
+use crate::limit::Now;
+use crate::limit::grid::DEPTH_MAX;
+use crate::limit::meter::Meter;
+use crate::link::KeyId;
+
+const VERSION: u8 = 1;
+const CELLS_PER_LOCK: usize = 1024;
+
+impl Admission {
+    /// Requests go on meanwhile. Counts only rise within a day, so whatever was used before the
+    /// call is in the copy.
+    pub fn save(&self, output: &mut dyn Write) -> io::Result<()> {
+        let output = &mut BufWriter::new(output);
+        let (hash_key, all_anonymous, overflow) = {
+            let state = self.lock();
+            (state.hasher.key(), state.all_anonymous, state.keys.overflow)
+        };
+        output.write_all(&[VERSION])?;
+        output.write_all(&hash_key)?;
+        write_meter(output, &all_anonymous)?;
+        write_key(output, &overflow)?;
+        let key_after = |id| self.lock().keys.after(id);
+        for (id, meters) in std::iter::successors(key_after(0), |(id, _)| key_after(*id)) {
+            write_numbers(output, &[id])?;
+            write_key(output, &meters)?;
+        }
+        write_numbers(output, &[0, Table::ALL.len() as u32])?;
+        for table in Table::ALL {
+            self.save_sketch(table, output)?;
+        }
+        output.flush()
+    }
+
+    fn save_sketch(&self, table: Table, output: &mut impl Write) -> io::Result<()> {
+        let Some(day) = self.lock().table(table).quotas.day_in_use() else {
+            return write_numbers(output, &[0; 3]);
+        };
+        let ([.., width], depth) = (self.sizes.widths(table), self.sizes.depth);
+        write_numbers(output, &[day, width as u32, depth as u32])?;
+        let mut buffer = [0; CELLS_PER_LOCK];
+        for start in (0..width * depth).step_by(CELLS_PER_LOCK) {
+            let cells = &mut buffer[..CELLS_PER_LOCK.min(width * depth - start)];
+            let range = start..start + cells.len();
+            cells.copy_from_slice(&self.lock().table(table).quotas.grid().cells[range]);
+            write_numbers(output, cells)?;
+        }
+        Ok(())
+    }
+
+    /// For start-up, before the first request. Under other [`Sizes`](super::Sizes) an address may
+    /// seem to have used more of today's quota than it has, never less.
+    pub fn load(&self, input: &mut dyn Read, now: Now) -> io::Result<()> {
+        let input = &mut BufReader::new(input);
+        let [version] = read_bytes(input)?;
+        if version != VERSION {
+            return Err(invalid(format!(
+                "the saved quotas have version {version}, and this linklet reads {VERSION}"
+            )));
+        }
+        let hash_key = read_bytes(input)?;
+        let state = &mut *self.lock();
+        state.all_anonymous = read_meter(input, now)?;
+        state.keys.overflow = read_key(input, now)?;
+        while let Some(id) = NonZeroU32::new(read_number(input)?) {
+            *state.keys.meters(KeyId(id)) = read_key(input, now)?;
+        }
+        let sketch_count = read_number(input)?;
+        for table in Table::ALL.into_iter().take(sketch_count as usize) {
+            let (day, width, depth) =
+                (read_number(input)?, read_number(input)?, read_number(input)?);
+            if depth as usize > DEPTH_MAX || (width == 0) != (depth == 0) {
+                return Err(invalid(format!("a saved quota sketch is {width} by {depth}")));
+            }
+            if width == 0 {
+                continue;
+            }
+            let quotas = &mut state.table(table).quotas;
+            quotas.restore(day, (width, depth), now, || read_number(input))?;
+            // The cells mean nothing under another key. With none to keep, the new key stays.
+            if quotas.day_in_use().is_some() {
+                state.hasher = SipHasher13::new_with_key(&hash_key);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn write_key(output: &mut impl Write, meters: &KeyMeters) -> io::Result<()> {
+    write_meter(output, &meters.shorten)?;
+    write_meter(output, &meters.other)
+}
+
+fn read_key(input: &mut impl Read, now: Now) -> io::Result<KeyMeters> {
+    Ok(KeyMeters { shorten: read_meter(input, now)?, other: read_meter(input, now)? })
+}
+
+fn write_meter(output: &mut impl Write, meter: &Meter) -> io::Result<()> {
+    write_numbers(output, &<[u32; 2]>::from(meter.quota_state()))
+}
+
+fn read_meter(input: &mut impl Read, now: Now) -> io::Result<Meter> {
+    Ok(Meter::resuming((read_number(input)?, read_number(input)?), now))
+}
+
+fn write_numbers(output: &mut impl Write, numbers: &[u32]) -> io::Result<()> {
+    numbers.iter().try_for_each(|number| output.write_all(&number.to_le_bytes()))
+}
+
+fn read_number(input: &mut impl Read) -> io::Result<u32> {
+    read_bytes(input).map(u32::from_le_bytes)
+}
+
+fn read_bytes<const N: usize>(input: &mut impl Read) -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    input.read_exact(&mut bytes).map(|()| bytes)
+}
+
+fn invalid(message: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, message)
+}

@@ -1,0 +1,44 @@
+//! How admission's memory is divided.
+
+use super::keys::Keys;
+use super::policies::Table;
+use super::{Admission, Who};
+use crate::limit::top::Top;
+
+const WIDTH_MIN: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sizes {
+    /// Cells in a row of the `anonymous` per-minute sketch; the others are fractions of it.
+    pub width: usize,
+    /// Rows in every sketch, from 1 to 8.
+    pub depth: usize,
+    /// Keys with limits of their own. Any more share one key's worth.
+    pub keys_max: usize,
+    /// At least 16 KiB.
+    pub top_clients_bytes: usize,
+}
+
+impl Sizes {
+    /// All that an [`Admission`] holds beside the tiers' names, whichever limits are on.
+    pub fn memory_bytes(&self) -> usize {
+        let columns: usize = Table::ALL.into_iter().flat_map(|table| self.widths(table)).sum();
+        columns * self.depth * size_of::<u32>()
+            + Keys::memory_bytes(self.keys_max)
+            + Top::<Who>::memory_bytes(self.top_clients_bytes)
+            + size_of::<Admission>()
+    }
+
+    /// Per second, per minute and per day. A sketch's load is what it admits in the time of one
+    /// token, so those for a second need little. Together they make 3.75 times `width`.
+    pub(super) fn widths(&self, table: Table) -> [usize; 3] {
+        let sixteenths = match table {
+            Table::Anonymous => [4, 16, 12],
+            Table::Redirect => [4, 2, 4],
+            Table::FailedAuth => [1, 4, 2],
+            Table::Reports => [1, 2, 2],
+            Table::Other => [2, 2, 2],
+        };
+        sixteenths.map(|share| (self.width * share / 16).max(WIDTH_MIN))
+    }
+}

@@ -1,0 +1,171 @@
+mod crowds;
+mod saving;
+
+use std::net::Ipv4Addr;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use super::*;
+use crate::limit::{Limits, Period};
+
+const SIZES: Sizes = Sizes { width: 1024, depth: 4, keys_max: 8, top_clients_bytes: 32 << 10 };
+const DAY_SECONDS: f64 = 86_400.0;
+const ACTIONS: [Action; 4] = [Action::Shorten, Action::Redirect, Action::Report, Action::Other];
+
+fn at(seconds: f64) -> Now {
+    let monotonic = Duration::from_secs_f64(seconds);
+    Now { monotonic, unix: Duration::from_secs(20_000 * 86_400) + monotonic }
+}
+
+fn ip(number: u32) -> Address {
+    Address::new(Ipv4Addr::from_bits(number).into(), 64)
+}
+
+fn address(number: u32) -> Client<'static> {
+    Client::Address(ip(number))
+}
+
+fn key_id(id: u32) -> KeyId {
+    KeyId(NonZeroU32::new(id).unwrap())
+}
+
+fn key(id: u32, tier: &str) -> Client<'_> {
+    Client::Key { id: key_id(id), tier }
+}
+
+fn start(policies: Policies) -> Admission {
+    Admission::new(policies, SIZES, [7; 16])
+}
+
+/// The same limits in every table but `all_anonymous`, which is off.
+fn everywhere(limits: Limits) -> Policies {
+    Policies {
+        anonymous: limits,
+        all_anonymous: Limits::default(),
+        redirect: limits,
+        failed_auth: limits,
+        reports: limits,
+        other: limits,
+        tiers: [("standard".to_owned(), limits)].into(),
+    }
+}
+
+/// How many of 300 requests at one instant get in.
+fn burst(admission: &Admission, action: Action, client: Client<'_>, seconds: f64) -> usize {
+    (0..300).filter(|_| admission.admit(action, client, at(seconds)).is_admitted()).count()
+}
+
+/// A burst on every action by an address and by a key, and one of wrong keys.
+fn bursts(admission: &Admission, seconds: f64) -> [usize; 9] {
+    let mut admitted = [0; 9];
+    for (index, action) in ACTIONS.into_iter().enumerate() {
+        admitted[index] = burst(admission, action, address(1), seconds);
+        admitted[4 + index] = burst(admission, action, key(1, "standard"), seconds);
+    }
+    admitted[8] =
+        (0..300).filter(|_| admission.failed_auth(ip(1), at(seconds)).is_admitted()).count();
+    admitted
+}
+
+#[test]
+fn each_action_has_its_own_default_limit() {
+    let admission = start(Policies::default());
+    assert_eq!(bursts(&admission, 1.0), [60, 200, 5, 50, 20, 200, 5, 50, 10]);
+    assert_eq!(burst(&admission, Action::Shorten, address(2), 1.0), 60);
+}
+
+#[test]
+fn every_table_takes_every_period() {
+    for limits in [Limits::new(3, 0, 0), Limits::new(0, 3, 0), Limits::new(0, 0, 3)] {
+        assert_eq!(bursts(&start(everywhere(limits)), 1.0), [3; 9]);
+        let shared = start(Policies { all_anonymous: limits, ..Policies::default() });
+        assert_eq!(burst(&shared, Action::Shorten, address(1), 1.0), 3);
+        assert_eq!(burst(&shared, Action::Shorten, address(2), 1.0), 0);
+    }
+}
+
+#[test]
+fn keys_follow_their_tier_and_an_unknown_tier_is_standard() {
+    let admission = start(Policies::default());
+    for (id, tier, admitted) in
+        [(4, "standard", 20), (2, "bulk", 200), (3, "unlimited", 300), (1, "gone", 20)]
+    {
+        assert_eq!(burst(&admission, Action::Shorten, key(id, tier), 1.0), admitted);
+    }
+}
+
+#[test]
+fn keys_beyond_the_table_share_one_limit_until_a_place_is_freed() {
+    let admission = Admission::new(Policies::default(), Sizes { keys_max: 1, ..SIZES }, [7; 16]);
+    let shorten = |id| burst(&admission, Action::Shorten, key(id, "standard"), 1.0);
+    assert_eq!([1, 2, 3].map(shorten), [20, 20, 0]);
+    admission.forget_key(key_id(1));
+    assert_eq!(shorten(3), 20);
+}
+
+#[test]
+fn a_refusal_by_one_limit_charges_neither_the_address_nor_the_crowd() {
+    let admission =
+        start(Policies { all_anonymous: Limits::new(0, 70, 1_000), ..Policies::default() });
+    assert_eq!(burst(&admission, Action::Shorten, address(1), 1.0), 60);
+    assert_eq!(burst(&admission, Action::Shorten, address(2), 1.0), 10);
+    let decision = admission.admit(Action::Shorten, address(2), at(1.0));
+    let standings: Vec<_> = decision.standings().map(|it| (it.remaining, it.shared)).collect();
+    assert_eq!(standings, [(50, false), (190, false), (0, true), (930, true)]);
+    assert_eq!(decision.tightest().map(|it| (it.period, it.limit)), Some((Period::Minute, 70)));
+    assert_eq!(decision.retry_after_seconds(), Some(1));
+}
+
+#[test]
+fn threads_together_get_one_buckets_worth() {
+    let admission = start(Policies::default());
+    let admitted: usize = std::thread::scope(|scope| {
+        let threads =
+            [(); 4].map(|()| scope.spawn(|| burst(&admission, Action::Shorten, address(1), 1.0)));
+        threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+    });
+    assert_eq!(admitted, 60);
+}
+
+#[test]
+fn a_reload_keeps_what_clients_have_used() {
+    for limits in [|n| Limits::new(n, 0, 0), |n| Limits::new(0, n, 0), |n| Limits::new(0, 0, n)] {
+        let admission = start(everywhere(limits(10)));
+        assert_eq!(bursts(&admission, 1_000.0), [10; 9]);
+        for (limit, admitted) in [(10, 0), (17, 7), (4, 0)] {
+            admission.reload(everywhere(limits(limit)));
+            assert_eq!(bursts(&admission, 1_000.0), [admitted; 9]);
+        }
+        assert_eq!(bursts(&admission, DAY_SECONDS), [4; 9]);
+    }
+}
+
+#[test]
+fn a_reload_can_turn_any_limit_on() {
+    for limits in [Limits::new(3, 0, 0), Limits::new(0, 3, 0), Limits::new(0, 0, 3)] {
+        let admission = start(everywhere(Limits::default()));
+        assert_eq!(bursts(&admission, 1_000.0), [300; 9]);
+        admission.reload(everywhere(limits));
+        assert_eq!(bursts(&admission, 1_000.0), [3; 9]);
+    }
+}
+
+#[test]
+fn turning_a_quota_off_and_on_does_not_renew_it() {
+    let quota = everywhere(Limits::new(0, 0, 3));
+    let admission = start(quota.clone());
+    assert_eq!(bursts(&admission, 1.0), [3; 9]);
+    admission.reload(everywhere(Limits::default()));
+    assert_eq!(bursts(&admission, 2.0), [300; 9]);
+    admission.reload(quota);
+    assert_eq!(bursts(&admission, 3.0), [0; 9]);
+}
+
+#[test]
+fn lowering_a_limit_does_not_bring_back_tokens_already_refilled() {
+    let admission = start(everywhere(Limits::new(0, 6_000, 0)));
+    assert_eq!(bursts(&admission, 1.0), [300; 9]);
+    admission.sweep(at(11.0));
+    admission.reload(everywhere(Limits::new(0, 60, 0)));
+    assert_eq!(bursts(&admission, 11.0), [60; 9]);
+}
