@@ -12,4 +12,6 @@ pub mod limit;
 #[doc(hidden)]
 pub mod link;
 #[doc(hidden)]
+pub mod store;
+#[doc(hidden)]
 pub mod transfer;

@@ -1,0 +1,54 @@
+//! Click totals, and which of them are not yet saved.
+
+use super::record::{self, Entry};
+use super::{Place, Table};
+use crate::link::LinkId;
+
+impl Table {
+    /// Counts a click and marks the link dirty. The total stops at `u64::MAX`.
+    pub fn add_click(&mut self, place: Place) {
+        let record = self.records.arena.record_mut(place);
+        self.dirty_links += usize::from(!record::is_dirty(record));
+        record::set_dirty(record, true);
+        let clicks = Entry::new(place, record, &self.records.dictionary).clicks();
+        self.records.arena.note_dirty(place);
+        self.set_clicks(place, clicks.saturating_add(1));
+    }
+
+    /// Raises a link's total to one that is already saved.
+    pub fn raise_clicks(&mut self, id: LinkId, clicks: u64) {
+        if let Some(entry) = self.get(id).filter(|entry| entry.clicks() < clicks) {
+            self.set_clicks(entry.place(), clicks);
+        }
+    }
+
+    fn set_clicks(&mut self, place: Place, clicks: u64) {
+        let record = self.records.arena.record_mut(place);
+        if record::set_clicks(record, clicks) {
+            return;
+        }
+        // Once in a link's life, at 16 million clicks, its record takes 9 bytes of the headroom.
+        // The smallest headroom lasts for 10^10 clicks; after that such a total stands still.
+        record::widen_clicks(record, clicks, &mut self.record_scratch);
+        let growth_bytes = self.record_scratch.len() - record.len();
+        if self.records.arena.has_room_for(growth_bytes) {
+            self.records.arena.put(place.id(), &self.record_scratch);
+        }
+    }
+
+    pub fn has_dirty_clicks(&self) -> bool {
+        self.dirty_links > 0
+    }
+
+    /// Hands over the totals of up to `max` dirty links, which are then clean.
+    pub fn drain_dirty_clicks(&mut self, max: usize, mut save: impl FnMut(LinkId, u64)) {
+        let dictionary = &self.records.dictionary;
+        let count = max.min(self.dirty_links);
+        self.dirty_links -= count;
+        self.records.arena.visit_dirty(self.drain_from, count, |place, record| {
+            record::set_dirty(record, false);
+            save(LinkId(place.id()), Entry::new(place, record, dictionary).clicks());
+            self.drain_from = place.id().wrapping_add(1);
+        });
+    }
+}

@@ -1,0 +1,167 @@
+//! Which codebook codes which links, and when to learn another.
+//!
+//! The first codebook is learned as soon as there is a sample's worth of links, and covers those
+//! too. After each further sixteenth of the arena a rival is trained on the new links. If it is
+//! clearly better it codes the ids from then on, and older links keep theirs: no record ever grows
+//! by retraining, and a link's id alone says how to code it when it is loaded again. There is room
+//! for two to four codebooks, and one is dropped when its last link is.
+//!
+//! The saved form is permanent. Numbers are little-endian:
+//!
+//! ```text
+//! version: u8 = 1 | codebooks, by rising first id
+//! codebook: first id: u32 | count: u16 | count × (length: u8 | 2 to 15 printable characters)
+//! ```
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::codebook::{ALPHABET, Codebook, Token};
+use super::{DestinationBuffer, Sample, Table};
+
+pub const CODEBOOKS_MAX: usize = 4;
+const VERSION: u8 = 1;
+const TRAININGS_PER_ARENA: usize = 16;
+/// A little under a typical URL's length, so that the links picked fill a sample.
+const SAMPLED_LINK_BYTES: usize = 64;
+
+/// The codebooks for destinations. Cloning it copies none of them.
+#[derive(Clone, Default)]
+pub struct Dictionary {
+    editions: heapless::Vec<Edition, CODEBOOKS_MAX>,
+}
+
+/// A codebook for the ids from `first_id` to the next edition's. The oldest covers lower ids too.
+#[derive(Clone)]
+struct Edition {
+    first_id: u32,
+    codebook: Arc<Codebook>,
+}
+
+impl Dictionary {
+    pub(super) fn of(codebook: Codebook) -> Self {
+        Self { editions: [Edition { first_id: 0, codebook: Arc::new(codebook) }].into() }
+    }
+
+    /// None if the bytes are damaged or of an unknown version.
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let mut rest = bytes.strip_prefix(&[VERSION]).filter(|rest| !rest.is_empty())?;
+        let mut dictionary = Self::default();
+        while !rest.is_empty() {
+            let first_id = u32::from_le_bytes(*rest.split_off(..4)?.first_chunk()?);
+            let count = usize::from(u16::from_le_bytes(*rest.split_off(..2)?.first_chunk()?));
+            let is_in_order =
+                dictionary.editions.last().is_none_or(|last| last.first_id < first_id);
+            if !is_in_order || count > Codebook::LEARNED_MAX {
+                return None;
+            }
+            let tokens: Vec<_> =
+                (0..count).map(|_| take_token(&mut rest)).collect::<Option<_>>()?;
+            let codebook = Arc::new(Codebook::new(tokens.into_iter())?);
+            dictionary.editions.push(Edition { first_id, codebook }).ok()?;
+        }
+        Some(dictionary)
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = vec![VERSION];
+        for Edition { first_id, codebook } in &self.editions {
+            bytes.extend(first_id.to_le_bytes());
+            bytes.extend((codebook.learned().count() as u16).to_le_bytes());
+            for (_, token) in codebook.learned() {
+                bytes.push(token.text().len() as u8);
+                bytes.extend(token.text());
+            }
+        }
+        bytes
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.editions.is_empty()
+    }
+
+    pub(super) fn codebook_for(&self, id: u32) -> Option<&Codebook> {
+        let edition = self.editions.iter().rfind(|edition| edition.first_id <= id);
+        Some(&edition.or(self.editions.first())?.codebook)
+    }
+}
+
+fn take_token(bytes: &mut &[u8]) -> Option<Token> {
+    let len = usize::from(*bytes.split_off_first()?);
+    let text = bytes.split_off(..len)?;
+    let is_valid = len > 1 && text.iter().all(|byte| ALPHABET.contains(byte));
+    Token::joined(text, &[]).filter(|_| is_valid)
+}
+
+impl Table {
+    /// Destinations to train on, when it is time. It stays time until `install` gets the result.
+    pub fn training_sample(&self) -> Option<Sample> {
+        let (arena, editions) = (&self.records.arena, &self.records.dictionary.editions);
+        let sample_bytes = self.plan.sample_bytes;
+        let is_time = if editions.is_empty() {
+            arena.used_bytes() >= sample_bytes + sample_bytes / 4
+        } else {
+            self.unsampled_bytes.load(Relaxed) >= self.plan.capacity_bytes / TRAININGS_PER_ARENA
+                && (editions.len() < self.plan.codebooks_max || self.unused_edition().is_some())
+        };
+        if !is_time {
+            return None;
+        }
+        let rival = editions.last().map(|edition| Arc::clone(&edition.codebook));
+        let mut sample = Sample::new(sample_bytes, rival);
+        let mut buffer = DestinationBuffer::new();
+        let links = arena.ids_from(self.unsampled_id).count();
+        let stride = (links * SAMPLED_LINK_BYTES / sample_bytes).max(1);
+        let ids = arena.ids_from(self.unsampled_id).step_by(stride);
+        for entry in ids.filter_map(|id| self.records.get(id)) {
+            if !sample.add(entry.destination(&mut buffer)) {
+                break;
+            }
+        }
+        Some(sample)
+    }
+
+    /// Takes a dictionary that was trained, or loaded before any link. True if the table's own
+    /// has changed: it must then be saved before the table can be sure to load again.
+    pub fn install(&mut self, mut dictionary: Dictionary) -> bool {
+        let settled_id = *self.settled_id.get_mut();
+        self.unsampled_id = settled_id.saturating_add(1);
+        *self.unsampled_bytes.get_mut() = 0;
+        if self.records.dictionary.is_empty() {
+            // It was saved under a larger `memory`.
+            while dictionary.editions.len() > self.plan.codebooks_max {
+                dictionary.editions.remove(0);
+            }
+            self.uncoded = (self.records.arena.len() > 0).then_some((0, settled_id));
+            self.records.dictionary = dictionary;
+            return !self.records.dictionary.is_empty();
+        }
+        let Some(Edition { codebook, .. }) = dictionary.editions.pop() else { return false };
+        let unused = self.unused_edition();
+        let editions = &mut self.records.dictionary.editions;
+        let newest_id = editions.last().map_or(0, |edition| edition.first_id);
+        let Some(first_id) = settled_id.max(newest_id).checked_add(1) else { return false };
+        if let Some(index) = unused {
+            editions.remove(index);
+        }
+        editions.len() < self.plan.codebooks_max
+            && editions.push(Edition { first_id, codebook }).is_ok()
+    }
+
+    /// An edition, other than the newest, whose links are all gone.
+    fn unused_edition(&self) -> Option<usize> {
+        let editions = &self.records.dictionary.editions;
+        (0..editions.len().saturating_sub(1)).find(|&index| {
+            let from = if index == 0 { 0 } else { editions[index].first_id };
+            // Without a later link, one of its ids may be reserved and still to be put.
+            let next = self.records.arena.first_id_from(from);
+            next.is_some_and(|id| id >= editions[index + 1].first_id)
+        })
+    }
+
+    /// The dictionary as `Dictionary::from_bytes` reads it: about 25 KiB for each codebook.
+    pub fn dictionary_bytes(&self) -> Option<Vec<u8>> {
+        let dictionary = &self.records.dictionary;
+        (!dictionary.is_empty()).then(|| dictionary.to_bytes())
+    }
+}

@@ -1,0 +1,249 @@
+//! The links in memory: a fixed number of bytes, no locks, no files.
+//!
+//! # Layout
+//!
+//! ```text
+//! code ─────────────▶ code index ────────┐      directory       arena
+//!                                        ├ id ▶ (sorted by ───▶ block: ids and lengths,
+//! owner, destination ▶ destination index ┘       first id)             then up to 64 records
+//! ```
+//!
+//! - A `record` is one link: 15 bytes with a 7-character code, whichever optional fields it has,
+//!   and its destination.
+//! - The `arena` keeps records in id order, in blocks of variable size with no padding. So its
+//!   capacity is a number of bytes, whatever the links' sizes and the order they came in.
+//! - An `index` holds ids, so records move without it knowing. Both have a place for every link:
+//!   a taken-down link is filed under its destination, and any other bare link under its owner
+//!   and destination.
+//! - The `dictionary` codes destinations as 12-bit tokens, learned from the table's own links.
+//! - The `plan` divides the memory between these.
+//!
+//! # Why a full table loads again
+//!
+//! A record's size depends only on the link and the dictionary, and `reserve` stops short of the
+//! arena's end by more than blocks' headers can vary. The caller has two duties: to save the
+//! dictionary when `install` changes it, and to call `hold_freed_space` around a snapshot.
+
+mod arena;
+mod block;
+mod capacity;
+mod clicks;
+mod codebook;
+mod dictionary;
+mod index;
+mod keys;
+mod page;
+mod plan;
+mod record;
+mod training;
+
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+
+use siphasher::sip::SipHasher13;
+
+use crate::link::{Destination, KeyId, Link, LinkId};
+use arena::Arena;
+pub use arena::Place;
+pub use capacity::{Full, Reservation, Usage};
+pub use dictionary::Dictionary;
+use index::Index;
+use keys::{CodeKey, DestinationKey, Scope};
+pub use page::{Direction, PageCopy};
+use plan::Plan;
+pub use record::{DestinationBuffer, Entry};
+pub use training::Sample;
+
+/// Each costs about 5 µs, for coding it and rewriting its block.
+const RECODED_PER_STEP_MAX: usize = 24;
+
+/// Every link, found by code, by id or by destination.
+pub struct Table {
+    plan: Plan,
+    records: Records,
+    by_code: Index,
+    by_destination: Index,
+    record_scratch: Vec<u8>,
+    destination_scratch: DestinationBuffer,
+    dirty_links: usize,
+    /// Where the next drain of clicks starts, so that busy links can't starve the rest.
+    drain_from: u32,
+    /// Bytes freed since `hold_freed_space(true)`.
+    held_bytes: Option<usize>,
+    /// The first and last id that may still be plain text from before the first codebook.
+    uncoded: Option<(u32, u32)>,
+    /// The highest id put or reserved. Its coding is settled, so a new codebook starts above it.
+    settled_id: AtomicU32,
+    /// The lowest id that no sample has covered.
+    unsampled_id: u32,
+    /// Bytes reserved since the last training. Loading reserves nothing, so it never retrains.
+    unsampled_bytes: AtomicUsize,
+}
+
+/// What an index consults while it is being changed.
+struct Records {
+    arena: Arena,
+    dictionary: Dictionary,
+    hasher: SipHasher13,
+}
+
+impl Records {
+    fn get(&self, id: u32) -> Option<Entry<'_>> {
+        let (place, record) = self.arena.get(id)?;
+        Some(Entry::new(place, record, &self.dictionary))
+    }
+}
+
+impl Table {
+    /// `memory_bytes` covers everything, the dictionary and its training included.
+    pub fn new(memory_bytes: usize, secret: [u8; 16]) -> Self {
+        let plan = Plan::new(memory_bytes);
+        Self {
+            records: Records {
+                arena: Arena::new(plan.arena_bytes, plan.links_max),
+                dictionary: Dictionary::default(),
+                hasher: SipHasher13::new_with_key(&secret),
+            },
+            by_code: Index::new(plan.links_max),
+            by_destination: Index::new(plan.links_max),
+            record_scratch: touched(record::RECORD_BYTES_MAX, 0),
+            destination_scratch: DestinationBuffer::new(),
+            dirty_links: 0,
+            drain_from: 0,
+            held_bytes: None,
+            uncoded: None,
+            settled_id: AtomicU32::new(0),
+            unsampled_id: 0,
+            unsampled_bytes: AtomicUsize::new(0),
+            plan,
+        }
+    }
+
+    /// The link with exactly this code.
+    pub fn find(&self, code: &str) -> Option<Entry<'_>> {
+        keys::find_exact(&self.by_code, &self.records, code.as_bytes())
+    }
+
+    /// The newest link whose custom code is this one in any ASCII case.
+    pub fn find_folded(&self, code: &str) -> Option<Entry<'_>> {
+        let key = CodeKey::new(&self.records, code.as_bytes(), true);
+        self.records.get(self.by_code.newest(&key)?)
+    }
+
+    pub fn get(&self, id: LinkId) -> Option<Entry<'_>> {
+        self.records.get(id.0)
+    }
+
+    /// The owner's newest bare link to this destination that is not taken down.
+    pub fn find_bare(&self, owner: Option<KeyId>, destination: &Destination) -> Option<Entry<'_>> {
+        self.records.get(self.newest_to(Scope::Bare(owner), destination)?)
+    }
+
+    /// Whether any taken-down link has this destination.
+    pub fn is_taken_down(&self, destination: &Destination) -> bool {
+        self.newest_to(Scope::TakenDown, destination).is_some()
+    }
+
+    fn newest_to(&self, scope: Scope, destination: &Destination) -> Option<u32> {
+        let key = DestinationKey::new(&self.records, scope, destination.as_str());
+        self.by_destination.newest(&key)
+    }
+
+    /// Adds the link, or replaces the one with its id, keeping the higher click total. It may use
+    /// the headroom that `reserve` leaves, and doesn't mind a code that is in use.
+    pub fn put(&mut self, link: &Link) -> Result<(), Full> {
+        let id = link.id.0;
+        let old = self.records.get(id);
+        let codebook = self.records.dictionary.codebook_for(id);
+        record::encode(link, old.as_ref(), codebook, &mut self.record_scratch);
+        let old_bytes = old.as_ref().map(Entry::record_bytes);
+        let growth_bytes = self.record_scratch.len().saturating_sub(old_bytes.unwrap_or(0));
+        let arena = &self.records.arena;
+        let lacks_bytes = growth_bytes > 0 && !arena.has_room_for(growth_bytes);
+        if lacks_bytes || (old.is_none() && arena.len() >= self.plan.links_max) {
+            return Err(Full);
+        }
+
+        if let Some(old_bytes) = old_bytes {
+            self.note_freed(old_bytes.saturating_sub(self.record_scratch.len()));
+            self.unfile_code(id);
+            self.unfile_destination(id);
+        }
+        self.records.arena.put(id, &self.record_scratch);
+        let code = link.code.as_str().as_bytes();
+        self.by_code.insert(&CodeKey::new(&self.records, code, link.custom_code), id);
+        if let Some(scope) = Scope::of(link.taken_down, link.bare, link.owner) {
+            let key = DestinationKey::new(&self.records, scope, link.destination.as_str());
+            self.by_destination.insert(&key, id);
+        }
+        let settled_id = self.settled_id.get_mut();
+        *settled_id = id.max(*settled_id);
+        Ok(())
+    }
+
+    /// True if that changed the link. It never needs space.
+    pub fn set_taken_down(&mut self, id: LinkId, taken_down: bool) -> bool {
+        let changing = self.get(id).filter(|entry| entry.taken_down() != taken_down);
+        let Some(place) = changing.map(|entry| entry.place()) else { return false };
+        self.unfile_destination(id.0);
+        record::set_taken_down(self.records.arena.record_mut(place), taken_down);
+        if let Some(key) = DestinationKey::of(&self.records, id.0, &mut self.destination_scratch) {
+            self.by_destination.insert(&key, id.0);
+        }
+        true
+    }
+
+    /// True if the link was there. Its space is free for new links at once.
+    pub fn remove(&mut self, id: LinkId) -> bool {
+        let Some(entry) = self.records.get(id.0) else { return false };
+        self.dirty_links -= usize::from(entry.is_dirty());
+        self.note_freed(entry.record_bytes() + block::LISTING_BYTES_MAX);
+        self.unfile_code(id.0);
+        self.unfile_destination(id.0);
+        self.records.arena.remove(id.0);
+        true
+    }
+
+    fn unfile_code(&mut self, id: u32) {
+        if let Some(entry) = self.records.get(id) {
+            let key = CodeKey::new(&self.records, entry.code(), entry.custom_code());
+            self.by_code.remove(&key, id);
+        }
+    }
+
+    fn unfile_destination(&mut self, id: u32) {
+        if let Some(key) = DestinationKey::of(&self.records, id, &mut self.destination_scratch) {
+            self.by_destination.remove(&key, id);
+        }
+    }
+
+    /// One short step of recoding or repacking; true if more remains. Without it `put` still
+    /// works, but now and then has to repack the whole arena at once.
+    pub fn maintain(&mut self) -> bool {
+        if self.uncoded.is_none() {
+            return self.records.arena.repack_step();
+        }
+        for _ in 0..RECODED_PER_STEP_MAX {
+            self.recode_next();
+        }
+        true
+    }
+
+    fn recode_next(&mut self) {
+        let Some((from, last)) = self.uncoded.take() else { return };
+        let next = self.records.arena.first_id_from(from).filter(|&id| id <= last);
+        let Some(entry) = next.and_then(|id| self.records.get(id)) else { return };
+        let id = entry.id().0;
+        self.uncoded = (id < last).then(|| (id + 1, last));
+        if entry.recode(&mut self.record_scratch) {
+            self.records.arena.put(id, &self.record_scratch);
+        }
+    }
+}
+
+/// A vector whose pages are resident. Zeroed memory is only promised by the kernel, so the
+/// compiler must not see what is written.
+fn touched<T: Clone>(len: usize, value: T) -> Vec<T> {
+    let mut items = std::hint::black_box(Vec::with_capacity(len));
+    items.resize(len, value);
+    items
+}

@@ -1,0 +1,407 @@
+//! The bytes of one link. They never leave memory, so this layout is free to change, but no
+//! link may get larger: a full store has to fit again after an upgrade.
+//!
+//! ```text
+//! flags: u8 | clicks: u24 | created_at: u32 | [extras: u8 | [clicks: u64]]
+//! [code's length] | code | [owner] | [the fields that extras names] | destination
+//! ```
+//!
+//! Numbers of no stated width are LEB128. The destination runs to the record's end.
+
+use std::num::{NonZeroU32, NonZeroU64};
+
+use super::codebook::{self, Codebook};
+use super::{Dictionary, Place, touched};
+use crate::link::{
+    AlertId, CODE_BYTES_MAX, Code, DESTINATION_BYTES_MAX, Destination, GENERATED_CHARS, KeyId,
+    Link, LinkId, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, Time, Title,
+};
+
+/// The texts at four bytes a character, and 128 for all the numbers and lengths.
+pub const RECORD_BYTES_MAX: usize =
+    DESTINATION_BYTES_MAX + CODE_BYTES_MAX + 4 * (TITLE_CHARS_MAX + TAGS_MAX * TAG_CHARS_MAX) + 128;
+
+const FIXED_BYTES: usize = 8;
+const NARROW_CLICKS_MAX: u64 = (1 << 24) - 1;
+const WIDE_CLICKS_AT: std::ops::Range<usize> = FIXED_BYTES + 1..FIXED_BYTES + 9;
+
+mod flag {
+    pub const DIRTY: u8 = 1;
+    pub const TAKEN_DOWN: u8 = 1 << 1;
+    pub const CODED: u8 = 1 << 2;
+    pub const CUSTOM_CODE: u8 = 1 << 3;
+    pub const BARE: u8 = 1 << 4;
+    pub const CODE_LENGTH: u8 = 1 << 5;
+    pub const OWNER: u8 = 1 << 6;
+    pub const EXTRAS: u8 = 1 << 7;
+}
+
+mod extra {
+    pub const FORWARD_QUERY: u8 = 1;
+    pub const WIDE_CLICKS: u8 = 1 << 1;
+    /// The upper bits of a `created_at` after 2106.
+    pub const ERA: u8 = 1 << 2;
+    pub const EXPIRES_AT: u8 = 1 << 3;
+    pub const MAX_CLICKS: u8 = 1 << 4;
+    pub const ALERT: u8 = 1 << 5;
+    pub const TITLE: u8 = 1 << 6;
+    pub const TAGS: u8 = 1 << 7;
+}
+
+/// A stored link, read in place.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    place: Place,
+    record: &'a [u8],
+    dictionary: &'a Dictionary,
+    code: &'a [u8],
+    owner: u32,
+    /// The fields that `extras` names, and then the destination.
+    tail: &'a [u8],
+}
+
+/// The fields that most links lack, and what follows them.
+#[derive(Default)]
+struct Tail<'a> {
+    era: u64,
+    expires_at: Option<u64>,
+    max_clicks: u64,
+    alert: u64,
+    title: &'a [u8],
+    tags: &'a [u8],
+    destination: &'a [u8],
+}
+
+/// Room for the longest destination.
+pub struct DestinationBuffer(Box<[u8]>);
+
+impl DestinationBuffer {
+    pub fn new() -> Self {
+        Self(touched(DESTINATION_BYTES_MAX + codebook::OVERRUN_BYTES, 0).into())
+    }
+}
+
+impl Default for DestinationBuffer {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn new(place: Place, record: &'a [u8], dictionary: &'a Dictionary) -> Self {
+        let flags = record[0];
+        let mut reader = Reader(&record[code_start(record)..]);
+        let code_bytes = reader.number_if(flags & flag::CODE_LENGTH);
+        let code = reader.bytes(code_bytes.unwrap_or(GENERATED_CHARS as u64));
+        let owner = reader.number_if(flags & flag::OWNER).unwrap_or(0) as u32;
+        Self { place, record, dictionary, code, owner, tail: reader.0 }
+    }
+
+    pub fn id(&self) -> LinkId {
+        LinkId(self.place.id())
+    }
+
+    pub fn place(&self) -> Place {
+        self.place
+    }
+
+    pub fn clicks(&self) -> u64 {
+        let wide = extras(self.record) & extra::WIDE_CLICKS != 0;
+        little_endian(&self.record[if wide { WIDE_CLICKS_AT } else { 1..4 }])
+    }
+
+    pub fn owner(&self) -> Option<KeyId> {
+        NonZeroU32::new(self.owner).map(KeyId)
+    }
+
+    pub fn created_at(&self) -> Time {
+        time(self.tail().era << 32 | little_endian(&self.record[4..FIXED_BYTES]))
+    }
+
+    pub fn expires_at(&self) -> Option<Time> {
+        self.tail().expires_at.map(time)
+    }
+
+    pub fn max_clicks(&self) -> Option<NonZeroU64> {
+        NonZeroU64::new(self.tail().max_clicks)
+    }
+
+    pub fn forward_query(&self) -> bool {
+        extras(self.record) & extra::FORWARD_QUERY != 0
+    }
+
+    pub fn taken_down(&self) -> bool {
+        self.record[0] & flag::TAKEN_DOWN != 0
+    }
+
+    pub fn alert(&self) -> Option<AlertId> {
+        NonZeroU32::new(self.tail().alert as u32).map(AlertId)
+    }
+
+    pub fn state(&self, now: Time) -> State {
+        State::of(self.taken_down(), self.expires_at(), self.max_clicks(), self.clicks(), now)
+    }
+
+    pub fn destination<'b>(&self, buffer: &'b mut DestinationBuffer) -> &'b str {
+        let stored = self.tail().destination;
+        let Some(codebook) = self.codebook() else {
+            buffer.0[..stored.len()].copy_from_slice(stored);
+            return text(&buffer.0[..stored.len()]);
+        };
+        text(codebook.decode(stored, &mut buffer.0))
+    }
+
+    pub fn to_link(&self) -> Link {
+        const VALID: &str = "a record is made from a valid link";
+        let tail = self.tail();
+        let destination = match self.codebook() {
+            Some(codebook) => codebook.decode_to_vec(tail.destination),
+            None => tail.destination.to_vec(),
+        };
+        let destination = String::from_utf8(destination).ok().and_then(Destination::from_stored);
+        let mut tags = Reader(tail.tags);
+        let tags = std::iter::from_fn(|| (!tags.0.is_empty()).then(|| text(tags.counted())));
+        Link {
+            id: self.id(),
+            code: Code::from_stored(text(self.code)).expect(VALID),
+            custom_code: self.custom_code(),
+            destination: destination.expect(VALID),
+            created_at: self.created_at(),
+            clicks: self.clicks(),
+            owner: self.owner(),
+            bare: self.bare(),
+            title: Title::parse(text(tail.title)).expect(VALID),
+            tags: Tags::parse(tags).expect(VALID),
+            expires_at: self.expires_at(),
+            max_clicks: self.max_clicks(),
+            forward_query: self.forward_query(),
+            alert: self.alert(),
+            taken_down: self.taken_down(),
+        }
+    }
+
+    pub(super) fn code(&self) -> &'a [u8] {
+        self.code
+    }
+
+    pub(super) fn custom_code(&self) -> bool {
+        self.record[0] & flag::CUSTOM_CODE != 0
+    }
+
+    pub(super) fn bare(&self) -> bool {
+        self.record[0] & flag::BARE != 0
+    }
+
+    pub(super) fn is_dirty(&self) -> bool {
+        is_dirty(self.record)
+    }
+
+    pub(super) fn record_bytes(&self) -> usize {
+        self.record.len()
+    }
+
+    pub(super) fn has_destination(&self, destination: &str) -> bool {
+        let stored = self.tail().destination;
+        match self.codebook() {
+            Some(codebook) => codebook.decodes_to(stored, destination.as_bytes()),
+            None => stored == destination.as_bytes(),
+        }
+    }
+
+    /// Writes this record with its plain destination coded. False if that gains nothing.
+    pub(super) fn recode(&self, out: &mut Vec<u8>) -> bool {
+        if self.record[0] & flag::CODED != 0 {
+            return false;
+        }
+        let plain = self.tail().destination;
+        out.clear();
+        out.extend_from_slice(&self.record[..self.record.len() - plain.len()]);
+        push_destination(plain, self.dictionary.codebook_for(self.place.id()), out);
+        out.len() < self.record.len()
+    }
+
+    fn codebook(&self) -> Option<&'a Codebook> {
+        let is_coded = self.record[0] & flag::CODED != 0;
+        is_coded.then(|| self.dictionary.codebook_for(self.place.id())).flatten()
+    }
+
+    #[inline]
+    fn tail(&self) -> Tail<'a> {
+        let extras = extras(self.record);
+        if extras == 0 {
+            return Tail { destination: self.tail, ..Tail::default() };
+        }
+        let mut reader = Reader(self.tail);
+        Tail {
+            era: reader.number_if(extras & extra::ERA).unwrap_or(0),
+            expires_at: reader.number_if(extras & extra::EXPIRES_AT),
+            max_clicks: reader.number_if(extras & extra::MAX_CLICKS).unwrap_or(0),
+            alert: reader.number_if(extras & extra::ALERT).unwrap_or(0),
+            title: if extras & extra::TITLE != 0 { reader.counted() } else { &[] },
+            tags: if extras & extra::TAGS != 0 { reader.counted() } else { &[] },
+            destination: reader.0,
+        }
+    }
+}
+
+/// Writes the record of `link` over `out`. It inherits the clicks that `old` has counted.
+pub fn encode(link: &Link, old: Option<&Entry>, codebook: Option<&Codebook>, out: &mut Vec<u8>) {
+    let bit = |bit: u8, is_set: bool| if is_set { bit } else { 0 };
+    let clicks = link.clicks.max(old.map_or(0, Entry::clicks));
+    let code = link.code.as_str().as_bytes();
+    let numbers = [
+        (extra::ERA, Some(link.created_at.unix() >> 32).filter(|&era| era > 0)),
+        (extra::EXPIRES_AT, link.expires_at.map(Time::unix)),
+        (extra::MAX_CLICKS, link.max_clicks.map(NonZeroU64::get)),
+        (extra::ALERT, link.alert.map(|alert| alert.0.get().into())),
+    ];
+    let extras = numbers.iter().fold(0, |all, (extra, number)| all | bit(*extra, number.is_some()))
+        | bit(extra::FORWARD_QUERY, link.forward_query)
+        | bit(extra::WIDE_CLICKS, clicks > NARROW_CLICKS_MAX)
+        | bit(extra::TITLE, link.title.is_some())
+        | bit(extra::TAGS, !link.tags.is_empty());
+    let flags = bit(flag::DIRTY, old.is_some_and(Entry::is_dirty))
+        | bit(flag::TAKEN_DOWN, link.taken_down)
+        | bit(flag::CUSTOM_CODE, link.custom_code)
+        | bit(flag::BARE, link.bare)
+        | bit(flag::CODE_LENGTH, code.len() != GENERATED_CHARS)
+        | bit(flag::OWNER, link.owner.is_some())
+        | bit(flag::EXTRAS, extras != 0);
+
+    out.clear();
+    out.extend_from_slice(&[flags, 0, 0, 0]);
+    out.extend_from_slice(&(link.created_at.unix() as u32).to_le_bytes());
+    if extras != 0 {
+        out.push(extras);
+        out.resize(code_start(out), 0);
+    }
+    set_clicks(out, clicks);
+    if flags & flag::CODE_LENGTH != 0 {
+        push_number(code.len() as u64, out);
+    }
+    out.extend_from_slice(code);
+    if let Some(owner) = link.owner {
+        push_number(owner.0.get().into(), out);
+    }
+    for number in numbers.iter().filter_map(|(_, number)| *number) {
+        push_number(number, out);
+    }
+    if let Some(title) = &link.title {
+        push_counted(title.as_str(), out);
+    }
+    if !link.tags.is_empty() {
+        let counted_bytes = |tag: &str| tag.len() + if tag.len() < 0x80 { 1 } else { 2 };
+        push_number(link.tags.iter().map(counted_bytes).sum::<usize>() as u64, out);
+        link.tags.iter().for_each(|tag| push_counted(tag, out));
+    }
+    push_destination(link.destination.as_str().as_bytes(), codebook, out);
+}
+
+/// Ends a record with the shorter of the destination's two forms.
+fn push_destination(plain: &[u8], codebook: Option<&Codebook>, record: &mut Vec<u8>) {
+    if codebook.is_some_and(|codebook| codebook.encode(plain, record)) {
+        record[0] |= flag::CODED;
+    } else {
+        record.extend_from_slice(plain);
+    }
+}
+
+pub fn is_dirty(record: &[u8]) -> bool {
+    record[0] & flag::DIRTY != 0
+}
+
+pub fn set_dirty(record: &mut [u8], is_dirty: bool) {
+    set_flag(record, flag::DIRTY, is_dirty);
+}
+
+pub fn set_taken_down(record: &mut [u8], is_taken_down: bool) {
+    set_flag(record, flag::TAKEN_DOWN, is_taken_down);
+}
+
+fn set_flag(record: &mut [u8], flag: u8, is_set: bool) {
+    record[0] = if is_set { record[0] | flag } else { record[0] & !flag };
+}
+
+/// False, with nothing changed, if the record's counter is too narrow.
+pub fn set_clicks(record: &mut [u8], clicks: u64) -> bool {
+    if extras(record) & extra::WIDE_CLICKS != 0 {
+        record[WIDE_CLICKS_AT].copy_from_slice(&clicks.to_le_bytes());
+    } else if clicks <= NARROW_CLICKS_MAX {
+        record[1..4].copy_from_slice(&clicks.to_le_bytes()[..3]);
+    } else {
+        return false;
+    }
+    true
+}
+
+/// Writes `record` over `out`, with a 64-bit counter.
+pub fn widen_clicks(record: &[u8], clicks: u64, out: &mut Vec<u8>) {
+    out.clear();
+    out.extend_from_slice(&record[..FIXED_BYTES]);
+    out[0] |= flag::EXTRAS;
+    out.push(extras(record) | extra::WIDE_CLICKS);
+    out.extend_from_slice(&clicks.to_le_bytes());
+    out.extend_from_slice(&record[code_start(record)..]);
+}
+
+fn extras(record: &[u8]) -> u8 {
+    if record[0] & flag::EXTRAS != 0 { record[FIXED_BYTES] } else { 0 }
+}
+
+fn code_start(record: &[u8]) -> usize {
+    match extras(record) {
+        0 => FIXED_BYTES,
+        extras if extras & extra::WIDE_CLICKS == 0 => WIDE_CLICKS_AT.start,
+        _ => WIDE_CLICKS_AT.end,
+    }
+}
+
+fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+fn time(seconds: u64) -> Time {
+    Time::from_unix(seconds).expect("a record's times were valid")
+}
+
+fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).expect("a record's texts were strings")
+}
+
+fn push_number(mut number: u64, out: &mut Vec<u8>) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+fn push_counted(text: &str, out: &mut Vec<u8>) {
+    push_number(text.len() as u64, out);
+    out.extend_from_slice(text.as_bytes());
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn number(&mut self) -> u64 {
+        let continued = self.0.iter().take_while(|&&byte| byte >= 0x80).count();
+        let bytes = self.bytes(continued as u64 + 1);
+        bytes.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f))
+    }
+
+    fn number_if(&mut self, bit: u8) -> Option<u64> {
+        (bit != 0).then(|| self.number())
+    }
+
+    fn bytes(&mut self, count: u64) -> &'a [u8] {
+        let (bytes, rest) = self.0.split_at(count as usize);
+        self.0 = rest;
+        bytes
+    }
+
+    fn counted(&mut self) -> &'a [u8] {
+        let count = self.number();
+        self.bytes(count)
+    }
+}
