@@ -5,6 +5,8 @@
 //! and benchmarks, and may change in any release.
 
 #[doc(hidden)]
+pub mod abuse;
+#[doc(hidden)]
 pub mod admission;
 #[doc(hidden)]
 pub mod clicks;

@@ -1,0 +1,126 @@
+//! Replays honest URLs through the detector at 10,000 a day, and prints what it flagged and
+//! throttled. `CORPUS=path` names a file with a URL per line; without it, URLs are generated.
+//! `ALERTS=1` lists the alerts.
+
+use std::hint::black_box;
+use std::io::Write;
+use std::num::NonZeroU32;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use linklet::abuse::{Detector, FileBlocklist, Source, Verdict};
+use linklet::link::{Destination, DestinationRules, KeyId, Time};
+
+const LINKS_PER_DAY: u64 = 10_000;
+const ADDRESSES: u32 = 2000;
+const FLAGGED_PERCENT_MAX: f64 = 1.;
+const BLOCKED_DOMAINS: usize = 200_000;
+
+#[derive(Clone, Copy, Debug)]
+enum Sender {
+    ManyAddresses,
+    OneKey,
+    OneAddress,
+}
+
+fn main() -> ExitCode {
+    let text = match std::env::var("CORPUS") {
+        Ok(path) => {
+            std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"))
+        }
+        Err(_) => generated_urls(),
+    };
+    let rules = DestinationRules {
+        schemes: vec!["http".into(), "https".into()],
+        base_url: "https://sho.rt".parse().unwrap(),
+    };
+    let started = Instant::now();
+    let urls: Vec<_> =
+        text.lines().filter_map(|url| Destination::parse(url, &rules).ok()).collect();
+    assert!(!urls.is_empty(), "CORPUS has no URL");
+    let parse_ns = ns_each(started, urls.len());
+    println!("{} URLs at {LINKS_PER_DAY} a day; parsing one takes {parse_ns:.0} ns\n", urls.len());
+
+    println!("memory    sender         throttled  flagged           alerts  ns a link  x parsing");
+    let mut all_met = true;
+    for memory_kib in [256, 768, 2048] {
+        for sender in [Sender::ManyAddresses, Sender::OneKey, Sender::OneAddress] {
+            all_met &= replay(&urls, memory_kib, sender, parse_ns);
+        }
+    }
+    let verdict = if all_met { "met" } else { "MISSED" };
+    println!("\nTarget, none throttled and under {FLAGGED_PERCENT_MAX}% flagged: {verdict}");
+    time_blocklist(&urls);
+    if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn replay(urls: &[Destination], memory_kib: usize, sender: Sender, parse_ns: f64) -> bool {
+    let mut detector = Detector::new(memory_kib << 10, [1; 16]);
+    let addresses: Vec<_> = (0..ADDRESSES).map(|n| format!("2001:db8:{n:x}::/64")).collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    let (mut flagged, mut throttled) = (0, 0);
+    let started = Instant::now();
+    for (n, url) in (0..).zip(urls) {
+        let source = match sender {
+            Sender::ManyAddresses => Source::Address(&addresses[random.usize(..addresses.len())]),
+            Sender::OneKey => Source::Key { id: KeyId(NonZeroU32::MIN), name: "bulk" },
+            Sender::OneAddress => Source::Address(&addresses[0]),
+        };
+        let now = Time::from_unix(1_900_000_000 + n * 86_400 / LINKS_PER_DAY).unwrap();
+        match detector.inspect(source, url, now) {
+            Verdict::Clean => {}
+            Verdict::Flag(_) => flagged += 1,
+            Verdict::Throttle { .. } => throttled += 1,
+        }
+    }
+    let ns = ns_each(started, urls.len());
+    let percent = 100. * f64::from(flagged) / urls.len() as f64;
+    let alerts = detector.alerts();
+    println!(
+        "{memory_kib:>4} KiB  {:<13}  {throttled:>9}  {flagged:>7} ({percent:>5.2}%)  {:>6}  {ns:>9.0}  {:>9.1}",
+        format!("{sender:?}"),
+        alerts.len(),
+        ns / parse_ns,
+    );
+    if std::env::var_os("ALERTS").is_some() {
+        alerts.iter().for_each(|alert| println!("    {}", alert.describe()));
+    }
+    throttled == 0 && percent < FLAGGED_PERCENT_MAX
+}
+
+fn time_blocklist(urls: &[Destination]) {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    let text: String = (0..BLOCKED_DOMAINS).map(|n| format!("0.0.0.0 bad-{n}.example\n")).collect();
+    file.write_all(text.as_bytes()).unwrap();
+    let mut list = FileBlocklist::with_capacity(BLOCKED_DOMAINS, [1; 16]);
+    let started = Instant::now();
+    list.load(&[file.path().to_owned()]).unwrap();
+    let load_ms = started.elapsed().as_millis();
+    let started = Instant::now();
+    black_box(urls.iter().filter_map(Destination::host).filter(|host| list.covers(host)).count());
+    println!(
+        "Blocklist of {} domains: {} bytes, {load_ms} ms to load, {:.0} ns a lookup",
+        list.len(),
+        FileBlocklist::memory_bytes(BLOCKED_DOMAINS),
+        ns_each(started, urls.len()),
+    );
+}
+
+fn ns_each(started: Instant, count: usize) -> f64 {
+    started.elapsed().as_nanos() as f64 / count as f64
+}
+
+/// A few popular sites, a long tail, and some blogs on one platform.
+fn generated_urls() -> String {
+    let word = |seed| -> String {
+        let mut random = fastrand::Rng::with_seed(seed);
+        (0..random.usize(5..12)).map(|_| random.lowercase()).collect()
+    };
+    let mut random = fastrand::Rng::with_seed(2);
+    let url = |n: u64| {
+        let rank = 30_000_f64.powf(random.f64()) as u64;
+        let suffix = if rank.is_multiple_of(40) { "github.io" } else { "example" };
+        format!("https://{}.{suffix}/{}/{n}\n", word(rank), word(n))
+    };
+    (0..80_000).map(url).collect()
+}

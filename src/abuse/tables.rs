@@ -1,0 +1,128 @@
+//! The detector's fixed memory: leaky buckets and sightings, in tables of fingerprints.
+
+use siphasher::sip::SipHasher13;
+
+/// The slots that a key may take. With 32-bit fingerprints, one lookup in 5 × 10^8 finds another's.
+const WAYS: usize = 8;
+/// The latest entries of a set are never replaced. In a table full of worthy junk, a campaign's
+/// first link would otherwise always be the next to go.
+const NEWEST_WAYS: usize = 3;
+const DAY_SECONDS: u32 = 86_400;
+
+/// A set-associative cache, each set newest first. A newcomer replaces the least worthy, so junk
+/// that is seen once displaces other junk. The hash is keyed, so nobody can aim at a set.
+pub struct Table<T> {
+    sets: Box<[[Slot<T>; WAYS]]>,
+    hasher: SipHasher13,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slot<T> {
+    /// Odd; 0 in a free slot.
+    fingerprint: u32,
+    value: T,
+}
+
+/// The default value is what a free slot holds, and is worth the least.
+pub trait Entry: Copy + Default {
+    fn worth(&self, now: u32) -> f64;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Key(pub u64);
+
+impl<T: Entry> Table<T> {
+    pub fn new(memory_bytes: usize, secret: &[u8; 16]) -> Self {
+        let count = (memory_bytes / size_of::<[Slot<T>; WAYS]>()).max(1);
+        let mut sets = vec![[Slot::default(); WAYS]; count].into_boxed_slice();
+        // Writes that the compiler can't elide make the pages resident.
+        std::hint::black_box(&mut sets).fill([Slot::default(); WAYS]);
+        Self { sets, hasher: SipHasher13::new_with_key(secret) }
+    }
+
+    pub fn key(&self, parts: [u64; 3]) -> Key {
+        Key(self.hasher.hash(parts.map(u64::to_le_bytes).as_flattened()))
+    }
+
+    pub fn get(&self, key: Key) -> Option<T> {
+        let (set, fingerprint) = self.place(key);
+        self.sets[set].iter().find(|slot| slot.fingerprint == fingerprint).map(|slot| slot.value)
+    }
+
+    pub fn put(&mut self, key: Key, value: T, now: u32) {
+        let (set, fingerprint) = self.place(key);
+        let set = &mut self.sets[set];
+        let own = set.iter().position(|slot| slot.fingerprint == fingerprint);
+        let way = own.unwrap_or_else(|| {
+            let worths = (NEWEST_WAYS..WAYS).rev().map(|way| (way, set[way].value.worth(now)));
+            worths.min_by(|one, other| one.1.total_cmp(&other.1)).map_or(0, |(way, _)| way)
+        });
+        set.copy_within(..way, 1);
+        set[0] = Slot { fingerprint, value };
+    }
+
+    fn place(&self, Key(hash): Key) -> (usize, u32) {
+        ((((hash >> 32) * self.sets.len() as u64) >> 32) as usize, hash as u32 | 1)
+    }
+
+    #[cfg(test)]
+    pub fn memory_bytes(&self) -> usize {
+        size_of_val(&*self.sets)
+    }
+}
+
+/// A leaky bucket. Times here are Unix seconds.
+#[derive(Clone, Copy, Default)]
+pub struct Bucket {
+    pub level: f32,
+    pub updated_at: u32,
+    /// When it was last empty.
+    pub since: u32,
+    pub drain_seconds: u16,
+}
+
+impl Bucket {
+    /// The bucket as it stands at `now`. A clock that went back drains nothing.
+    pub fn at(self, now: u32) -> Self {
+        let elapsed = now.saturating_sub(self.updated_at) as f32;
+        let level = (self.level - elapsed / f32::from(self.drain_seconds.max(1))).max(0.);
+        let since = if level > 0. { self.since.min(now) } else { now };
+        Self { level, updated_at: now, since, ..self }
+    }
+}
+
+impl Entry for Bucket {
+    fn worth(&self, now: u32) -> f64 {
+        self.at(now).level.into()
+    }
+}
+
+/// A member of a family, already counted.
+#[derive(Clone, Copy, Default)]
+pub struct Member {
+    pub last_at: u32,
+    pub was_flagged: bool,
+}
+
+impl Entry for Member {
+    fn worth(&self, _now: u32) -> f64 {
+        self.last_at.into()
+    }
+}
+
+/// A domain that has links.
+#[derive(Clone, Copy, Default)]
+pub struct Sighting {
+    pub first_at: u32,
+    pub last_at: u32,
+    /// Its first link was flagged for its name, subdomain or path.
+    pub is_suspect: bool,
+}
+
+impl Entry for Sighting {
+    /// A domain that has been in use for long outlasts a flood of newer ones, by up to a week.
+    fn worth(&self, _now: u32) -> f64 {
+        let in_use = self.last_at.saturating_sub(self.first_at).saturating_mul(24);
+        f64::from(self.last_at) + f64::from(in_use.min(7 * DAY_SECONDS))
+    }
+}
