@@ -1,1 +1,266 @@
+//! The links, in memory for reading and on disk for keeping.
+//!
+//! Readers take the table's lock for a moment. Every change goes through the writer, and the
+//! calls that make one return once it is durable; from a coroutine, they yield meanwhile.
+
+mod agenda;
+pub mod disk;
+mod error;
+mod key;
+mod load;
+mod registry;
+mod reply;
+mod section;
+mod snapshot;
+mod state;
 pub mod table;
+mod threads;
+mod writer;
+
+use std::io;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+pub use agenda::Status;
+pub use error::{OpenError, WriteError};
+pub use key::{Key, NewKey};
+pub use registry::{
+    BLOCKS_MAX, KEY_TEXT_BYTES_MAX, KEYS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, Registry,
+};
+pub use section::Section;
+pub use writer::{Created, IDS_PER_CALL_MAX, Imported, LinkEdit, NoteEdit};
+
+use self::disk::frame::PAYLOAD_BYTES_MAX;
+use self::disk::{Directory, SNAPSHOT};
+use self::reply::Reply;
+use self::state::State;
+use self::table::{Direction, Entry, Table};
+use self::threads::{QUEUED_MAX, Threads};
+use self::writer::Writer;
+use crate::link::{KeyId, Link, LinkId};
+
+/// The store without its threads, for tests that step it over a disk of their own.
+pub mod stepped {
+    pub use super::agenda::Chores;
+    pub use super::load::{Loaded, load};
+    pub use super::reply::{Receipt, Reply};
+    pub use super::snapshot::Snapshot;
+    pub use super::state::State;
+    pub use super::writer::Writer;
+}
+
+/// The most that the store holds beside its table. A waiting call's own text is its caller's.
+pub const SCRATCH_BYTES: usize = registry::REGISTRY_BYTES_MAX
+    // The batch's frame, and the journal's copy of the last one.
+    + 2 * PAYLOAD_BYTES_MAX
+    // A snapshot's frame and page, a record on each thread, and the batch's claims.
+    + 5 * 64 * 1024
+    + QUEUED_MAX * (size_of::<Link>() + 128);
+
+pub struct Options {
+    pub table_bytes: usize,
+    pub snapshot_interval: Duration,
+    /// Keys the table's hashes.
+    pub secret: [u8; 16],
+    /// Called now and then while loading.
+    pub progress: Box<dyn Fn() + Send>,
+}
+
+/// Dropping it without `close` stops its threads and saves nothing more, as a crash would.
+pub struct Store {
+    state: Arc<State>,
+    /// None if it was opened only for reading.
+    threads: Option<Threads>,
+    has_chores_queued: Arc<AtomicBool>,
+    /// Holds the directory's lock.
+    directory: Mutex<Option<Arc<Directory>>>,
+}
+
+impl Store {
+    /// Makes and locks the directory, and recovers. On a full disk the store starts read-only.
+    pub fn open(
+        data_dir: &Path,
+        options: Options,
+        sections: Vec<Arc<dyn Section>>,
+    ) -> Result<Self, OpenError> {
+        let unusable = OpenError::directory(data_dir);
+        let directory = Arc::new(locked(Directory::make(data_dir).map_err(&unusable)?)?);
+        let loaded = load::load(&*directory, data_dir, &options, sections)?;
+        let (state, is_new) = (loaded.state.clone(), loaded.position.is_none());
+        let writer = Writer::start(directory.clone(), loaded, random().map_err(&unusable)?);
+        if let Some(cause) = state.status().error.filter(|_| is_new) {
+            return Err(unusable(io::Error::other(cause)));
+        }
+        let threads = Threads::start(writer).map_err(&unusable)?;
+        Ok(Self::new(state, Some(threads), directory))
+    }
+
+    /// Locks and loads a stopped server's directory. It changes nothing, and refuses writes.
+    pub fn open_stopped(data_dir: &Path, table_bytes: usize) -> Result<Self, OpenError> {
+        let directory = locked(existing(data_dir)?)?;
+        let secret = random().map_err(OpenError::directory(data_dir))?.u128(..).to_le_bytes();
+        let progress = Box::new(|| {});
+        let options = Options { table_bytes, snapshot_interval: Duration::MAX, secret, progress };
+        let loaded = load::load(&directory, data_dir, &options, Vec::new())?;
+        match loaded.position {
+            Some(_) => Ok(Self::new(loaded.state, None, Arc::new(directory))),
+            None => Err(OpenError::NoStore(data_dir.to_owned())),
+        }
+    }
+
+    fn new(state: Arc<State>, threads: Option<Threads>, directory: Arc<Directory>) -> Self {
+        let modified = directory.path().join(SNAPSHOT).metadata().and_then(|file| file.modified());
+        state.agenda().status.last_snapshot = modified.ok();
+        let directory = Mutex::new(Some(directory));
+        Self { state, threads, has_chores_queued: Arc::default(), directory }
+    }
+
+    /// Hold it briefly, and never across a yield.
+    pub fn table(&self) -> MutexGuard<'_, Table> {
+        self.state.table()
+    }
+
+    /// Hold it briefly, and never across a yield.
+    pub fn registry(&self) -> MutexGuard<'_, Registry> {
+        self.state.registry()
+    }
+
+    /// Visits links from an id on, taking the lock once a page. For plain threads only.
+    pub fn scan(
+        &self,
+        from: LinkId,
+        direction: Direction,
+        visit: impl FnMut(Entry<'_>) -> ControlFlow<()>,
+    ) {
+        self.state.scan(from, direction, visit);
+    }
+
+    /// Gives the link its id. It is refused once the table is more than `fill_max` full.
+    pub fn create(&self, link: Link, fill_max: f64) -> Result<Created, WriteError> {
+        self.call(move |writer, reply| writer.create(link, fill_max, reply))
+    }
+
+    /// Only an exactly equal code is taken. The outcomes are in the links' order.
+    pub fn import(&self, links: Vec<Link>) -> Result<Vec<Imported>, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.import(links)))
+    }
+
+    /// Runs `change` on the link's latest version, on the writer's thread.
+    pub fn edit(&self, id: LinkId, change: LinkEdit) -> Result<Link, WriteError> {
+        self.call(move |writer, reply| writer.edit(id, change, reply))
+    }
+
+    /// Gives the number of links that there were.
+    pub fn delete(&self, ids: Vec<LinkId>) -> Result<usize, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.delete(ids)))
+    }
+
+    /// Gives the number of links that changed.
+    pub fn set_taken_down(&self, ids: Vec<LinkId>, down: bool) -> Result<usize, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.set_taken_down(ids, down)))
+    }
+
+    /// Counts a click of a `max_clicks` link, on disk first. False if none is left.
+    pub fn spend_click(&self, id: LinkId) -> Result<bool, WriteError> {
+        self.call(move |writer, reply| writer.spend_click(id, reply))
+    }
+
+    pub fn create_key(&self, key: NewKey) -> Result<Key, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.create_key(key)))
+    }
+
+    pub fn rotate_key(&self, id: KeyId, hash: [u8; 32]) -> Result<Key, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.rotate_key(id, hash)))
+    }
+
+    pub fn revoke_key(&self, id: KeyId) -> Result<Key, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.revoke_key(id)))
+    }
+
+    /// True if that changed anything.
+    pub fn set_blocked(&self, domain: String, blocked: bool) -> Result<bool, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.set_blocked(&domain, blocked)))
+    }
+
+    /// Changes a small opaque value, such as an alert or a report, on the writer's thread.
+    pub fn edit_note(&self, kind: u8, id: u32, edit: NoteEdit) -> Result<(), WriteError> {
+        self.call(move |writer, reply| reply.send(writer.edit_note(kind, id, edit)))
+    }
+
+    /// Puts click totals and sections on disk now, by taking a snapshot.
+    pub fn checkpoint(&self) -> Result<(), WriteError> {
+        self.call(Writer::checkpoint)
+    }
+
+    /// Call it each second: the store has no timer. It wakes the writer only if there is work.
+    pub fn tick(&self, monotonic: Duration) {
+        let Some(threads) = &self.threads else { return };
+        if !self.has_chores_queued.load(Ordering::Acquire)
+            && let Some(chores) = self.state.chores(monotonic)
+        {
+            let is_queued = self.has_chores_queued.clone();
+            is_queued.store(true, Ordering::Release);
+            threads.post(Box::new(move |writer| {
+                writer.do_chores(chores);
+                is_queued.store(false, Ordering::Release);
+            }));
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        self.state.status()
+    }
+
+    /// Takes a last snapshot, ends the threads and unlocks the directory. For plain threads only.
+    /// Whatever was acknowledged is safe even if this fails.
+    pub fn close(&self) -> io::Result<()> {
+        let closed = self.threads.as_ref().map_or(Ok(()), |threads| threads.stop(true));
+        self.state.agenda().status.writable = false;
+        lock(&self.directory).take();
+        closed
+    }
+
+    fn call<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Writer, Reply<T>) + Send + 'static,
+    ) -> Result<T, WriteError> {
+        self.threads.as_ref().ok_or(WriteError::Unavailable)?.call(job)
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        if let Some(threads) = &self.threads {
+            // Only saving can fail.
+            let _ = threads.stop(false);
+        }
+    }
+}
+
+fn existing(data_dir: &Path) -> Result<Directory, OpenError> {
+    Directory::open(data_dir).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => OpenError::NoStore(data_dir.to_owned()),
+        _ => OpenError::directory(data_dir)(error),
+    })
+}
+
+fn locked(directory: Directory) -> Result<Directory, OpenError> {
+    match directory.try_lock().map_err(OpenError::directory(directory.path()))? {
+        true => Ok(directory),
+        false => Err(OpenError::Locked(directory.path().to_owned())),
+    }
+}
+
+fn random() -> io::Result<fastrand::Rng> {
+    let seed = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(fastrand::Rng::with_seed(seed))
+}
+
+/// A panic in a handler that held a lock must not stop the store; one in the writer ends the
+/// process.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,155 @@
+//! The real disk.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::num::NonZeroU64;
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Advice, fadvise};
+
+use super::{Disk, DiskFile};
+
+/// A data directory. Its files are private to its owner, even when root makes them.
+pub struct Directory {
+    path: PathBuf,
+    handle: File,
+}
+
+impl Directory {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let handle = OpenOptions::new().read(true).custom_flags(libc::O_DIRECTORY).open(path)?;
+        Ok(Self { path: path.to_owned(), handle })
+    }
+
+    /// Opens the directory, first making it and its parents if they are missing.
+    pub fn make(path: &Path) -> io::Result<Self> {
+        let absolute = std::path::absolute(path)?;
+        let missing = absolute.ancestors().take_while(|ancestor| !ancestor.exists()).count();
+        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        for parent in absolute.ancestors().skip(1).take(missing) {
+            File::open(parent)?.sync_all()?;
+        }
+        Self::open(path)
+    }
+
+    /// False if another process has the lock. It lasts until this value is dropped.
+    ///
+    /// The lock is on the directory itself, so it takes no room and can't be deleted.
+    pub fn try_lock(&self) -> io::Result<bool> {
+        match self.handle.try_lock() {
+            Ok(()) => Ok(true),
+            Err(fs::TryLockError::WouldBlock) => Ok(false),
+            Err(fs::TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// When run as root, gives a file to the directory's owner.
+    pub fn adopt(&self, file: &File) -> io::Result<()> {
+        let owner = self.handle.metadata()?;
+        if rustix::process::geteuid().is_root() && owner.uid() != 0 {
+            fchown(file, Some(owner.uid()), Some(owner.gid()))?;
+        }
+        Ok(())
+    }
+
+    fn create_new(&self, name: &str) -> io::Result<File> {
+        let RealFile(file) = RealFile::create_new(&self.path.join(name))?;
+        self.adopt(&file)?;
+        Ok(file)
+    }
+}
+
+impl Drop for Directory {
+    fn drop(&mut self) {
+        // Closing would not be enough while a child between fork and exec shares the handle.
+        let _ = self.handle.unlock();
+    }
+}
+
+impl Disk for Directory {
+    fn list(&self) -> io::Result<Vec<String>> {
+        let entries = fs::read_dir(&self.path)?;
+        entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    }
+
+    fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
+        Ok(Box::new(RealFile(File::open(self.path.join(name))?)))
+    }
+
+    fn create(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
+        match self.remove(name) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => Ok(Box::new(RealFile(self.create_new(name)?))),
+        }
+    }
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        fs::rename(self.path.join(from), self.path.join(to))
+    }
+
+    fn remove(&self, name: &str) -> io::Result<()> {
+        fs::remove_file(self.path.join(name))
+    }
+
+    fn sync_directory(&self) -> io::Result<()> {
+        self.handle.sync_all()
+    }
+
+    fn occupy(&self, name: &str, bytes: u64) -> io::Result<()> {
+        let mut options = OpenOptions::new();
+        let opened = options.append(true).custom_flags(libc::O_NOFOLLOW).open(self.path.join(name));
+        let mut file = match opened {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => self.create_new(name)?,
+            opened => opened?,
+        };
+        let length = file.metadata()?.len();
+        if length >= bytes {
+            return file.set_len(bytes);
+        }
+        // Zeros would take no room on a file system that compresses.
+        let mut noise = [0; 4096];
+        let mut random = fastrand::Rng::with_seed(length);
+        for offset in (length..bytes).step_by(noise.len()) {
+            random.fill(&mut noise);
+            io::copy(&mut noise.take(bytes - offset), &mut file)?;
+        }
+        Ok(())
+    }
+}
+
+pub struct RealFile(pub File);
+
+impl RealFile {
+    /// Makes a private file, never through a symbolic link.
+    pub fn create_new(path: &Path) -> io::Result<Self> {
+        OpenOptions::new().write(true).create_new(true).mode(0o600).open(path).map(Self)
+    }
+}
+
+impl DiskFile for RealFile {
+    fn length(&self) -> io::Result<u64> {
+        Ok(self.0.metadata()?.len())
+    }
+
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.0.read_exact_at(buffer, offset)
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.write_all(bytes)
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.0.sync_data()
+    }
+
+    fn uncache(&self, bytes: u64) {
+        // Only advice: nothing depends on its being taken.
+        let _ = fadvise(&self.0, 0, NonZeroU64::new(bytes), Advice::DontNeed);
+    }
+}

@@ -1,0 +1,39 @@
+//! What can be wrong with a file.
+
+use std::io;
+
+/// A file that can't be used, and why.
+#[derive(Debug, thiserror::Error)]
+#[error("{file} {problem}")]
+pub struct Fault {
+    pub file: String,
+    pub problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("is missing")]
+    Missing,
+    #[error("is damaged at byte {offset}")]
+    Damaged { offset: u64 },
+    #[error("is cut short at byte {offset}")]
+    CutShort { offset: u64 },
+    #[error("is not one of linklet's files, or its first bytes are damaged")]
+    Unrecognised,
+    #[error("does not belong with the other files: it is from another store or another time")]
+    Foreign,
+    #[error("was written by a newer linklet")]
+    Newer,
+    #[error("can't be read: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl Problem {
+    pub fn of(self, file: &str) -> Fault {
+        let problem = match self {
+            Self::Io(error) if error.kind() == io::ErrorKind::NotFound => Self::Missing,
+            problem => problem,
+        };
+        Fault { file: file.to_owned(), problem }
+    }
+}

@@ -1,0 +1,69 @@
+//! The files of a data directory. docs/storage.md has their layout and why each crash is safe.
+
+mod directory;
+mod fault;
+pub mod frame;
+mod journal;
+mod reader;
+pub mod record;
+mod snapshot_file;
+mod window;
+
+use std::io;
+
+pub use directory::{Directory, RealFile};
+pub use fault::{Fault, Problem};
+pub use journal::{Journal, Position, RESERVE_BYTES};
+pub use reader::{Listing, Reader};
+pub use snapshot_file::SnapshotFile;
+
+/// One flat directory. A change to its names is durable only after `sync_directory`.
+pub trait Disk: Send + Sync {
+    fn list(&self) -> io::Result<Vec<String>>;
+    /// Opens a file for reading.
+    fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>>;
+    /// Makes a new, empty file, in place of any that has the name.
+    fn create(&self, name: &str) -> io::Result<Box<dyn DiskFile>>;
+    fn rename(&self, from: &str, to: &str) -> io::Result<()>;
+    fn remove(&self, name: &str) -> io::Result<()>;
+    fn sync_directory(&self) -> io::Result<()>;
+    /// Makes a file take up this much room, creating it if need be. It may fail part-way.
+    fn occupy(&self, name: &str, bytes: u64) -> io::Result<()>;
+}
+
+/// An open file. Appended bytes are durable only after `sync`, and never if `sync` once failed.
+pub trait DiskFile: Send {
+    fn length(&self) -> io::Result<u64>;
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()>;
+    fn sync(&mut self) -> io::Result<()>;
+    /// Lets the kernel drop the file's first bytes from the page cache.
+    fn uncache(&self, bytes: u64);
+}
+
+/// Names the newest segment, so that its loss is noticed.
+pub const HEAD: &str = "head";
+pub const SNAPSHOT: &str = "snapshot";
+pub const RESERVE: &str = "reserve";
+const HEAD_DRAFT: &str = "head.tmp";
+pub const SNAPSHOT_DRAFT: &str = "snapshot.tmp";
+const SEGMENT_DRAFT: &str = "journal.tmp";
+
+/// The page cache counts against a cgroup's memory limit, so files leave it in steps of this size.
+const CACHED_BYTES_MAX: u64 = 1 << 20;
+
+pub fn segment_name(number: u64) -> String {
+    format!("journal-{number:010}")
+}
+
+fn segment_number(name: &str) -> Option<u64> {
+    let number: u64 = name.strip_prefix("journal-")?.parse().ok()?;
+    (segment_name(number) == name && number < frame::COUNTER_MAX).then_some(number)
+}
+
+/// Removes the segments that a durable snapshot has replaced.
+pub fn remove_segments_before(disk: &dyn Disk, first_needed: u64) -> io::Result<()> {
+    let segments = Listing::of(disk)?.segments;
+    let mut replaced = segments.into_iter().filter(|number| *number < first_needed);
+    replaced.try_for_each(|number| disk.remove(&segment_name(number)))
+}

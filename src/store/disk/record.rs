@@ -1,0 +1,258 @@
+//! The records inside frames. Each states a result, not a change, so replaying it twice is safe.
+
+use std::borrow::Cow;
+use std::num::{NonZeroU32, NonZeroU64};
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::frame::{StoreId, checksum, field};
+use crate::link::{AlertId, Code, Destination, KeyId, Link, LinkId, Tags, Time, Title};
+use crate::store::key::Key;
+
+/// A kind and a 24-bit length before the body, and a checksum after it.
+pub const RECORD_OVERHEAD_BYTES: usize = 8;
+
+#[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "one record exists at a time, and most are links")]
+pub enum Record<'a> {
+    Link(Cow<'a, Link>),
+    Delete(LinkId),
+    Clicks(LinkId, u64),
+    TakenDown(LinkId, bool),
+    Key(Cow<'a, Key>),
+    Blocked(&'a str, bool),
+    Note {
+        kind: u8,
+        id: u32,
+        value: Option<&'a [u8]>,
+    },
+    /// The highest ids that were ever given out.
+    Counters {
+        link: u32,
+        key: u32,
+    },
+    /// `repair` found records missing here.
+    Gap,
+    /// The last record of a snapshot or a backup.
+    End,
+    /// One piece of the dictionary, or of another part's saved state.
+    Section {
+        kind: u8,
+        index: u32,
+        last: bool,
+        bytes: &'a [u8],
+    },
+    /// A later version's record that this one may do without.
+    Unknown,
+}
+
+const LINK: u8 = 1;
+const DELETE: u8 = 2;
+const CLICKS: u8 = 3;
+const TAKEN_DOWN: u8 = 4;
+const KEY: u8 = 5;
+const BLOCKED: u8 = 6;
+const NOTE: u8 = 7;
+const COUNTERS: u8 = 8;
+const GAP: u8 = 9;
+const END: u8 = 10;
+/// A reader may skip the kinds from here on.
+const OPTIONAL: u8 = 128;
+const SECTION: u8 = 128;
+
+// A link's tagged fields. A reader must know the even tags, and may skip the odd ones.
+const TITLE: u32 = 2;
+const TAG: u32 = 4;
+const EXPIRES_AT: u32 = 6;
+const MAX_CLICKS: u32 = 8;
+const ALERT: u32 = 10;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum DecodeError {
+    Malformed,
+    /// It has a kind, flag or field that this version doesn't know and may not skip.
+    Newer,
+}
+
+impl<'a> Record<'a> {
+    /// Replaces the contents of `out` with the record.
+    pub fn encode(&self, store: &StoreId, out: &mut Vec<u8>) {
+        out.clear();
+        out.extend([0; 4]);
+        let (kind, ()) = match self {
+            Self::Link(link) => (LINK, encode_link(link, out)),
+            Self::Delete(id) => (DELETE, put(out, id.0)),
+            Self::Clicks(id, clicks) => (CLICKS, put(out, (id.0, clicks))),
+            Self::TakenDown(id, down) => (TAKEN_DOWN, put(out, (id.0, down))),
+            Self::Key(key) => {
+                let flags = pack([key.admin, key.revoked]);
+                let created_at = key.created_at.unix();
+                (KEY, put(out, (key.id.0, flags, created_at, key.hash, &key.name, &key.tier)))
+            }
+            Self::Blocked(domain, blocked) => (BLOCKED, put(out, (domain, blocked))),
+            Self::Note { kind, id, value } => (NOTE, put(out, (kind, id, value))),
+            Self::Counters { link, key } => (COUNTERS, put(out, (link, key))),
+            Self::Gap => (GAP, ()),
+            Self::End => (END, ()),
+            Self::Section { kind, index, last, bytes } => {
+                (SECTION, put(out, (kind, index, last, bytes)))
+            }
+            Self::Unknown => (u8::MAX, ()),
+        };
+        let prefix = ((out.len() as u32 - 4) << 8) | u32::from(kind);
+        out[..4].copy_from_slice(&prefix.to_le_bytes());
+        let sum = record_checksum(store, out);
+        out.extend(sum.to_le_bytes());
+    }
+
+    /// Reads one whole record, as `split_first` gives it. Its frame vouches for its bytes.
+    pub fn decode(record: &'a [u8]) -> Result<Self, DecodeError> {
+        let mut body = Body(&record[4..record.len() - 4]);
+        let decoded = match record[0] {
+            LINK => Self::Link(Cow::Owned(decode_link(&mut body)?)),
+            DELETE => Self::Delete(LinkId(body.take()?)),
+            CLICKS => Self::Clicks(LinkId(body.take()?), body.take()?),
+            TAKEN_DOWN => Self::TakenDown(LinkId(body.take()?), body.take()?),
+            KEY => Self::Key(Cow::Owned(decode_key(&mut body)?)),
+            BLOCKED => Self::Blocked(body.take()?, body.take()?),
+            NOTE => Self::Note { kind: body.take()?, id: body.take()?, value: body.take()? },
+            COUNTERS => Self::Counters { link: body.take()?, key: body.take()? },
+            GAP => Self::Gap,
+            END => Self::End,
+            SECTION => {
+                let (kind, index, last, bytes) = body.take()?;
+                Self::Section { kind, index, last, bytes }
+            }
+            kind if kind >= OPTIONAL => return Ok(Self::Unknown),
+            _ => return Err(DecodeError::Newer),
+        };
+        while let Some((tag, _)) = body.next_field()? {
+            skip_field(tag)?;
+        }
+        Ok(decoded)
+    }
+}
+
+/// The length of the record that `bytes` begin, from its first four.
+pub fn length(bytes: &[u8]) -> Option<usize> {
+    let prefix = u32::from_le_bytes(*bytes.first_chunk()?);
+    (prefix & 0xff != 0).then_some((prefix >> 8) as usize + RECORD_OVERHEAD_BYTES)
+}
+
+/// The first record of a payload, and the rest.
+pub fn split_first(payload: &[u8]) -> Option<(&[u8], &[u8])> {
+    payload.split_at_checked(length(payload)?)
+}
+
+pub fn is_end(record: &[u8]) -> bool {
+    record[0] == END
+}
+
+/// Checks a record's own checksum, by which `repair` finds it in a damaged frame.
+pub fn is_intact(record: &[u8], store: &StoreId) -> bool {
+    let (covered, sum) = record.split_at(record.len() - 4);
+    record_checksum(store, covered).to_le_bytes() == sum
+}
+
+fn record_checksum(store: &StoreId, covered: &[u8]) -> u32 {
+    checksum(u32::from_le_bytes(field(store, 0)), covered)
+}
+
+fn encode_link(link: &Link, out: &mut Vec<u8>) {
+    let flags = pack([link.custom_code, link.bare, link.forward_query, link.taken_down]);
+    let owner = link.owner.map_or(0, |key| key.0.get());
+    put(out, (link.id.0, flags, link.created_at.unix(), link.clicks, owner));
+    put(out, (link.code.as_str(), link.destination.as_str()));
+    if let Some(title) = &link.title {
+        put(out, (TITLE, title.as_str()));
+    }
+    for tag in link.tags.iter() {
+        put(out, (TAG, tag));
+    }
+    let numbers = [
+        (EXPIRES_AT, link.expires_at.map(Time::unix)),
+        (MAX_CLICKS, link.max_clicks.map(NonZeroU64::get)),
+        (ALERT, link.alert.map(|alert| alert.0.get().into())),
+    ];
+    for (tag, number) in numbers {
+        if let Some(number) = number {
+            let mut buffer = [0; 10];
+            let value = postcard::to_slice(&number, &mut buffer).expect("a varint fits");
+            put(out, (tag, &*value));
+        }
+    }
+}
+
+fn decode_link(body: &mut Body<'_>) -> Result<Link, DecodeError> {
+    use DecodeError::Malformed;
+    let id: NonZeroU32 = body.take()?;
+    let flags = unpack(body.take()?)?;
+    let (created_at, clicks, owner) = (body.time()?, body.take()?, body.take()?);
+    let code = Code::from_stored(body.take()?).ok_or(Malformed)?;
+    let destination = Destination::from_stored(body.take()?).ok_or(Malformed)?;
+    let mut link = Link::new(code, destination, created_at);
+    (link.id, link.clicks) = (LinkId(id.get()), clicks);
+    link.owner = NonZeroU32::new(owner).map(KeyId);
+    [link.custom_code, link.bare, link.forward_query, link.taken_down] = flags;
+    let mut tags = SmallVec::<[&str; 4]>::new();
+    while let Some((tag, value)) = body.next_field()? {
+        let text = || str::from_utf8(value).map_err(|_| Malformed);
+        match tag {
+            TITLE => link.title = Title::parse(text()?).map_err(|_| Malformed)?,
+            TAG => tags.push(text()?),
+            EXPIRES_AT => link.expires_at = Some(Body(value).time()?),
+            MAX_CLICKS => link.max_clicks = Some(Body(value).take()?),
+            ALERT => link.alert = Some(AlertId(Body(value).take()?)),
+            _ => skip_field(tag)?,
+        }
+    }
+    link.tags = Tags::parse(tags).map_err(|_| Malformed)?;
+    Ok(link)
+}
+
+fn decode_key(body: &mut Body<'_>) -> Result<Key, DecodeError> {
+    let id = KeyId(body.take()?);
+    let [admin, revoked] = unpack(body.take()?)?;
+    let created_at = body.time()?;
+    let (hash, name, tier) = body.take()?;
+    Ok(Key { id, name, hash, admin, tier, created_at, revoked })
+}
+
+fn skip_field(tag: u32) -> Result<(), DecodeError> {
+    if tag % 2 == 1 { Ok(()) } else { Err(DecodeError::Newer) }
+}
+
+fn pack<const FLAGS: usize>(flags: [bool; FLAGS]) -> u64 {
+    flags.iter().rev().fold(0, |bits, flag| (bits << 1) | u64::from(*flag))
+}
+
+fn unpack<const FLAGS: usize>(bits: u64) -> Result<[bool; FLAGS], DecodeError> {
+    match bits >> FLAGS {
+        0 => Ok(std::array::from_fn(|index| (bits >> index) & 1 == 1)),
+        _ => Err(DecodeError::Newer),
+    }
+}
+
+fn put(out: &mut Vec<u8>, value: impl Serialize) {
+    postcard::to_io(&value, out).expect("numbers and strings always serialise");
+}
+
+/// What is left of a record's body, in postcard's stable wire format.
+struct Body<'a>(&'a [u8]);
+
+impl<'a> Body<'a> {
+    fn take<T: Deserialize<'a>>(&mut self) -> Result<T, DecodeError> {
+        let (value, rest) = postcard::take_from_bytes(self.0).or(Err(DecodeError::Malformed))?;
+        self.0 = rest;
+        Ok(value)
+    }
+
+    fn time(&mut self) -> Result<Time, DecodeError> {
+        Time::from_unix(self.take()?).ok_or(DecodeError::Malformed)
+    }
+
+    fn next_field(&mut self) -> Result<Option<(u32, &'a [u8])>, DecodeError> {
+        if self.0.is_empty() { Ok(None) } else { self.take().map(Some) }
+    }
+}

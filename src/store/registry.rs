@@ -1,0 +1,130 @@
+//! What is stored beside the links: keys, blocked domains and notes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Excluded, Unbounded};
+
+use super::key::Key;
+use crate::link::KeyId;
+
+/// Revoked keys count too.
+pub const KEYS_MAX: usize = 1000;
+pub const KEY_TEXT_BYTES_MAX: usize = 64;
+pub const BLOCKS_MAX: usize = 2000;
+const DOMAIN_BYTES_MAX: usize = 255;
+/// All blocked domains together: 48 bytes each, where most have under 20.
+const BLOCKS_BYTES_MAX: usize = 48 * BLOCKS_MAX;
+pub const NOTES_PER_KIND_MAX: usize = 128;
+pub const NOTE_BYTES_MAX: usize = 2560;
+/// All notes together, each with `ENTRY_BYTES`: a kind of the largest and a kind of 1 KiB.
+const NOTES_BYTES_MAX: usize = NOTES_PER_KIND_MAX * (NOTE_BYTES_MAX + 1024 + 2 * ENTRY_BYTES);
+/// An entry's share of a half-empty tree node, and the allocator's header.
+const ENTRY_BYTES: usize = 64;
+
+pub(super) const REGISTRY_BYTES_MAX: usize = KEYS_MAX
+    * (size_of::<Key>() + 2 * (KEY_TEXT_BYTES_MAX + 16))
+    + BLOCKS_BYTES_MAX
+    + BLOCKS_MAX * ENTRY_BYTES
+    + NOTES_BYTES_MAX;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Registry {
+    /// In order of id.
+    keys: Vec<Key>,
+    blocks: BTreeSet<String>,
+    notes: BTreeMap<(u8, u32), Box<[u8]>>,
+}
+
+impl Registry {
+    /// Oldest first, revoked ones included.
+    pub fn keys(&self) -> impl DoubleEndedIterator<Item = &Key> {
+        self.keys.iter()
+    }
+
+    pub fn key(&self, id: KeyId) -> Option<&Key> {
+        self.keys.binary_search_by_key(&id, |key| key.id).ok().map(|index| &self.keys[index])
+    }
+
+    /// The unrevoked key of that name, or else the newest.
+    pub fn key_named(&self, name: &str) -> Option<&Key> {
+        self.keys().filter(|key| key.name == name).max_by_key(|key| (!key.revoked, key.id))
+    }
+
+    /// Never a revoked key.
+    pub fn key_with_hash(&self, hash: &[u8; 32]) -> Option<&Key> {
+        self.keys().find(|key| key.hash == *hash && !key.revoked)
+    }
+
+    pub fn blocks(&self) -> &BTreeSet<String> {
+        &self.blocks
+    }
+
+    /// In order of id.
+    pub fn notes(&self, kind: u8) -> impl DoubleEndedIterator<Item = (u32, &[u8])> {
+        self.notes.range((kind, 0)..=(kind, u32::MAX)).map(|((_, id), value)| (*id, &**value))
+    }
+
+    pub fn note(&self, kind: u8, id: u32) -> Option<&[u8]> {
+        self.notes.get(&(kind, id)).map(AsRef::as_ref)
+    }
+
+    pub(super) fn has_room_for_key(&self, name: &str, tier: &str) -> bool {
+        self.keys.len() < KEYS_MAX && name.len().max(tier.len()) <= KEY_TEXT_BYTES_MAX
+    }
+
+    pub(super) fn has_room_for_block(&self, domain: &str) -> bool {
+        let bytes: usize = self.blocks.iter().map(String::len).sum();
+        self.blocks.len() < BLOCKS_MAX
+            && domain.len() <= DOMAIN_BYTES_MAX
+            && bytes + domain.len() <= BLOCKS_BYTES_MAX
+    }
+
+    pub(super) fn has_room_for_note(&self, kind: u8, id: u32, value: &[u8]) -> bool {
+        let others = self.notes.iter().filter(|(place, _)| **place != (kind, id));
+        let bytes: usize = others.clone().map(|(_, other)| other.len() + ENTRY_BYTES).sum();
+        value.len() <= NOTE_BYTES_MAX
+            && others.filter(|(place, _)| place.0 == kind).count() < NOTES_PER_KIND_MAX
+            && bytes + value.len() + ENTRY_BYTES <= NOTES_BYTES_MAX
+    }
+
+    pub(super) fn put_key(&mut self, key: Key) {
+        match self.keys.binary_search_by_key(&key.id, |known| known.id) {
+            Ok(index) => self.keys[index] = key,
+            Err(index) => self.keys.insert(index, key),
+        }
+    }
+
+    /// A name passes on only once its key is revoked, so this restores a lost revocation.
+    pub(super) fn revoke_predecessors(&mut self, successor: &Key) {
+        let older = self.keys.iter_mut().filter(|key| key.id < successor.id);
+        older.filter(|key| key.name == successor.name).for_each(|key| key.revoked = true);
+    }
+
+    pub(super) fn set_blocked(&mut self, domain: &str, blocked: bool) {
+        match blocked {
+            true => self.blocks.insert(domain.to_owned()),
+            false => self.blocks.remove(domain),
+        };
+    }
+
+    pub(super) fn set_note(&mut self, kind: u8, id: u32, value: Option<&[u8]>) {
+        match value {
+            Some(value) => self.notes.insert((kind, id), value.into()),
+            None => self.notes.remove(&(kind, id)),
+        };
+    }
+
+    // A snapshot walks the registry with these, an entry per lock.
+
+    pub(super) fn key_after(&self, last: Option<KeyId>) -> Option<Key> {
+        self.keys.get(self.keys.partition_point(|key| Some(key.id) <= last)).cloned()
+    }
+
+    pub(super) fn block_after(&self, last: Option<&str>) -> Option<String> {
+        self.blocks.range::<str, _>((last.map_or(Unbounded, Excluded), Unbounded)).next().cloned()
+    }
+
+    pub(super) fn note_after(&self, last: Option<(u8, u32)>) -> Option<((u8, u32), Vec<u8>)> {
+        let mut later = self.notes.range((last.map_or(Unbounded, Excluded), Unbounded));
+        later.next().map(|(place, value)| (*place, value.to_vec()))
+    }
+}

@@ -1,0 +1,147 @@
+//! Copies the state into a new snapshot, a step at a time, while writes go on.
+//!
+//! The copy is fuzzy: each link is as it was at some moment after the journal rolled. Replaying
+//! the segments since that roll makes it exact.
+
+use std::borrow::Cow;
+use std::io;
+use std::sync::Arc;
+
+use super::disk::frame::FileHeader;
+use super::disk::record::Record;
+use super::disk::{Disk, SNAPSHOT, SNAPSHOT_DRAFT, SnapshotFile, remove_segments_before};
+use super::section;
+use super::state::{Counters, State};
+use super::table::{Direction, PageCopy};
+use crate::link::LinkId;
+
+pub struct Snapshot {
+    state: Arc<State>,
+    disk: Arc<dyn Disk>,
+    header: FileHeader,
+    /// As they were at the roll. Newer links are in the journal.
+    counters: Counters,
+    stage: Stage,
+    /// A step copies a page of links, or this many if that is less.
+    pub links_per_step: usize,
+}
+
+enum Stage {
+    Begin,
+    Links { file: SnapshotFile, page: Box<PageCopy>, copied_through: u32 },
+    Finish(SnapshotFile),
+    Publish { bytes: u64 },
+    Done { bytes: u64 },
+}
+
+impl Snapshot {
+    pub(super) fn new(
+        state: Arc<State>,
+        disk: Arc<dyn Disk>,
+        header: FileHeader,
+        counters: Counters,
+    ) -> Self {
+        Self { state, disk, header, counters, stage: Stage::Begin, links_per_step: usize::MAX }
+    }
+
+    /// Runs every step, and gives the snapshot's length.
+    pub fn run(mut self) -> io::Result<u64> {
+        loop {
+            if let Some(outcome) = self.step() {
+                return outcome;
+            }
+            // On one core, a waiting redirect goes first.
+            std::thread::yield_now();
+        }
+    }
+
+    /// Gives the outcome after the last step.
+    pub fn step(&mut self) -> Option<io::Result<u64>> {
+        let stage = std::mem::replace(&mut self.stage, Stage::Begin);
+        match self.advance(stage) {
+            Ok(Stage::Done { bytes }) => return Some(Ok(bytes)),
+            Ok(stage) => self.stage = stage,
+            Err(error) => {
+                // It may be what filled the disk. The next attempt replaces it if it stays.
+                let _ = self.disk.remove(SNAPSHOT_DRAFT);
+                return Some(Err(error));
+            }
+        }
+        None
+    }
+
+    fn advance(&self, stage: Stage) -> io::Result<Stage> {
+        Ok(match stage {
+            Stage::Begin => {
+                let mut file = SnapshotFile::new(self.disk.create(SNAPSHOT_DRAFT)?, self.header)?;
+                let Counters { link, key } = self.counters;
+                file.push(&Record::Counters { link, key })?;
+                let dictionary = self.state.table().dictionary_bytes();
+                for record in section::dictionary_records(&dictionary.unwrap_or_default()) {
+                    file.push(&record)?;
+                }
+                self.copy_registry(&mut file)?;
+                Stage::Links { file, page: Box::default(), copied_through: 0 }
+            }
+            Stage::Links { mut file, mut page, copied_through } => {
+                match self.copy_links(&mut file, &mut page, copied_through)? {
+                    Some(copied_through) => Stage::Links { file, page, copied_through },
+                    None => Stage::Finish(file),
+                }
+            }
+            Stage::Finish(mut file) => {
+                for section in &self.state.sections {
+                    section::save(&**section, &mut file)?;
+                }
+                Stage::Publish { bytes: file.finish()? }
+            }
+            Stage::Publish { bytes } => {
+                self.disk.rename(SNAPSHOT_DRAFT, SNAPSHOT)?;
+                self.disk.sync_directory()?;
+                if let Err(error) = remove_segments_before(&*self.disk, self.header.segment) {
+                    log::warn!("old journal segments stay until the next snapshot: {error}");
+                }
+                Stage::Done { bytes }
+            }
+            done @ Stage::Done { .. } => done,
+        })
+    }
+
+    /// The last id copied, or None if there was no link left.
+    fn copy_links(
+        &self,
+        file: &mut SnapshotFile,
+        page: &mut PageCopy,
+        copied_through: u32,
+    ) -> io::Result<Option<u32>> {
+        if copied_through == self.counters.link
+            || !self.state.table().copy_page(LinkId(copied_through + 1), Direction::Newer, page)
+        {
+            return Ok(None);
+        }
+        let mut last = None;
+        let older = page.entries().take_while(|entry| entry.id().0 <= self.counters.link);
+        for entry in older.take(self.links_per_step) {
+            last = Some(entry.id().0);
+            file.push(&Record::Link(Cow::Owned(entry.to_link())))?;
+        }
+        Ok(last)
+    }
+
+    fn copy_registry(&self, file: &mut SnapshotFile) -> io::Result<()> {
+        use std::iter::successors;
+        let key = |last| self.state.registry().key_after(last);
+        for key in successors(key(None), |last| key(Some(last.id))) {
+            file.push(&Record::Key(Cow::Owned(key)))?;
+        }
+        let block = |last: Option<&str>| self.state.registry().block_after(last);
+        for domain in successors(block(None), |last| block(Some(last))) {
+            file.push(&Record::Blocked(&domain, true))?;
+        }
+        let note = |last| self.state.registry().note_after(last);
+        for ((kind, id), value) in successors(note(None), |(last, _)| note(Some(*last))) {
+            file.push(&Record::Note { kind, id, value: Some(&value) })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! What the store holds in memory, shared by readers, the writer and the snapshotter.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::agenda::Agenda;
+use super::disk::record::Record;
+use super::table::{Direction, Entry, Full, PageCopy, Table};
+use super::{Registry, Section, lock};
+use crate::link::LinkId;
+
+/// No lock is ever taken while another is held.
+pub struct State {
+    pub(super) table: Mutex<Table>,
+    pub(super) registry: Mutex<Registry>,
+    pub(super) agenda: Mutex<Agenda>,
+    pub(super) sections: Vec<Arc<dyn Section>>,
+}
+
+impl State {
+    pub fn table(&self) -> MutexGuard<'_, Table> {
+        lock(&self.table)
+    }
+
+    pub fn registry(&self) -> MutexGuard<'_, Registry> {
+        lock(&self.registry)
+    }
+
+    pub(super) fn agenda(&self) -> MutexGuard<'_, Agenda> {
+        lock(&self.agenda)
+    }
+
+    pub(super) fn revisions(&self) -> Vec<u64> {
+        self.sections.iter().map(|section| section.revision()).collect()
+    }
+
+    pub fn scan(
+        &self,
+        from: LinkId,
+        direction: Direction,
+        mut visit: impl FnMut(Entry<'_>) -> ControlFlow<()>,
+    ) {
+        let mut page = PageCopy::new();
+        let mut cursor = Some(from);
+        while let Some(from) = cursor.take() {
+            if !self.table().copy_page(from, direction, &mut page) {
+                return;
+            }
+            for entry in page.entries() {
+                let LinkId(id) = entry.id();
+                if visit(entry).is_break() {
+                    return;
+                }
+                cursor = match direction {
+                    Direction::Newer => id.checked_add(1).map(LinkId),
+                    Direction::Older => id.checked_sub(1).map(LinkId),
+                };
+            }
+            // On one core, a waiting redirect goes first.
+            std::thread::yield_now();
+        }
+    }
+}
+
+/// Applies a record that concerns links, when it is written and when it is replayed alike.
+pub(super) fn apply_to_table(table: &mut Table, record: &Record<'_>) -> Result<(), Full> {
+    match record {
+        Record::Link(link) => table.put(link)?,
+        Record::Delete(id) => _ = table.remove(*id),
+        Record::Clicks(id, clicks) => table.raise_clicks(*id, *clicks),
+        Record::TakenDown(id, down) => _ = table.set_taken_down(*id, *down),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Likewise for the registry.
+pub(super) fn apply_to_registry(registry: &mut Registry, record: &Record<'_>) {
+    match record {
+        Record::Key(key) => registry.put_key(key.as_ref().clone()),
+        Record::Blocked(domain, blocked) => registry.set_blocked(domain, *blocked),
+        Record::Note { kind, id, value } => registry.set_note(*kind, *id, *value),
+        _ => {}
+    }
+}
+
+/// The highest ids that were ever given out.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Counters {
+    pub link: u32,
+    pub key: u32,
+}
+
+impl Counters {
+    pub fn observe(&mut self, record: &Record<'_>) {
+        let (link, key) = match record {
+            // A link's owner counts too: `repair` may have lost the key itself.
+            Record::Link(link) => (link.id.0, link.owner.map_or(0, |owner| owner.0.get())),
+            Record::Key(key) => (0, key.id.0.get()),
+            Record::Counters { link, key } => (*link, *key),
+            _ => return,
+        };
+        (self.link, self.key) = (self.link.max(link), self.key.max(key));
+    }
+}

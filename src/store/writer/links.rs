@@ -1,0 +1,228 @@
+//! The writes that change links.
+
+use std::borrow::Cow;
+
+use super::batch::Claim;
+use super::{Urgency, Writer};
+use crate::link::{Link, LinkId, State};
+use crate::store::WriteError;
+use crate::store::disk::record::Record;
+use crate::store::reply::Reply;
+use crate::store::table::{DestinationBuffer, Entry, Table};
+
+/// This many fit one frame, so that a call is all or nothing.
+pub const IDS_PER_CALL_MAX: usize = 4096;
+
+pub type LinkEdit = Box<dyn FnOnce(&mut Link) + Send>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Created {
+    New(Link),
+    /// The owner had already shortened this destination bare, and that link is active.
+    Existing(Link),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Imported {
+    New,
+    /// The code has this destination already, or the link is bare and has a bare twin.
+    Unchanged,
+    CodeTaken,
+    Full,
+}
+
+impl Writer {
+    /// Joins the batch.
+    pub fn create(&mut self, mut link: Link, fill_max: f64, reply: Reply<Created>) {
+        match self.stage_creation(&mut link, fill_max) {
+            Ok(None) => self.batch.answer_when_durable(reply, Created::New(link)),
+            Ok(Some(twin)) => reply.send(Ok(Created::Existing(twin))),
+            Err(error) => reply.send(Err(error)),
+        }
+    }
+
+    /// After an error, some of the links may be stored; importing them again finds them unchanged.
+    pub fn import(&mut self, links: Vec<Link>) -> Result<Vec<Imported>, WriteError> {
+        let mut buffer = DestinationBuffer::new();
+        let mut outcomes = Vec::with_capacity(links.len());
+        for mut link in links {
+            if self.batch.is_full() {
+                self.commit(Urgency::Ordinary)?;
+                self.maintain();
+            }
+            self.claim(&[Some(Claim::code(&link)), Claim::bare(&link)])?;
+            let table = self.state.table();
+            let same_destination = table
+                .find(link.code.as_str())
+                .map(|entry| entry.destination(&mut buffer) == link.destination.as_str());
+            let has_twin = bare_twin(&table, &link).is_some();
+            drop(table);
+            outcomes.push(match same_destination {
+                _ if has_twin => Imported::Unchanged,
+                Some(true) => Imported::Unchanged,
+                Some(false) => Imported::CodeTaken,
+                None => match self.stage_new(&mut link, 1.0) {
+                    Ok(()) => Imported::New,
+                    Err(WriteError::Full) => Imported::Full,
+                    Err(error) => return Err(error),
+                },
+            });
+        }
+        self.commit(Urgency::Ordinary).map(|()| outcomes)
+    }
+
+    /// Joins the batch.
+    pub fn edit(&mut self, id: LinkId, change: LinkEdit, reply: Reply<Link>) {
+        match self.stage_edit(id, change) {
+            Ok(link) => self.batch.answer_when_durable(reply, link),
+            Err(error) => reply.send(Err(error)),
+        }
+    }
+
+    /// Joins the batch. The click is durable before its visitor is sent on.
+    pub fn spend_click(&mut self, id: LinkId, reply: Reply<bool>) {
+        match self.stage_click(id) {
+            // A refusal waits too: the clicks that it counted may yet fail.
+            Ok(is_spent) => self.batch.answer_when_durable(reply, is_spent),
+            Err(error) => reply.send(Err(error)),
+        }
+    }
+
+    pub fn delete(&mut self, ids: Vec<LinkId>) -> Result<usize, WriteError> {
+        self.change_each(ids, |entry| Some(Record::Delete(entry.id())))
+    }
+
+    pub fn set_taken_down(&mut self, ids: Vec<LinkId>, down: bool) -> Result<usize, WriteError> {
+        self.change_each(ids, |entry| {
+            (entry.taken_down() != down).then_some(Record::TakenDown(entry.id(), down))
+        })
+    }
+
+    fn change_each(
+        &mut self,
+        mut ids: Vec<LinkId>,
+        change: impl Fn(Entry<'_>) -> Option<Record<'static>>,
+    ) -> Result<usize, WriteError> {
+        if ids.len() > IDS_PER_CALL_MAX {
+            return Err(WriteError::TooMany);
+        }
+        self.flush();
+        ids.sort_unstable();
+        ids.dedup();
+        let mut changed = 0;
+        for id in ids {
+            if let Some(record) = self.state.table().get(id).and_then(&change) {
+                self.batch.push(&record);
+                changed += 1;
+            }
+        }
+        self.commit(Urgency::Urgent).map(|()| changed)
+    }
+
+    /// Gives the bare twin, if there is one to answer with instead.
+    fn stage_creation(
+        &mut self,
+        link: &mut Link,
+        fill_max: f64,
+    ) -> Result<Option<Link>, WriteError> {
+        self.claim(&[Some(Claim::code(link)), Claim::bare(link)])?;
+        let table = self.state.table();
+        let twin = bare_twin(&table, link);
+        if let Some(twin) = twin.filter(|twin| twin.state(link.created_at) == State::Active) {
+            return Ok(Some(twin.to_link()));
+        }
+        link.id = LinkId(0);
+        check_code(&table, link)?;
+        drop(table);
+        self.stage_new(link, fill_max).map(|()| None)
+    }
+
+    fn stage_new(&mut self, link: &mut Link, fill_max: f64) -> Result<(), WriteError> {
+        link.id = LinkId(self.counters.link.checked_add(1).ok_or(WriteError::Full)?);
+        self.stage_link(link, false, fill_max)?;
+        self.counters.link = link.id.0;
+        Ok(())
+    }
+
+    fn stage_edit(&mut self, id: LinkId, change: LinkEdit) -> Result<Link, WriteError> {
+        self.claim(&[Some(Claim::Link(id))])?;
+        let mut link = self.state.table().get(id).ok_or(WriteError::NotFound)?.to_link();
+        let (code, custom_code, clicks) = (link.code.clone(), link.custom_code, link.clicks);
+        change(&mut link);
+        (link.id, link.clicks) = (id, link.clicks.max(clicks));
+        if !self.batch.try_claim(&[Some(Claim::code(&link)), Claim::bare(&link)]) {
+            self.claim_anew(&link)?;
+        }
+        if link.code != code || (link.custom_code && !custom_code) {
+            check_code(&self.state.table(), &link)?;
+        }
+        self.stage_link(&link, true, 1.0)?;
+        Ok(link)
+    }
+
+    fn stage_click(&mut self, id: LinkId) -> Result<bool, WriteError> {
+        if self.batch.is_full() || !self.batch.spent.contains_key(&id) {
+            self.claim(&[Some(Claim::Link(id))])?;
+        }
+        let table = self.state.table();
+        let entry = table.get(id).ok_or(WriteError::NotFound)?;
+        let clicks = self.batch.spent.entry(id).or_insert(entry.clicks());
+        if entry.max_clicks().is_some_and(|max| *clicks >= max.get()) {
+            return Ok(false);
+        }
+        drop(table);
+        *clicks = clicks.saturating_add(1);
+        let record = Record::Clicks(id, *clicks);
+        self.batch.push(&record);
+        Ok(true)
+    }
+
+    /// Reserves room in the table and adds the link to the batch.
+    fn stage_link(&mut self, link: &Link, replaces: bool, fill: f64) -> Result<(), WriteError> {
+        let reserve = |writer: &mut Self| {
+            writer.state.table().reserve(&mut writer.batch.reservation, link, replaces, fill)
+        };
+        if reserve(self).is_err() {
+            // Links that are yet to be compressed may hold the room.
+            self.commit(Urgency::Ordinary)?;
+            while self.maintain() && reserve_is_refused(&self.state.table(), link, replaces, fill) {
+                std::thread::yield_now();
+            }
+            self.claim_anew(link)?;
+            reserve(self).or(Err(WriteError::Full))?;
+        }
+        self.batch.push(&Record::Link(Cow::Borrowed(link)));
+        Ok(())
+    }
+
+    /// Afterwards, the table shows all that the claims cover.
+    fn claim(&mut self, claims: &[Option<Claim<'_>>]) -> Result<(), WriteError> {
+        if !self.batch.try_claim(claims) {
+            self.commit(Urgency::Ordinary)?;
+            self.batch.try_claim(claims);
+        }
+        self.check_writable()
+    }
+
+    /// Starts a new batch with all of a link's claims.
+    fn claim_anew(&mut self, link: &Link) -> Result<(), WriteError> {
+        self.commit(Urgency::Ordinary)?;
+        self.claim(&[Some(Claim::Link(link.id)), Some(Claim::code(link)), Claim::bare(link)])
+    }
+}
+
+fn reserve_is_refused(table: &Table, link: &Link, replaces: bool, fill_max: f64) -> bool {
+    table.reserve(&mut Default::default(), link, replaces, fill_max).is_err()
+}
+
+fn bare_twin<'t>(table: &'t Table, link: &Link) -> Option<Entry<'t>> {
+    link.bare.then(|| table.find_bare(link.owner, &link.destination)).flatten()
+}
+
+fn check_code(table: &Table, link: &Link) -> Result<(), WriteError> {
+    let code = link.code.as_str();
+    let is_other = |entry: Entry<'_>| entry.id() != link.id;
+    let is_taken = table.find(code).is_some_and(is_other)
+        || (link.custom_code && table.find_folded(code).is_some_and(is_other));
+    if is_taken { Err(WriteError::CodeTaken) } else { Ok(()) }
+}

@@ -1,0 +1,173 @@
+//! The one place where the store changes: check, journal, sync, apply, and only then answer.
+//!
+//! It has no thread and no clock, so that a test can drive it a step at a time.
+
+mod batch;
+mod links;
+mod registry;
+mod upkeep;
+
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+
+pub use links::{Created, IDS_PER_CALL_MAX, Imported, LinkEdit};
+pub use registry::NoteEdit;
+
+use self::batch::Batch;
+use self::upkeep::Snapshots;
+use super::WriteError;
+use super::disk::record::{self, Record};
+use super::disk::{Disk, Journal, Position, SNAPSHOT_DRAFT, remove_segments_before};
+use super::load::Loaded;
+use super::state::{Counters, State, apply_to_registry, apply_to_table};
+
+pub type Job = Box<dyn FnOnce(&mut Writer) + Send>;
+
+pub struct Writer {
+    state: Arc<State>,
+    disk: Arc<dyn Disk>,
+    journal: Journal,
+    batch: Batch,
+    counters: Counters,
+    snapshots: Snapshots,
+    dictionary_unsaved: bool,
+    /// Why ordinary writes are refused, until a retry succeeds.
+    failure: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Urgency {
+    Ordinary,
+    /// Revoking, blocking and deleting: tried even after a failure, with the reserve's help.
+    Urgent,
+}
+
+impl Writer {
+    /// Starts a new segment. If that fails the store is read-only, until a retry succeeds.
+    pub fn start(disk: Arc<dyn Disk>, loaded: Loaded, mut random: fastrand::Rng) -> Self {
+        let position =
+            loaded.position.unwrap_or_else(|| Position::at(random.u128(..).to_le_bytes(), 1));
+        let journal = Journal::new(disk.clone(), position, random);
+        let mut writer = Self {
+            state: loaded.state,
+            batch: Batch::new(journal.store()),
+            journal,
+            disk,
+            counters: loaded.counters,
+            snapshots: Snapshots::default(),
+            dictionary_unsaved: loaded.dictionary_unsaved,
+            failure: None,
+        };
+        // A crash's leftovers only take up room, and the next snapshot removes any that stay.
+        let _ = writer.disk.remove(SNAPSHOT_DRAFT);
+        // The snapshot's name must be durable before the segments that it replaces go.
+        if writer.disk.sync_directory().is_ok() {
+            let _ = remove_segments_before(&*writer.disk, loaded.first_segment);
+        }
+        writer.resume();
+        writer
+    }
+
+    /// Makes the batch durable with one sync, and answers everyone in it.
+    pub fn flush(&mut self) {
+        // A failure reaches each caller through its reply.
+        let _ = self.commit(Urgency::Ordinary);
+    }
+
+    fn commit(&mut self, urgency: Urgency) -> Result<(), WriteError> {
+        let written = self.write_batch(urgency);
+        if written.is_ok() && !self.batch.frame.is_empty() {
+            self.apply_batch();
+            let mut agenda = self.state.agenda();
+            (agenda.changed, agenda.written_since_tick) = (true, true);
+        }
+        self.publish();
+        self.batch.finish(written.is_ok());
+        written
+    }
+
+    fn write_batch(&mut self, urgency: Urgency) -> Result<(), WriteError> {
+        if urgency == Urgency::Ordinary {
+            self.check_writable()?;
+        }
+        let Err(error) = self.append_batch() else { return Ok(()) };
+        self.fail(&error);
+        if urgency == Urgency::Ordinary {
+            return Err(WriteError::Unavailable);
+        }
+        let room = match is_disk_full(&error) {
+            true => self.journal.draw_on_reserve(&self.batch.frame),
+            false => Ok(()),
+        };
+        room.and_then(|()| self.append_batch()).or(Err(WriteError::Unavailable))
+    }
+
+    fn append_batch(&mut self) -> io::Result<()> {
+        match self.batch.frame.is_empty() {
+            // Even "nothing to change" is true only once a write that failed can't come back.
+            true => self.journal.reopen(),
+            false => self.journal.append(&mut self.batch.frame),
+        }
+    }
+
+    /// Applies what was written, not what was meant, so that memory is what a replay would give.
+    fn apply_batch(&self) {
+        let mut payload = self.batch.frame.payload();
+        while let Some((bytes, rest)) = record::split_first(payload) {
+            payload = rest;
+            match Record::decode(bytes).expect("the writer's own record") {
+                record @ (Record::Key(_) | Record::Blocked(..) | Record::Note { .. }) => {
+                    apply_to_registry(&mut self.state.registry(), &record);
+                }
+                record => {
+                    let applied = apply_to_table(&mut self.state.table(), &record);
+                    assert!(applied.is_ok(), "room in the table was reserved");
+                }
+            }
+        }
+    }
+
+    fn check_writable(&self) -> Result<(), WriteError> {
+        if self.failure.is_some() { Err(WriteError::Unavailable) } else { Ok(()) }
+    }
+
+    fn fail(&mut self, error: &io::Error) {
+        let cause = describe(error);
+        if self.failure.is_none() {
+            log::error!("writes are refused until this is mended, and redirects go on: {cause}");
+        }
+        self.failure = Some(cause);
+    }
+
+    /// Becomes writable, if the disk allows.
+    fn resume(&mut self) {
+        let resumed = self.journal.fill_reserve().and_then(|()| self.journal.reopen());
+        match resumed.and_then(|()| self.save_dictionary()) {
+            Ok(()) if self.failure.take().is_some() => log::info!("writes work again"),
+            Ok(()) => {}
+            Err(error) => self.fail(&error),
+        }
+        self.publish();
+    }
+
+    fn publish(&self) {
+        let mut agenda = self.state.agenda();
+        agenda.unsealed = self.journal.needs_seal();
+        agenda.status.writable = self.failure.is_none();
+        agenda.status.error = self.failure.clone().or_else(|| self.snapshots.failure.clone());
+        agenda.status.journal_bytes = self.journal.bytes();
+    }
+}
+
+fn is_disk_full(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+}
+
+fn describe(error: &io::Error) -> String {
+    let remedy = match error.kind() {
+        _ if is_disk_full(error) => "free some room on its disk",
+        ErrorKind::PermissionDenied => "check its owner and mode",
+        _ => "check its disk",
+    };
+    format!("the data directory can't be written: {error}; {remedy}")
+}

@@ -1,0 +1,82 @@
+//! The writes that change keys, blocked domains and notes. Each takes a frame of its own.
+
+use std::borrow::Cow;
+use std::num::NonZeroU32;
+
+use super::{Urgency, Writer};
+use crate::link::KeyId;
+use crate::store::disk::record::Record;
+use crate::store::{Key, NewKey, WriteError};
+
+/// From a note's value to its next one. None is no note.
+pub type NoteEdit = Box<dyn FnOnce(Option<&[u8]>) -> Option<Vec<u8>> + Send>;
+
+impl Writer {
+    pub fn create_key(&mut self, new: NewKey) -> Result<Key, WriteError> {
+        let NewKey { name, hash, admin, tier, created_at } = new;
+        let registry = self.state.registry();
+        if registry.key_named(&name).is_some_and(|key| !key.revoked) {
+            return Err(WriteError::NameTaken);
+        }
+        let id = self.counters.key.checked_add(1).and_then(NonZeroU32::new);
+        let id = id.filter(|_| registry.has_room_for_key(&name, &tier));
+        let id = id.ok_or(WriteError::TooMany)?;
+        drop(registry);
+        self.counters.key = id.get();
+        let key = Key { id: KeyId(id), name, hash, admin, tier, created_at, revoked: false };
+        self.commit_alone(Some(Record::Key(Cow::Borrowed(&key))), Urgency::Ordinary)?;
+        Ok(key)
+    }
+
+    /// A revoked key can't be rotated back to life: it is `NotFound`.
+    pub fn rotate_key(&mut self, id: KeyId, hash: [u8; 32]) -> Result<Key, WriteError> {
+        let key = self.state.registry().key(id).filter(|key| !key.revoked).cloned();
+        self.replace_key(Key { hash, ..key.ok_or(WriteError::NotFound)? })
+    }
+
+    pub fn revoke_key(&mut self, id: KeyId) -> Result<Key, WriteError> {
+        let key = self.state.registry().key(id).cloned();
+        self.replace_key(Key { revoked: true, ..key.ok_or(WriteError::NotFound)? })
+    }
+
+    /// True if that changed anything.
+    pub fn set_blocked(&mut self, domain: &str, blocked: bool) -> Result<bool, WriteError> {
+        let changes = self.state.registry().blocks().contains(domain) != blocked;
+        if changes && blocked && !self.state.registry().has_room_for_block(domain) {
+            return Err(WriteError::TooMany);
+        }
+        self.commit_alone(changes.then_some(Record::Blocked(domain, blocked)), Urgency::Urgent)?;
+        Ok(changes)
+    }
+
+    pub fn edit_note(&mut self, kind: u8, id: u32, edit: NoteEdit) -> Result<(), WriteError> {
+        let old = self.state.registry().note(kind, id).map(<[u8]>::to_vec);
+        let new = edit(old.as_deref());
+        let urgency = match &new {
+            None => Urgency::Urgent,
+            Some(new) if self.state.registry().has_room_for_note(kind, id, new) => {
+                Urgency::Ordinary
+            }
+            Some(_) => return Err(WriteError::TooMany),
+        };
+        let record = Record::Note { kind, id, value: new.as_deref() };
+        self.commit_alone((new != old).then_some(record), urgency)
+    }
+
+    fn replace_key(&mut self, key: Key) -> Result<Key, WriteError> {
+        self.commit_alone(Some(Record::Key(Cow::Borrowed(&key))), Urgency::Urgent)?;
+        Ok(key)
+    }
+
+    fn commit_alone(
+        &mut self,
+        record: Option<Record<'_>>,
+        urgency: Urgency,
+    ) -> Result<(), WriteError> {
+        self.flush();
+        if let Some(record) = record {
+            self.batch.push(&record);
+        }
+        self.commit(urgency)
+    }
+}
