@@ -78,10 +78,6 @@ impl AlertLog {
         alert.id
     }
 
-    pub fn is_running(&self, trace: &Trace, now: Time) -> bool {
-        self.position(trace, now).is_some()
-    }
-
     fn position(&self, trace: &Trace, now: Time) -> Option<usize> {
         self.entries.iter().rposition(|Entry { alert, .. }| {
             now.unix() <= alert.last_at.unix() + QUIET_SECONDS

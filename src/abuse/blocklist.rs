@@ -100,6 +100,12 @@ impl FileBlocklist {
             if tally.odd_lines > tally.first_odd_lines.len() {
                 log::warn!("{}: {} lines skipped in all", path.display(), tally.odd_lines);
             }
+            if tally.domains == 0 {
+                log::warn!(
+                    "the blocklist {} names no domain; did a download fail?",
+                    path.display()
+                );
+            }
             domains += tally.domains;
             self.odd_lines.extend(tally.first_odd_lines);
         }

@@ -14,10 +14,14 @@ use crate::link::{AlertId, Destination, KeyId, Time};
 const YOUNG_SECONDS: u32 = 86_400;
 /// Just after a start every domain is new to the detector, so these don't count as young.
 const WARM_UP_SECONDS: u32 = 3600;
-/// A busy client meets many blogs on one platform. Its `ManyHosts` buckets drain once more as
-/// fast for each so many recent links: an address's default quota for a day.
+/// A busy client meets many blogs on one platform, and many names with one word. Those buckets
+/// drain faster once its recent links pass this many, which is an address's default daily quota.
 const BUSY_LINKS: f32 = 200.;
-const BUSY_LINKS_MAX: f32 = 50. * BUSY_LINKS;
+const BUSY_LINKS_PER_SPEEDUP: f32 = 20.;
+const BUSY_LINKS_MAX: f32 = BUSY_LINKS + 50. * BUSY_LINKS_PER_SPEEDUP;
+const RECENT_SECONDS: f32 = 3. * 3600.;
+/// Honest traffic has many new domains too, but among familiar ones: each offsets this many.
+const FAMILIAR_DOMAIN_CREDIT: f32 = 2.;
 
 pub struct Detector {
     mode: Mode,
@@ -60,8 +64,7 @@ struct Request<'a> {
     label: &'a str,
     client: u64,
     owner: Option<KeyId>,
-    time: Time,
-    /// `time` as the tables hold it.
+    /// Unix seconds, as the tables hold them.
     now: u32,
 }
 
@@ -152,26 +155,30 @@ impl Detector {
 
     fn read<'a>(&self, signal: Signal<'a>, request: Request) -> Reading<'a> {
         let mut thresholds = signal.rule.thresholds(signal.scope, request.owner.is_some());
-        if (signal.rule, signal.scope) == (Rule::ManyHosts, Scope::Client) {
-            let busyness = (self.volume(request).1.level / BUSY_LINKS).max(1.);
-            thresholds.drain_seconds = (f32::from(thresholds.drain_seconds) / busyness) as u16;
+        if signal.scope == Scope::Client && matches!(signal.rule, Rule::ManyHosts | Rule::SameWord)
+        {
+            let speedup = (self.volume(request).1.level - BUSY_LINKS) / BUSY_LINKS_PER_SPEEDUP;
+            thresholds.drain_seconds /= (speedup as u16).max(1);
         }
         let key = self.bucket_key(signal.rule, request.client_in(signal.scope), signal.family);
         let bucket = self.buckets.get(key).unwrap_or_default().at(request.now);
         let member_key = signal.member.map(|member| self.members.key([key.0, member, 0]));
         let member = member_key.and_then(|key| self.members.get(key));
-        let is_new = member.is_none();
-        let mut reading =
-            Reading { signal, thresholds, key, bucket, member_key, is_new, is_tripped: false };
-        reading.is_tripped = !signal.is_spared
+        let is_tripped = !signal.is_spared
             && match member {
                 None => bucket.level + 1. > thresholds.flag_above,
-                Some(member) => {
-                    member.was_flagged
-                        && self.alerts.is_running(&reading.trace(request), request.time)
-                }
+                // Another link to a flagged member is flagged too, until the campaign cools.
+                Some(member) => member.was_flagged && bucket.level > thresholds.flag_above / 2.,
             };
-        reading
+        Reading {
+            signal,
+            thresholds,
+            key,
+            bucket,
+            member_key,
+            is_new: member.is_none(),
+            is_tripped,
+        }
     }
 
     fn count(&mut self, readings: &[Reading<'_>], Request { owner, now, .. }: Request) {
@@ -182,19 +189,17 @@ impl Detector {
             if is_flagged_key && reading.signal.scope == Scope::Everyone {
                 continue;
             }
+            let mut bucket = reading.bucket;
+            if reading.is_new {
+                bucket.level = (bucket.level + 1.).min(reading.thresholds.level_max());
+                bucket.drain_seconds = reading.thresholds.drain_seconds;
+                self.buckets.put(reading.key, bucket, now);
+            }
             if let Some(key) = reading.member_key {
+                let matters_until = now.saturating_add(bucket.seconds_to_drain(bucket.level));
                 self.members.put(
                     key,
-                    Member { last_at: now, was_flagged: reading.is_tripped },
-                    now,
-                );
-            }
-            if reading.is_new {
-                let level = (reading.bucket.level + 1.).min(reading.thresholds.level_max());
-                let drain_seconds = reading.thresholds.drain_seconds;
-                self.buckets.put(
-                    reading.key,
-                    Bucket { level, drain_seconds, ..reading.bucket },
+                    Member { matters_until, was_flagged: reading.is_tripped },
                     now,
                 );
             }
@@ -204,14 +209,13 @@ impl Detector {
     fn count_client(&mut self, request: Request, is_familiar_domain: bool) {
         let (key, volume) = self.volume(request);
         let level = (volume.level + 1.).min(BUSY_LINKS_MAX);
-        // It drains in about a day, however full it is.
-        let drain_seconds = (86_400. / level.max(BUSY_LINKS)) as u16;
+        let drain_seconds = (RECENT_SECONDS / level.max(BUSY_LINKS)) as u16;
         self.buckets.put(key, Bucket { level, drain_seconds, ..volume }, request.now);
 
-        // Honest traffic has many new domains too, but among more that are familiar.
         let key = self.bucket_key(Rule::ManyDomains, request.client, request.client);
         if let Some(variety) = self.buckets.get(key).filter(|_| is_familiar_domain) {
-            self.buckets.put(key, Bucket { level: variety.level - 1., ..variety }, request.now);
+            let level = variety.level - FAMILIAR_DOMAIN_CREDIT;
+            self.buckets.put(key, Bucket { level, ..variety }, request.now);
         }
     }
 
@@ -266,7 +270,7 @@ impl<'a> Request<'a> {
             Source::Address(label) => (label, digest(&["address", label]), None),
             Source::Key { id, name } => (name, id.0.get().into(), Some(id)),
         };
-        Self { label, client, owner, time, now: time.unix().try_into().unwrap_or(u32::MAX) }
+        Self { label, client, owner, now: time.unix().try_into().unwrap_or(u32::MAX) }
     }
 
     fn client_in(&self, scope: Scope) -> u64 {
@@ -280,7 +284,7 @@ impl Reading<'_> {
         let excess = self.bucket.level + 1. - self.thresholds.throttle_above?;
         // The extra second covers rounding.
         (self.is_tripped && self.is_new && excess > 0.)
-            .then(|| (excess * f32::from(self.bucket.drain_seconds)).ceil() as u64 + 1)
+            .then(|| u64::from(self.bucket.seconds_to_drain(excess)) + 1)
     }
 
     fn trace(&self, request: Request) -> Trace {

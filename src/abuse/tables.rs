@@ -89,6 +89,10 @@ impl Bucket {
         let since = if level > 0. { self.since.min(now) } else { now };
         Self { level, updated_at: now, since, ..self }
     }
+
+    pub fn seconds_to_drain(self, members: f32) -> u32 {
+        (members * f32::from(self.drain_seconds)).ceil() as u32
+    }
 }
 
 impl Entry for Bucket {
@@ -100,13 +104,14 @@ impl Entry for Bucket {
 /// A member of a family, already counted.
 #[derive(Clone, Copy, Default)]
 pub struct Member {
-    pub last_at: u32,
+    /// When its family's bucket will be empty. Forgetting it sooner could count it twice.
+    pub matters_until: u32,
     pub was_flagged: bool,
 }
 
 impl Entry for Member {
     fn worth(&self, _now: u32) -> f64 {
-        self.last_at.into()
+        self.matters_until.into()
     }
 }
 

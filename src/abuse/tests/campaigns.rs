@@ -188,6 +188,20 @@ fn unrelated_new_domains_are_flagged_only_if_they_are_most_of_a_clients_links() 
 }
 
 #[test]
+fn a_busy_client_may_link_to_many_blogs_on_one_platform() {
+    let url = |n| match n % 60 {
+        0 | 30 => format!("{}.github.io/", letters(n)),
+        15 => format!("rust-{}.org/", letters(n)),
+        other => format!("{}.com/{n}", letters(other)),
+    };
+    for sender in [Sender::Key, Sender::OneAddress] {
+        let outcome = detector().run(sender, 5000, 0..DAY / 2, url);
+        assert_eq!(outcome.refused, 0);
+        assert!(outcome.flagged < 50, "{outcome:?}");
+    }
+}
+
+#[test]
 fn the_mode_and_trusted_domains_hold_the_detector_back() {
     let run = |mode, trusted: &[&str]| {
         let mut detector = detector();
