@@ -94,7 +94,7 @@ fn join_tags(tags: &[String]) -> io::Result<String> {
 fn write_cell(text: &str, writer: &mut dyn Write) -> io::Result<()> {
     let guard = if needs_guard(text) { "'" } else { "" };
     // Semicolons and tabs too: a spreadsheet that splits on them would start a cell there.
-    if text.contains([',', ';', '\t', '"', '\r', '\n']) {
+    if text.contains([',', ';', '\t', '"', '\r', '\n']) || text.ends_with(char::is_whitespace) {
         write!(writer, "\"{guard}{}\"", text.replace('"', "\"\""))
     } else {
         writer.write_all(guard.as_bytes())?;
@@ -102,10 +102,12 @@ fn write_cell(text: &str, writer: &mut dyn Write) -> io::Result<()> {
     }
 }
 
-/// Whether a spreadsheet might run the text. Apostrophes before such a text get one more, so
-/// that import can tell the guard from the user's own.
+/// Whether a spreadsheet might run the text, or import would trim it. Apostrophes before such a
+/// text get one more, so that import can tell the guard from the user's own.
 pub(super) fn needs_guard(text: &str) -> bool {
     text.trim_start_matches('\'').starts_with(|first: char| {
-        matches!(first, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠') || first.is_whitespace()
-    })
+        matches!(first, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠')
+            || first.is_whitespace()
+            || first == '\u{feff}'
+    }) || text.ends_with(char::is_whitespace)
 }

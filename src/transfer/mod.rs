@@ -1,7 +1,34 @@
 //! Import and export formats. Nothing here knows the store or HTTP.
+//!
+//! Export is [`write_header`] and [`write_row`]. Import is [`Reader`]: `text` decodes the file,
+//! `table` or `json` cuts it into entries, `columns` says what each cell is, and `convert` turns
+//! the cells into [`Row`]s.
 
+mod cells;
+mod columns;
+mod convert;
+mod dates;
 mod export;
+mod json;
+mod reader;
 mod row;
+mod shape;
+mod split;
+mod table;
+mod text;
 
+pub use columns::Source;
+pub use dates::DateOrder;
 pub use export::{Format, FormatError, write_header, write_row};
+pub use reader::{Options, Outcome, ReadError, Reader, Record};
 pub use row::Row;
+pub use text::{Encoding, ROW_BYTES_MAX};
+
+/// A user's text for a message: short, and with nothing that a terminal would obey.
+fn quoted(text: &str) -> String {
+    const CHARS_MAX: usize = 60;
+    match text.char_indices().nth(CHARS_MAX) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
