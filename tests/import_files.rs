@@ -318,6 +318,7 @@ fn a_file_that_cannot_be_read_is_refused_with_its_cause() {
         ("PK\x03\x04\x14\0\0\0\x08\0\0\0", "save a spreadsheet as CSV"),
         ("u\0r\0l\0\n\0", "--encoding"),
         ("name,age\nAda,36\n", "name that column url"),
+        ("Link,Custom Link\nhttps://bit.ly/a,\n", "name that column url"),
         ("code,url,URL\n", "named twice"),
         (&kutt[..kutt.len() - 4], "ends in the middle"),
         (&kutt[..kutt.len() - 40], "ends in the middle"),

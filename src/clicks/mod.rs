@@ -59,7 +59,7 @@ pub struct LinkStats {
 
 impl History {
     /// Allocates and touches at most `memory_bytes`: a quarter for referrers and bots (about
-    /// 1,100 links per MiB of the whole), the rest for days (about 86,000 link-days per MiB).
+    /// 1,100 links per MiB of the whole), the rest for days (about 90,000 link-days per MiB).
     pub fn new(memory_bytes: usize, now: Time) -> Self {
         let memory_bytes = memory_bytes.max(MEMORY_BYTES_MIN);
         let slots = Slots::new(memory_bytes / 4, now);

@@ -113,8 +113,11 @@ impl Layout {
                 fault = Some(format!("{} is named twice; remove one", quoted(&names[at])));
             }
         }
-        // Alone, a "link" is the destination.
-        if let Some(at) = find("link").filter(|_| !columns.contains(&Some(Column::Url))) {
+        // A "link" is the destination, except among Kutt's and Bitly's names.
+        let is_short = find("address").is_some() || columns.contains(&Some(Column::CustomLinks));
+        if let Some(at) =
+            find("link").filter(|_| !is_short && !columns.contains(&Some(Column::Url)))
+        {
             columns[at] = Some(Column::Url);
         }
         let has_all = |signature: &str| signature.split(' ').all(|name| find(name).is_some());
@@ -125,6 +128,10 @@ impl Layout {
 
     pub fn has_url(&self) -> bool {
         self.columns.contains(&Some(Column::Url))
+    }
+
+    pub fn has_only_short_links(&self) -> bool {
+        self.columns.contains(&Some(Column::ShortLink)) && !self.has_url()
     }
 
     pub fn ignored(&self) -> impl Iterator<Item = &String> {

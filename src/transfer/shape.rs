@@ -52,6 +52,11 @@ impl Shape {
             let is_empty = rows.len() <= usize::from(best.is_some());
             return if is_empty { shape(None, text.len()) } else { Err(ReadError::Unrecognised) };
         };
+        // Under a header of short links alone, the URLs are no destinations.
+        let above = rows.iter().take_while(|row| row.start < first.start);
+        if above.map(|row| Layout::of(&row.cells)).any(|layout| layout.has_only_short_links()) {
+            return Err(ReadError::Unrecognised);
+        }
         if first.is_of_yourls_table() {
             return shape(Some(YOURLS_COLUMNS.map(String::from).into()), first.start);
         }
