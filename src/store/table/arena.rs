@@ -124,8 +124,11 @@ impl Arena {
         }
         let index = self.index_of(id)?;
         let block = self.block(index);
-        let (found, span) = block::records(block).find(|(listed, _)| *listed >= id)?;
-        (found == id).then(|| (Place::new(id, index, span.clone()), &block[span]))
+        if let Some([this, next]) = self.directory.get(index..index + 2) {
+            block::prefetch(block, id - this.first_id, next.first_id - this.first_id);
+        }
+        let span = block::find(block, id)?;
+        Some((Place::new(id, index, span.clone()), &block[span]))
     }
 
     pub fn record_mut(&mut self, place: Place) -> &mut [u8] {
@@ -260,7 +263,8 @@ impl Arena {
 
     /// Appends a record to the cursor's block, or to a new one after it if that is full.
     fn push(&mut self, cursor: &mut Cursor, id: u32, record: &[u8]) {
-        let mut listing = block::listing(id - cursor.last_id.unwrap_or(id), record);
+        let skipped_ids = cursor.last_id.map_or(0, |last_id| id - last_id - 1);
+        let mut listing = block::listing(skipped_ids, record);
         if cursor.last_id.is_some() {
             let block = self.block(cursor.block);
             if block::count(block) == RECORDS_MAX

@@ -3,22 +3,28 @@
 //!
 //! ```text
 //! count: u8 (never 0) | first id: u32 | list's bytes: u16 | list | records
-//! list: for each record, its id less the one before, and its length
+//! list: for each record, [ids skipped before it] | length
 //! ```
 //!
-//! A number in the list is one byte, or 255 and then a `u32`.
+//! No record is shorter than 10 bytes, so smaller values in the list are marks: 1 to 7 skip that
+//! many ids, 8 and 9 announce a skip as a `u8` and a `u32`, and 0 a length as a `u16`. Most lists
+//! have no marks, and are just one length after another.
 
 use std::ops::Range;
 
-use super::record::RECORD_BYTES_MAX;
+use super::record::{RECORD_BYTES_MAX, RECORD_BYTES_MIN};
 
 pub const RECORDS_MAX: usize = 64;
 /// Only a block of one record is larger. This bounds what an edit copies.
 pub const SHARED_BYTES_MAX: usize = 8 * 1024;
 pub const HEADER_BYTES: usize = 7;
-pub const LISTING_BYTES_MAX: usize = 10;
+pub const LISTING_BYTES_MAX: usize = 8;
 pub const BLOCK_BYTES_MAX: usize = HEADER_BYTES + LISTING_BYTES_MAX + RECORD_BYTES_MAX;
-const WIDE: u8 = u8::MAX;
+const LONG: u8 = 0;
+const SKIP_U8: u8 = 8;
+const SKIP_U32: u8 = 9;
+
+const _: () = assert!(RECORD_BYTES_MIN > SKIP_U32 as usize);
 
 /// One record's part of the list.
 pub type Listing = heapless::Vec<u8, LISTING_BYTES_MAX>;
@@ -27,13 +33,34 @@ pub type Listing = heapless::Vec<u8, LISTING_BYTES_MAX>;
 pub fn records(block: &[u8]) -> impl Iterator<Item = (u32, Range<usize>)> {
     let mut end = list_end(block);
     let mut list = &block[HEADER_BYTES..end];
-    let mut id = first_id(block);
+    let mut next_id = first_id(block);
     std::iter::from_fn(move || {
-        id += take_number(&mut list)?;
-        let start = end;
-        end += take_number(&mut list)? as usize;
+        let (skipped, bytes) = take_listing(&mut list)?;
+        let (id, start) = (next_id + skipped, end);
+        (next_id, end) = (id.wrapping_add(1), end + bytes);
         Some((id, start..end))
     })
+}
+
+/// Reads around where the record with the `nth` of the block's `ids` probably lies, so that its
+/// cache miss overlaps with the list's.
+pub fn prefetch(block: &[u8], nth: u32, ids: u32) {
+    let guess = (block.len() as u64 * (u64::from(nth) + 1) / (u64::from(ids) + 1)) as usize;
+    let lines = [guess.saturating_sub(64), guess, guess + 64, guess + 128];
+    std::hint::black_box(lines.map(|offset| block[offset.min(block.len() - 1)]));
+}
+
+/// Where a record lies. `id` is not below the block's first.
+pub fn find(block: &[u8], id: u32) -> Option<Range<usize>> {
+    let list = &block[HEADER_BYTES..list_end(block)];
+    if list.len() > count(block) {
+        let (found, span) = records(block).find(|(listed, _)| *listed >= id)?;
+        return (found == id).then_some(span);
+    }
+    let (before, rest) = list.split_at_checked((id - first_id(block)) as usize)?;
+    let before_bytes: u16 = before.iter().map(|&bytes| u16::from(bytes)).sum();
+    let start = list_end(block) + usize::from(before_bytes);
+    Some(start..start + usize::from(*rest.first()?))
 }
 
 pub fn count(block: &[u8]) -> usize {
@@ -48,23 +75,36 @@ fn list_end(block: &[u8]) -> usize {
     HEADER_BYTES + usize::from(u16::from_le_bytes([block[5], block[6]]))
 }
 
-fn take_number(list: &mut &[u8]) -> Option<u32> {
-    let first = *list.split_off_first()?;
-    if first != WIDE {
-        return Some(first.into());
+/// The ids skipped, and the record's length.
+#[inline]
+fn take_listing(list: &mut &[u8]) -> Option<(u32, usize)> {
+    let skipped = match *list.first()? {
+        SKIP_U8 => take::<2>(list)?[1].into(),
+        SKIP_U32 => u32::from_le_bytes(*take::<5>(list)?.last_chunk()?),
+        1..SKIP_U8 => take::<1>(list)?[0].into(),
+        _ => 0,
+    };
+    match take(list)? {
+        [LONG] => Some((skipped, u16::from_le_bytes(take(list)?).into())),
+        [bytes] => Some((skipped, bytes.into())),
     }
-    let (number, rest) = list.split_first_chunk()?;
-    *list = rest;
-    Some(u32::from_le_bytes(*number))
 }
 
-pub fn listing(id_step: u32, record: &[u8]) -> Listing {
+fn take<const BYTES: usize>(list: &mut &[u8]) -> Option<[u8; BYTES]> {
+    list.split_off(..BYTES)?.first_chunk().copied()
+}
+
+pub fn listing(skipped_ids: u32, record: &[u8]) -> Listing {
     let mut listing = Listing::new();
-    for number in [id_step, record.len() as u32] {
-        match u8::try_from(number) {
-            Ok(narrow) if narrow != WIDE => listing.extend([narrow]),
-            _ => listing.extend([WIDE].into_iter().chain(number.to_le_bytes())),
-        }
+    match u8::try_from(skipped_ids) {
+        Ok(0) => {}
+        Ok(few @ ..SKIP_U8) => listing.extend([few]),
+        Ok(more) => listing.extend([SKIP_U8, more]),
+        Err(_) => listing.extend([SKIP_U32].into_iter().chain(skipped_ids.to_le_bytes())),
+    }
+    match u8::try_from(record.len()) {
+        Ok(bytes) => listing.extend([bytes]),
+        Err(_) => listing.extend([LONG].into_iter().chain((record.len() as u16).to_le_bytes())),
     }
     listing
 }

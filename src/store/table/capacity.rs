@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::{Table, block, record};
 use crate::link::Link;
 
-/// A keyed link to a 68-byte URL, once coded, in the arena.
+/// A keyed link to a 68-byte URL in the arena, with a tenth to spare for less regular URLs.
 const TYPICAL_LINK_BYTES: usize = 50;
 /// Below this many links, their average says little.
 const TELLING_LINKS_MIN: usize = 1000;
@@ -91,8 +91,10 @@ impl Table {
             return Err(Full);
         }
         (reservation.links, reservation.bytes) = (links, bytes);
-        self.settled_id.fetch_max(link.id.0, Relaxed);
-        self.unsampled_bytes.fetch_add(growth_bytes, Relaxed);
+        if !replaces {
+            self.settled_id.fetch_max(link.id.0, Relaxed);
+            self.unsampled_bytes.fetch_add(growth_bytes, Relaxed);
+        }
         Ok(())
     }
 

@@ -27,7 +27,7 @@ impl Table {
         if record::set_clicks(record, clicks) {
             return;
         }
-        // Once in a link's life, at 16 million clicks, its record takes 9 bytes of the headroom.
+        // Once in a link's life, at 4 million clicks, its record takes 9 bytes of the headroom.
         // The smallest headroom lasts for 10^10 clicks; after that such a total stands still.
         record::widen_clicks(record, clicks, &mut self.record_scratch);
         let growth_bytes = self.record_scratch.len() - record.len();

@@ -1,7 +1,7 @@
 //! Which codebook codes which links, and when to learn another.
 //!
 //! The first codebook is learned as soon as there is a sample's worth of links, and covers those
-//! too. After each further sixteenth of the arena a rival is trained on the new links. If it is
+//! too. After each further sixteenth of the arena another is trained on the new links. If it is
 //! clearly better it codes the ids from then on, and older links keep theirs: no record ever grows
 //! by retraining, and a link's id alone says how to code it when it is loaded again. There is room
 //! for two to four codebooks, and one is dropped when its last link is.
@@ -17,11 +17,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::codebook::{ALPHABET, Codebook, Token};
+use super::training::Rival;
 use super::{DestinationBuffer, Sample, Table};
 
 pub const CODEBOOKS_MAX: usize = 4;
 const VERSION: u8 = 1;
 const TRAININGS_PER_ARENA: usize = 16;
+/// How much better a new codebook must be, by the places free: the last is kept for a real change.
+const SAVING_PERCENT_MIN: [usize; CODEBOOKS_MAX] = [12, 12, 3, 3];
 /// A little under a typical URL's length, so that the links picked fill a sample.
 const SAMPLED_LINK_BYTES: usize = 64;
 
@@ -101,18 +104,23 @@ impl Table {
         let is_time = if editions.is_empty() {
             arena.used_bytes() >= sample_bytes + sample_bytes / 4
         } else {
-            self.unsampled_bytes.load(Relaxed) >= self.plan.capacity_bytes / TRAININGS_PER_ARENA
+            self.unsampled_bytes.load(Relaxed) >= self.retraining_bytes()
                 && (editions.len() < self.plan.codebooks_max || self.unused_edition().is_some())
         };
         if !is_time {
             return None;
         }
-        let rival = editions.last().map(|edition| Arc::clone(&edition.codebook));
+        let free_places = self.plan.codebooks_max - editions.len();
+        let rival = editions.last().map(|edition| Rival {
+            codebook: Arc::clone(&edition.codebook),
+            saving_percent_min: SAVING_PERCENT_MIN[free_places],
+        });
         let mut sample = Sample::new(sample_bytes, rival);
         let mut buffer = DestinationBuffer::new();
-        let links = arena.ids_from(self.unsampled_id).count();
+        let from = if editions.is_empty() { 0 } else { self.unsampled_id };
+        let links = arena.ids_from(from).count();
         let stride = (links * SAMPLED_LINK_BYTES / sample_bytes).max(1);
-        let ids = arena.ids_from(self.unsampled_id).step_by(stride);
+        let ids = arena.ids_from(from).step_by(stride);
         for entry in ids.filter_map(|id| self.records.get(id)) {
             if !sample.add(entry.destination(&mut buffer)) {
                 break;
@@ -121,8 +129,23 @@ impl Table {
         Some(sample)
     }
 
-    /// Takes a dictionary that was trained, or loaded before any link. True if the table's own
-    /// has changed: it must then be saved before the table can be sure to load again.
+    fn retraining_bytes(&self) -> usize {
+        self.plan.capacity_bytes / TRAININGS_PER_ARENA
+    }
+
+    /// Counts a new link that was not reserved. Loading must keep the saved codebooks, so it skips
+    /// the trainings that fall due, but restarts don't put off the next one.
+    pub(super) fn note_loaded(&mut self, id: u32, record_bytes: usize) {
+        *self.settled_id.get_mut() = id;
+        *self.unsampled_bytes.get_mut() += record_bytes;
+        if *self.unsampled_bytes.get_mut() >= self.retraining_bytes() {
+            (self.unsampled_id, *self.unsampled_bytes.get_mut()) = (id, 0);
+        }
+    }
+
+    /// Takes a dictionary that was trained or loaded. A table that has one takes only the newest
+    /// codebook, for the links to come. True if its own has changed: that must be saved before
+    /// the next link is, or the table may not load again.
     pub fn install(&mut self, mut dictionary: Dictionary) -> bool {
         let settled_id = *self.settled_id.get_mut();
         self.unsampled_id = settled_id.saturating_add(1);
@@ -139,6 +162,9 @@ impl Table {
         let Some(Edition { codebook, .. }) = dictionary.editions.pop() else { return false };
         let unused = self.unused_edition();
         let editions = &mut self.records.dictionary.editions;
+        if editions.last().is_some_and(|last| last.codebook.learned().eq(codebook.learned())) {
+            return false;
+        }
         let newest_id = editions.last().map_or(0, |edition| edition.first_id);
         let Some(first_id) = settled_id.max(newest_id).checked_add(1) else { return false };
         if let Some(index) = unused {

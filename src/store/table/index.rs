@@ -135,6 +135,12 @@ impl Index {
         self.occupant(key, Node::new(key.hash(), 0, 0)).map(|slot| slot.id)
     }
 
+    /// Reads the key's bucket, so that its cache miss overlaps with the next one.
+    pub fn prefetch(&self, key: &impl Key) {
+        let home = Node::new(key.hash(), 0, 0).buckets(self.buckets.len()).next();
+        std::hint::black_box(home.map(|index| self.buckets[index].passed));
+    }
+
     /// Offers `accept` every entry that may be this node, until it takes one.
     pub fn search<T>(&self, node: Node, mut accept: impl FnMut(Slot) -> Option<T>) -> Option<T> {
         for index in node.buckets(self.buckets.len()) {

@@ -8,10 +8,11 @@
 //! owner, destination ▶ destination index ┘       first id)             then up to 64 records
 //! ```
 //!
-//! - A `record` is one link: 15 bytes with a 7-character code, whichever optional fields it has,
+//! - A `record` is one link: 13 bytes with a 7-character code, whichever optional fields it has,
 //!   and its destination.
 //! - The `arena` keeps records in id order, in blocks of variable size with no padding. So its
-//!   capacity is a number of bytes, whatever the links' sizes and the order they came in.
+//!   capacity is a number of bytes, whatever the links' sizes and the order they came in. Beside
+//!   a record, a block notes its length (1 or 3 bytes) and any gap in the ids before it (1 to 5).
 //! - An `index` holds ids, so records move without it knowing. Both have a place for every link:
 //!   a taken-down link is filed under its destination, and any other bare link under its owner
 //!   and destination.
@@ -35,6 +36,8 @@ mod keys;
 mod page;
 mod plan;
 mod record;
+#[cfg(test)]
+mod tests;
 mod training;
 
 use std::sync::atomic::{AtomicU32, AtomicUsize};
@@ -75,7 +78,7 @@ pub struct Table {
     settled_id: AtomicU32,
     /// The lowest id that no sample has covered.
     unsampled_id: u32,
-    /// Bytes reserved since the last training. Loading reserves nothing, so it never retrains.
+    /// The bytes of the links from `unsampled_id` on.
     unsampled_bytes: AtomicUsize,
 }
 
@@ -170,13 +173,16 @@ impl Table {
         }
         self.records.arena.put(id, &self.record_scratch);
         let code = link.code.as_str().as_bytes();
-        self.by_code.insert(&CodeKey::new(&self.records, code, link.custom_code), id);
+        let code_key = CodeKey::new(&self.records, code, link.custom_code);
         if let Some(scope) = Scope::of(link.taken_down, link.bare, link.owner) {
             let key = DestinationKey::new(&self.records, scope, link.destination.as_str());
+            self.by_code.prefetch(&code_key);
             self.by_destination.insert(&key, id);
         }
-        let settled_id = self.settled_id.get_mut();
-        *settled_id = id.max(*settled_id);
+        self.by_code.insert(&code_key, id);
+        if id > *self.settled_id.get_mut() {
+            self.note_loaded(id, self.record_scratch.len());
+        }
         Ok(())
     }
 

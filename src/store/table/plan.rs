@@ -33,7 +33,8 @@ impl Plan {
     pub fn new(memory_bytes: usize) -> Self {
         // Offsets in the arena have 32 bits.
         let memory_bytes = memory_bytes.min(u32::MAX as usize);
-        let sample_bytes = (memory_bytes / 160).clamp(96 * KIB, MIB);
+        // Mixed URLs code 7% shorter with the largest sample than the smallest; more adds 1%.
+        let sample_bytes = (memory_bytes / 100).clamp(96 * KIB, 384 * KIB);
         let codebooks_max = (2 + memory_bytes / (12 * MIB)).min(CODEBOOKS_MAX);
         let coding_bytes =
             codebooks_max * Codebook::MEMORY_BYTES + Sample::memory_bytes(sample_bytes);

@@ -2,13 +2,16 @@
 //! link may get larger: a full store has to fit again after an upgrade.
 //!
 //! ```text
-//! flags: u8 | clicks: u24 | created_at: u32 | [extras: u8 | [clicks: u64]]
-//! [code's length] | code | [owner] | [the fields that extras names] | destination
+//! flags: u8 | created_at: u32 | clicks: u22 | a short code: u42, or else 2 spare bits
+//! [extras: u8 | [clicks: u64]] | [length | any other code] | [owner]
+//! [the fields that extras names] | destination
 //! ```
 //!
-//! Numbers of no stated width are LEB128. The destination runs to the record's end.
+//! A short code has 7 letters, digits, `-` or `_`. Numbers of no stated width are LEB128. The
+//! destination runs to the record's end.
 
 use std::num::{NonZeroU32, NonZeroU64};
+use std::ops::Range;
 
 use super::codebook::{self, Codebook};
 use super::{Dictionary, Place, touched};
@@ -21,9 +24,26 @@ use crate::link::{
 pub const RECORD_BYTES_MAX: usize =
     DESTINATION_BYTES_MAX + CODE_BYTES_MAX + 4 * (TITLE_CHARS_MAX + TAGS_MAX * TAG_CHARS_MAX) + 128;
 
-const FIXED_BYTES: usize = 8;
-const NARROW_CLICKS_MAX: u64 = (1 << 24) - 1;
-const WIDE_CLICKS_AT: std::ops::Range<usize> = FIXED_BYTES + 1..FIXED_BYTES + 9;
+/// With an empty code and a destination of one character.
+pub const RECORD_BYTES_MIN: usize = CLICKS_AT.end + 2;
+
+const CREATED_AT: Range<usize> = 1..5;
+const CLICKS_AT: Range<usize> = 5..8;
+/// The clicks and the short code above them.
+const WORD_AT: Range<usize> = 5..13;
+const CLICK_BITS: usize = 22;
+const NARROW_CLICKS_MAX: u64 = (1 << CLICK_BITS) - 1;
+const SHORT_CODE_DIGITS: &[u8; 64] =
+    b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_";
+/// Each byte's place in `SHORT_CODE_DIGITS`.
+const DIGIT_VALUES: [Option<u8>; 256] = {
+    let (mut values, mut value) = ([None; 256], 0);
+    while value < SHORT_CODE_DIGITS.len() {
+        values[SHORT_CODE_DIGITS[value] as usize] = Some(value as u8);
+        value += 1;
+    }
+    values
+};
 
 mod flag {
     pub const DIRTY: u8 = 1;
@@ -31,7 +51,7 @@ mod flag {
     pub const CODED: u8 = 1 << 2;
     pub const CUSTOM_CODE: u8 = 1 << 3;
     pub const BARE: u8 = 1 << 4;
-    pub const CODE_LENGTH: u8 = 1 << 5;
+    pub const SHORT_CODE: u8 = 1 << 5;
     pub const OWNER: u8 = 1 << 6;
     pub const EXTRAS: u8 = 1 << 7;
 }
@@ -54,7 +74,8 @@ pub struct Entry<'a> {
     place: Place,
     record: &'a [u8],
     dictionary: &'a Dictionary,
-    code: &'a [u8],
+    short_code: [u8; GENERATED_CHARS],
+    other_code: Option<&'a [u8]>,
     owner: u32,
     /// The fields that `extras` names, and then the destination.
     tail: &'a [u8],
@@ -90,11 +111,13 @@ impl Default for DestinationBuffer {
 impl<'a> Entry<'a> {
     pub(super) fn new(place: Place, record: &'a [u8], dictionary: &'a Dictionary) -> Self {
         let flags = record[0];
-        let mut reader = Reader(&record[code_start(record)..]);
-        let code_bytes = reader.number_if(flags & flag::CODE_LENGTH);
-        let code = reader.bytes(code_bytes.unwrap_or(GENERATED_CHARS as u64));
+        let mut reader = Reader(&record[fixed_end(record)..]);
+        let (short_code, other_code) = match flags & flag::SHORT_CODE {
+            0 => (Default::default(), Some(reader.counted())),
+            _ => (unpack_code(little_endian(&record[WORD_AT]) >> CLICK_BITS), None),
+        };
         let owner = reader.number_if(flags & flag::OWNER).unwrap_or(0) as u32;
-        Self { place, record, dictionary, code, owner, tail: reader.0 }
+        Self { place, record, dictionary, short_code, other_code, owner, tail: reader.0 }
     }
 
     pub fn id(&self) -> LinkId {
@@ -106,8 +129,10 @@ impl<'a> Entry<'a> {
     }
 
     pub fn clicks(&self) -> u64 {
-        let wide = extras(self.record) & extra::WIDE_CLICKS != 0;
-        little_endian(&self.record[if wide { WIDE_CLICKS_AT } else { 1..4 }])
+        match wide_clicks_at(self.record) {
+            Some(span) => little_endian(&self.record[span]),
+            None => little_endian(&self.record[CLICKS_AT]) & NARROW_CLICKS_MAX,
+        }
     }
 
     pub fn owner(&self) -> Option<KeyId> {
@@ -115,7 +140,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn created_at(&self) -> Time {
-        time(self.tail().era << 32 | little_endian(&self.record[4..FIXED_BYTES]))
+        time(self.tail().era << 32 | little_endian(&self.record[CREATED_AT]))
     }
 
     pub fn expires_at(&self) -> Option<Time> {
@@ -163,7 +188,7 @@ impl<'a> Entry<'a> {
         let tags = std::iter::from_fn(|| (!tags.0.is_empty()).then(|| text(tags.counted())));
         Link {
             id: self.id(),
-            code: Code::from_stored(text(self.code)).expect(VALID),
+            code: Code::from_stored(text(self.code())).expect(VALID),
             custom_code: self.custom_code(),
             destination: destination.expect(VALID),
             created_at: self.created_at(),
@@ -180,8 +205,8 @@ impl<'a> Entry<'a> {
         }
     }
 
-    pub(super) fn code(&self) -> &'a [u8] {
-        self.code
+    pub(super) fn code(&self) -> &[u8] {
+        self.other_code.unwrap_or(&self.short_code)
     }
 
     pub(super) fn custom_code(&self) -> bool {
@@ -248,7 +273,7 @@ impl<'a> Entry<'a> {
 pub fn encode(link: &Link, old: Option<&Entry>, codebook: Option<&Codebook>, out: &mut Vec<u8>) {
     let bit = |bit: u8, is_set: bool| if is_set { bit } else { 0 };
     let clicks = link.clicks.max(old.map_or(0, Entry::clicks));
-    let code = link.code.as_str().as_bytes();
+    let short_code = pack_code(link.code.as_str());
     let numbers = [
         (extra::ERA, Some(link.created_at.unix() >> 32).filter(|&era| era > 0)),
         (extra::EXPIRES_AT, link.expires_at.map(Time::unix)),
@@ -264,22 +289,23 @@ pub fn encode(link: &Link, old: Option<&Entry>, codebook: Option<&Codebook>, out
         | bit(flag::TAKEN_DOWN, link.taken_down)
         | bit(flag::CUSTOM_CODE, link.custom_code)
         | bit(flag::BARE, link.bare)
-        | bit(flag::CODE_LENGTH, code.len() != GENERATED_CHARS)
+        | bit(flag::SHORT_CODE, short_code.is_some())
         | bit(flag::OWNER, link.owner.is_some())
         | bit(flag::EXTRAS, extras != 0);
 
     out.clear();
-    out.extend_from_slice(&[flags, 0, 0, 0]);
+    out.push(flags);
     out.extend_from_slice(&(link.created_at.unix() as u32).to_le_bytes());
+    out.extend_from_slice(&(short_code.unwrap_or(0) << CLICK_BITS).to_le_bytes());
+    out.truncate(extras_at(out));
     if extras != 0 {
         out.push(extras);
-        out.resize(code_start(out), 0);
+        out.resize(fixed_end(out), 0);
     }
     set_clicks(out, clicks);
-    if flags & flag::CODE_LENGTH != 0 {
-        push_number(code.len() as u64, out);
+    if short_code.is_none() {
+        push_counted(link.code.as_str(), out);
     }
-    out.extend_from_slice(code);
     if let Some(owner) = link.owner {
         push_number(owner.0.get().into(), out);
     }
@@ -324,10 +350,11 @@ fn set_flag(record: &mut [u8], flag: u8, is_set: bool) {
 
 /// False, with nothing changed, if the record's counter is too narrow.
 pub fn set_clicks(record: &mut [u8], clicks: u64) -> bool {
-    if extras(record) & extra::WIDE_CLICKS != 0 {
-        record[WIDE_CLICKS_AT].copy_from_slice(&clicks.to_le_bytes());
+    if let Some(span) = wide_clicks_at(record) {
+        record[span].copy_from_slice(&clicks.to_le_bytes());
     } else if clicks <= NARROW_CLICKS_MAX {
-        record[1..4].copy_from_slice(&clicks.to_le_bytes()[..3]);
+        let shared = little_endian(&record[CLICKS_AT]) & !NARROW_CLICKS_MAX | clicks;
+        record[CLICKS_AT].copy_from_slice(&shared.to_le_bytes()[..CLICKS_AT.len()]);
     } else {
         return false;
     }
@@ -337,27 +364,47 @@ pub fn set_clicks(record: &mut [u8], clicks: u64) -> bool {
 /// Writes `record` over `out`, with a 64-bit counter.
 pub fn widen_clicks(record: &[u8], clicks: u64, out: &mut Vec<u8>) {
     out.clear();
-    out.extend_from_slice(&record[..FIXED_BYTES]);
+    out.extend_from_slice(&record[..extras_at(record)]);
     out[0] |= flag::EXTRAS;
     out.push(extras(record) | extra::WIDE_CLICKS);
     out.extend_from_slice(&clicks.to_le_bytes());
-    out.extend_from_slice(&record[code_start(record)..]);
+    out.extend_from_slice(&record[fixed_end(record)..]);
+}
+
+fn extras_at(record: &[u8]) -> usize {
+    if record[0] & flag::SHORT_CODE != 0 { WORD_AT.end } else { CLICKS_AT.end }
 }
 
 fn extras(record: &[u8]) -> u8 {
-    if record[0] & flag::EXTRAS != 0 { record[FIXED_BYTES] } else { 0 }
+    if record[0] & flag::EXTRAS != 0 { record[extras_at(record)] } else { 0 }
 }
 
-fn code_start(record: &[u8]) -> usize {
-    match extras(record) {
-        0 => FIXED_BYTES,
-        extras if extras & extra::WIDE_CLICKS == 0 => WIDE_CLICKS_AT.start,
-        _ => WIDE_CLICKS_AT.end,
-    }
+fn wide_clicks_at(record: &[u8]) -> Option<Range<usize>> {
+    let start = extras_at(record) + 1;
+    (extras(record) & extra::WIDE_CLICKS != 0).then_some(start..start + size_of::<u64>())
 }
 
+/// Where the fields of fixed width end.
+fn fixed_end(record: &[u8]) -> usize {
+    let extras_end = extras_at(record) + usize::from(record[0] & flag::EXTRAS != 0);
+    wide_clicks_at(record).map_or(extras_end, |span| span.end)
+}
+
+fn pack_code(code: &str) -> Option<u64> {
+    let digits: &[u8; GENERATED_CHARS] = code.as_bytes().try_into().ok()?;
+    let value = |digit: &u8| DIGIT_VALUES[usize::from(*digit)].map(u64::from);
+    digits.iter().try_rfold(0, |packed, digit| Some(packed << 6 | value(digit)?))
+}
+
+fn unpack_code(packed: u64) -> [u8; GENERATED_CHARS] {
+    std::array::from_fn(|index| SHORT_CODE_DIGITS[(packed >> (6 * index)) as usize % 64])
+}
+
+#[inline]
 fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+    let mut padded = [0; 8];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    u64::from_le_bytes(padded)
 }
 
 fn time(seconds: u64) -> Time {

@@ -21,15 +21,18 @@ const DESTINATION_SAMPLE_BYTES_MAX: usize = 512;
 const SAMPLE_BYTES_PER_PAIR: usize = 3;
 /// One destination in this many is kept from training, to compare the result with its rival.
 const HELD_OUT_EVERY: usize = 8;
-/// Places for codebooks are few, so a new one must be this much better.
-const SAVING_PERCENT_MIN: usize = 12;
 const SEPARATOR: u8 = b'\n';
 
 /// Destinations copied out of the table.
 pub struct Sample {
     text: Vec<u8>,
-    /// The codebook that new links get now.
-    rival: Option<Arc<Codebook>>,
+    rival: Option<Rival>,
+}
+
+/// The codebook that new links get now, and by how much another must beat it.
+pub struct Rival {
+    pub codebook: Arc<Codebook>,
+    pub saving_percent_min: usize,
 }
 
 /// A token, and how many tokens it saves in the sample.
@@ -43,7 +46,7 @@ impl Sample {
         sample_bytes + pairs_bytes + scores_bytes + TOKENS_MAX * size_of::<u32>()
     }
 
-    pub(super) fn new(sample_bytes: usize, rival: Option<Arc<Codebook>>) -> Self {
+    pub(super) fn new(sample_bytes: usize, rival: Option<Rival>) -> Self {
         Self { text: Vec::with_capacity(sample_bytes), rival }
     }
 
@@ -73,12 +76,10 @@ impl Sample {
         let cost = |codebook: &Codebook| -> usize {
             self.destinations(true).map(|text| codebook.split(text).count()).sum()
         };
-        match &self.rival {
-            Some(rival) if cost(&codebook) * 100 >= cost(rival) * (100 - SAVING_PERCENT_MIN) => {
-                Dictionary::default()
-            }
-            _ => Dictionary::of(codebook),
-        }
+        let is_better = self.rival.as_ref().is_none_or(|rival| {
+            cost(&codebook) * 100 < cost(&rival.codebook) * (100 - rival.saving_percent_min)
+        });
+        if is_better { Dictionary::of(codebook) } else { Dictionary::default() }
     }
 
     fn destinations(&self, held_out: bool) -> impl Iterator<Item = &[u8]> {
