@@ -12,6 +12,7 @@ use super::table::{Dictionary, Table};
 use super::{OpenError, Options, Registry, Section, section};
 
 const DICTIONARY_BYTES_MAX: u64 = 1 << 20;
+const SIZE_STEP_BYTES: usize = 64 * 1024;
 const RECORDS_PER_PROGRESS: u64 = 16 * 1024;
 
 /// A store in memory, before a writer takes it over.
@@ -47,7 +48,7 @@ pub fn load(
         drop((replay, reader));
         (replay, reader) = run(dictionary).map_err(OpenError::unreadable(directory))?;
     }
-    if replay.full_tables > 0 {
+    if replay.full_tables > 0.0 {
         return Err(OpenError::TooSmall { table_bytes_needed: replay.table_bytes_needed() });
     }
 
@@ -96,7 +97,7 @@ struct Replay<'a> {
     /// Records are missing, so some deletions and revocations may be.
     after_gap: bool,
     /// Links that don't fit go on into fresh tables, only to measure how much room they need.
-    full_tables: usize,
+    full_tables: f64,
 }
 
 impl<'a> Replay<'a> {
@@ -111,7 +112,7 @@ impl<'a> Replay<'a> {
             has_trained: false,
             dictionary_came_late: false,
             after_gap: false,
-            full_tables: 0,
+            full_tables: 0.0,
         };
         replay.renew_table(dictionary);
         replay
@@ -155,10 +156,10 @@ impl<'a> Replay<'a> {
         }
         apply_to_registry(&mut self.registry, record);
         if apply_to_table(self.table(), record).is_err() && !self.squeeze_in(record) {
-            self.full_tables += 1;
+            self.full_tables += self.fill().max(1.0);
             let dictionary = self.table().dictionary_bytes();
             self.renew_table(dictionary);
-            self.full_tables += usize::from(apply_to_table(self.table(), record).is_err());
+            self.full_tables += f64::from(apply_to_table(self.table(), record).is_err());
         }
     }
 
@@ -184,7 +185,7 @@ impl<'a> Replay<'a> {
             pieces.take(DICTIONARY_BYTES_MAX).read_to_end(&mut bytes).map(|_| bytes)
         })?;
         if let Some(dictionary) = dictionary.filter(|_| !self.has_preset) {
-            self.dictionary_came_late |= self.has_trained || self.full_tables > 0;
+            self.dictionary_came_late |= self.has_trained || self.full_tables > 0.0;
             self.install(&dictionary);
             self.stored_dictionary = Some(dictionary);
         }
@@ -211,9 +212,19 @@ impl<'a> Replay<'a> {
         self.table.as_mut().expect("a table is only absent while it is replaced")
     }
 
-    /// With a sixth to spare, so that the larger store also takes new links.
+    /// With a tenth to spare, so that the larger store also takes new links.
     fn table_bytes_needed(&mut self) -> usize {
-        let tables = self.full_tables as f64 + self.table().usage().fraction;
-        (self.options.table_bytes as f64 * tables * 1.2) as usize
+        let tables = self.full_tables + self.fill();
+        let links = Table::estimate_capacity(self.options.table_bytes) as f64 * tables * 1.1;
+        // A table's fixed parts don't grow with it, so its capacity isn't in proportion.
+        let sizes = (self.options.table_bytes..u32::MAX as usize).step_by(SIZE_STEP_BYTES);
+        let mut enough = sizes.filter(|bytes| Table::estimate_capacity(*bytes) >= links as usize);
+        enough.next().unwrap_or(u32::MAX as usize)
+    }
+
+    /// Above 1 if links have taken some of the headroom.
+    fn fill(&mut self) -> f64 {
+        let usage = self.table().usage();
+        usage.fraction.max(usage.used_bytes as f64 / usage.capacity_bytes as f64)
     }
 }

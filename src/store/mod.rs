@@ -6,6 +6,7 @@
 mod agenda;
 pub mod disk;
 mod error;
+pub mod fuzz;
 mod key;
 mod load;
 mod registry;
@@ -15,6 +16,7 @@ mod snapshot;
 mod state;
 pub mod table;
 mod threads;
+mod tools;
 mod writer;
 
 use std::io;
@@ -31,6 +33,10 @@ pub use registry::{
     BLOCKS_MAX, KEY_TEXT_BYTES_MAX, KEYS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, Registry,
 };
 pub use section::Section;
+pub use tools::{
+    BackupReport, Contents, Damage, RepairReport, RestoreReport, ToolError, VerifyReport, backup,
+    repair, restore, verify,
+};
 pub use writer::{Created, IDS_PER_CALL_MAX, Imported, LinkEdit, NoteEdit};
 
 use self::disk::frame::PAYLOAD_BYTES_MAX;

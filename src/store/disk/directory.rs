@@ -6,7 +6,7 @@ use std::num::NonZeroU64;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Advice, fadvise};
+use rustix::fs::{Advice, AtFlags, Mode, OFlags, fadvise, linkat, mkdirat, openat, renameat};
 
 use super::{Disk, DiskFile};
 
@@ -55,6 +55,26 @@ impl Directory {
             fchown(file, Some(owner.uid()), Some(owner.gid()))?;
         }
         Ok(())
+    }
+
+    /// Keeps these files in a new folder, and gives its path. Where the file system has hard links
+    /// they also stay where they are, so that a crash can't leave the directory looking new.
+    pub fn keep(&self, names: &[String], label: &str) -> io::Result<PathBuf> {
+        let taken = self.list()?;
+        let numbered = (2..).map(|number| format!("{label}-{number}"));
+        let mut candidates = std::iter::once(label.to_owned()).chain(numbered);
+        let name = candidates.find(|name| !taken.contains(name)).expect("the list is finite");
+        mkdirat(&self.handle, &name, Mode::RWXU)?;
+        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let folder = File::from(openat(&self.handle, &name, flags, Mode::empty())?);
+        self.adopt(&folder)?;
+        for file in names {
+            linkat(&self.handle, file, &folder, file, AtFlags::empty())
+                .or_else(|_| renameat(&self.handle, file, &folder, file))?;
+        }
+        folder.sync_all()?;
+        self.sync_directory()?;
+        Ok(self.path.join(name))
     }
 
     fn create_new(&self, name: &str) -> io::Result<File> {

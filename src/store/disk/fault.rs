@@ -22,6 +22,8 @@ pub enum Problem {
     Unrecognised,
     #[error("does not belong with the other files: it is from another store or another time")]
     Foreign,
+    #[error("is one of linklet's files, but not a backup")]
+    NoBackup,
     #[error("was written by a newer linklet")]
     Newer,
     #[error("can't be read: {0}")]

@@ -69,12 +69,18 @@ impl FileHeader {
             [VERSION, 4] => FileKind::Backup,
             _ => return Err(Problem::Newer),
         };
-        let [segment, sequence] = [32, 40].map(|at| u64::from_le_bytes(field(bytes, at)));
-        if segment.max(sequence) >= COUNTER_MAX {
-            return Err(Problem::Damaged { offset: 32 });
+        let header = Self::unchecked(bytes, kind);
+        match header.segment.max(header.sequence) < COUNTER_MAX {
+            true => Ok(header),
+            false => Err(Problem::Damaged { offset: 32 }),
         }
+    }
+
+    /// The fields as they stand, right or wrong.
+    pub(super) fn unchecked(bytes: &[u8], kind: FileKind) -> Self {
+        let [segment, sequence] = [32, 40].map(|at| u64::from_le_bytes(field(bytes, at)));
         let salt = u32::from_le_bytes(field(bytes, 48));
-        Ok(Self { kind, store: field(bytes, 16), salt, segment, sequence })
+        Self { kind, store: field(bytes, 16), salt, segment, sequence }
     }
 }
 

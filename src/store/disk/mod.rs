@@ -6,6 +6,7 @@ pub mod frame;
 mod journal;
 mod reader;
 pub mod record;
+mod salvage;
 mod snapshot_file;
 mod window;
 
@@ -15,6 +16,7 @@ pub use directory::{Directory, RealFile};
 pub use fault::{Fault, Problem};
 pub use journal::{Journal, Position, RESERVE_BYTES};
 pub use reader::{Listing, Reader};
+pub use salvage::{Found, Salvage};
 pub use snapshot_file::SnapshotFile;
 
 /// One flat directory. A change to its names is durable only after `sync_directory`.
@@ -58,7 +60,7 @@ pub fn segment_name(number: u64) -> String {
 
 fn segment_number(name: &str) -> Option<u64> {
     let number: u64 = name.strip_prefix("journal-")?.parse().ok()?;
-    (segment_name(number) == name && number < frame::COUNTER_MAX).then_some(number)
+    (segment_name(number) == name && (1..frame::COUNTER_MAX).contains(&number)).then_some(number)
 }
 
 /// Removes the segments that a durable snapshot has replaced.

@@ -136,7 +136,7 @@ impl<'d> Reader<'d> {
     pub fn of_backup(name: &str, file: io::Result<Box<dyn DiskFile>>) -> Result<Self, Fault> {
         let file = File::open(name, file)?;
         if file.header.kind != FileKind::Backup {
-            return Err(Problem::Foreign.of(name));
+            return Err(Problem::NoBackup.of(name));
         }
         Self::new(None, [file].into(), 1)
     }

@@ -11,7 +11,7 @@ use crate::link::{AlertId, Code, Destination, KeyId, Link, LinkId, Tags, Time, T
 use crate::store::key::Key;
 
 /// A kind and a 24-bit length before the body, and a checksum after it.
-pub const RECORD_OVERHEAD_BYTES: usize = 8;
+const RECORD_OVERHEAD_BYTES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 #[expect(clippy::large_enum_variant, reason = "one record exists at a time, and most are links")]
@@ -143,6 +143,10 @@ pub fn length(bytes: &[u8]) -> Option<usize> {
 /// The first record of a payload, and the rest.
 pub fn split_first(payload: &[u8]) -> Option<(&[u8], &[u8])> {
     payload.split_at_checked(length(payload)?)
+}
+
+pub fn is_known(record: &[u8]) -> bool {
+    matches!(record[0], LINK..=END | SECTION)
 }
 
 pub fn is_end(record: &[u8]) -> bool {

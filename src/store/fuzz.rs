@@ -1,0 +1,112 @@
+//! An entry point for fuzzers: no bytes may make the readers of frames and records panic.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::disk::frame::{FileHeader, FileKind, Frame, PAYLOAD_BYTES_MAX};
+use super::disk::record::{self, Record};
+use super::disk::{Disk, DiskFile, HEAD, SNAPSHOT, Salvage, segment_name};
+use super::{Options, load};
+
+const HEADER: FileHeader =
+    FileHeader { kind: FileKind::Head, store: [0; 16], salt: 0, segment: 1, sequence: 1 };
+
+/// Loads and salvages `bytes` as a whole file, as a file's frames and as a frame's records.
+/// The last two get valid checksums around them, which a fuzzer could not find.
+pub fn read_frames_and_records(bytes: &[u8]) {
+    let payload = &bytes[..bytes.len().min(PAYLOAD_BYTES_MAX)];
+    check_round_trips(payload);
+    let header = |kind| FileHeader { kind, ..HEADER }.encode();
+    let mut frame = Frame::default();
+    let opening = [&header(FileKind::Segment), frame.finish(1, 0)].concat();
+    frame.extend(payload);
+    let cases = [
+        (Some(bytes.to_vec()), opening.clone()),
+        (Some([&header(FileKind::Snapshot), bytes].concat()), opening.clone()),
+        (None, [&opening, bytes].concat()),
+        (None, [&opening, frame.finish(2, 0)].concat()),
+    ];
+    for (snapshot, segment) in cases {
+        let mut files = vec![(HEAD.to_owned(), header(FileKind::Head).to_vec())];
+        files.push((segment_name(1), segment));
+        files.extend(snapshot.map(|bytes| (SNAPSHOT.to_owned(), bytes)));
+        let disk = Files(files.into_iter().map(|(name, bytes)| (name, bytes.into())).collect());
+        let (snapshot_interval, progress) = (Duration::MAX, Box::new(|| {}));
+        let options = Options { table_bytes: 0, snapshot_interval, secret: [0; 16], progress };
+        // Refusing is as good an outcome as any.
+        let _ = load::load(&disk, Path::new(""), &options, Vec::new());
+        let _ = Salvage::of_store(&disk).and_then(|salvage| salvage.run(&mut |_| {}));
+    }
+}
+
+fn check_round_trips(mut payload: &[u8]) {
+    let mut encoded = Vec::new();
+    while let Some((bytes, rest)) = record::split_first(payload) {
+        if let Ok(record) = Record::decode(bytes) {
+            record.encode(&HEADER.store, &mut encoded);
+            assert_eq!(Record::decode(&encoded), Ok(record));
+        }
+        payload = rest;
+    }
+}
+
+/// A read-only directory in memory.
+struct Files(Vec<(String, Arc<[u8]>)>);
+
+fn read_only<T>() -> io::Result<T> {
+    Err(io::ErrorKind::ReadOnlyFilesystem.into())
+}
+
+impl Disk for Files {
+    fn list(&self) -> io::Result<Vec<String>> {
+        Ok(self.0.iter().map(|(name, _)| name.clone()).collect())
+    }
+
+    fn open(&self, wanted: &str) -> io::Result<Box<dyn DiskFile>> {
+        let file = self.0.iter().find(|(name, _)| name == wanted);
+        Ok(Box::new(file.ok_or(io::ErrorKind::NotFound)?.1.clone()))
+    }
+
+    fn create(&self, _: &str) -> io::Result<Box<dyn DiskFile>> {
+        read_only()
+    }
+
+    fn rename(&self, _: &str, _: &str) -> io::Result<()> {
+        read_only()
+    }
+
+    fn remove(&self, _: &str) -> io::Result<()> {
+        read_only()
+    }
+
+    fn sync_directory(&self) -> io::Result<()> {
+        read_only()
+    }
+
+    fn occupy(&self, _: &str, _: u64) -> io::Result<()> {
+        read_only()
+    }
+}
+
+impl DiskFile for Arc<[u8]> {
+    fn length(&self) -> io::Result<u64> {
+        Ok(self.len() as u64)
+    }
+
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        buffer.copy_from_slice(&self[offset as usize..][..buffer.len()]);
+        Ok(())
+    }
+
+    fn append(&mut self, _: &[u8]) -> io::Result<()> {
+        read_only()
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        read_only()
+    }
+
+    fn uncache(&self, _: u64) {}
+}

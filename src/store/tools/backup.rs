@@ -1,0 +1,85 @@
+//! A backup is one file with the snapshot's records followed by the journal's.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+use super::report::{BackupReport, Contents, RestoreReport, Tally};
+use super::{Replacement, ToolError, parent_of, read_store};
+use crate::store::disk::frame::{FileHeader, FileKind};
+use crate::store::disk::{Directory, DiskFile, Fault, Listing, Reader, RealFile, SnapshotFile};
+use crate::store::{OpenError, existing, locked, random};
+
+/// Writes everything that was acknowledged before the call, whether or not a server is running.
+/// The file gets its name only once it is whole, and never replaces another.
+pub fn backup(data_dir: &Path, file: &Path) -> Result<BackupReport, ToolError> {
+    if file.symlink_metadata().is_ok() {
+        return Err(ToolError::BackupExists(file.to_owned()));
+    }
+    let unwritable = ToolError::write(file);
+    let directory = existing(data_dir)?;
+    let reader = read_store(&directory).map_err(ToolError::unreadable(data_dir))?;
+    let mut reader = reader.ok_or_else(|| OpenError::NoStore(data_dir.to_owned()))?;
+
+    let mut random = random().map_err(&unwritable)?;
+    let (store, salt) = (reader.store(), random.u32(..));
+    let header = FileHeader { kind: FileKind::Backup, store, salt, segment: 0, sequence: 0 };
+    let draft = file.with_added_extension(format!("{:08x}.tmp", random.u32(..)));
+    let output = RealFile::create_new(&draft).map_err(&unwritable)?;
+    let write = || {
+        directory.adopt(&output.0).map_err(&unwritable)?;
+        let mut output = SnapshotFile::new(Box::new(output), header).map_err(&unwritable)?;
+        let contents = copy(&mut reader, ToolError::unreadable(data_dir), &mut output, file)?;
+        let bytes = output.finish().map_err(&unwritable)?;
+        publish(&draft, file).map_err(&unwritable)?;
+        Ok(BackupReport { file: file.to_owned(), bytes, contents })
+    };
+    write().inspect_err(|_| _ = fs::remove_file(&draft))
+}
+
+/// Checks the whole backup before it changes anything. With `overwrite`, a store that is there
+/// already is moved into a folder beside the new one.
+pub fn restore(file: &Path, data_dir: &Path, overwrite: bool) -> Result<RestoreReport, ToolError> {
+    let mut reader = read_backup(file).map_err(ToolError::BadBackup)?;
+    let unusable = OpenError::directory(data_dir);
+    let directory = Arc::new(locked(Directory::make(data_dir).map_err(&unusable)?)?);
+    if !overwrite && !Listing::of(&*directory).map_err(&unusable)?.names().is_empty() {
+        return Err(ToolError::StoreExists(data_dir.to_owned()));
+    }
+    let unwritable = ToolError::write(data_dir);
+    let mut replacement = Replacement::begin(directory, reader.store()).map_err(&unwritable)?;
+    let contents = copy(&mut reader, ToolError::BadBackup, &mut replacement.file, data_dir)?;
+    let kept = replacement.install("replaced").map_err(&unwritable)?;
+    Ok(RestoreReport { data_dir: data_dir.to_owned(), contents, kept })
+}
+
+pub(super) fn read_backup(file: &Path) -> Result<Reader<'static>, Fault> {
+    let opened = File::open(file).map(|file| Box::new(RealFile(file)) as Box<dyn DiskFile>);
+    Reader::of_backup(&file.to_string_lossy(), opened)
+}
+
+fn copy(
+    reader: &mut Reader<'_>,
+    unreadable: impl Fn(Fault) -> ToolError,
+    output: &mut SnapshotFile,
+    output_path: &Path,
+) -> Result<Contents, ToolError> {
+    let mut tally = Tally::default();
+    while let Some((record, bytes)) = reader.next_record().map_err(&unreadable)? {
+        tally.count(&record);
+        output.push_encoded(bytes).map_err(ToolError::write(output_path))?;
+    }
+    Ok(tally.contents())
+}
+
+fn publish(draft: &Path, file: &Path) -> io::Result<()> {
+    match renameat_with(CWD, draft, CWD, file, RenameFlags::NOREPLACE) {
+        // Network file systems lack the flag.
+        Err(rustix::io::Errno::INVAL) if !file.exists() => fs::rename(draft, file)?,
+        renamed => renamed?,
+    }
+    File::open(parent_of(file))?.sync_all()
+}

@@ -1,0 +1,166 @@
+//! Names what is damaged, and builds a new store from what is not.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::backup::read_backup;
+use super::report::{Contents, Damage, RepairReport, Tally, VerifyReport};
+use super::{Replacement, ToolError, parent_of, read_store};
+use crate::link::Code;
+use crate::store::disk::record::Record;
+use crate::store::disk::{Directory, Fault, Found, Problem, Reader, Salvage};
+use crate::store::state::Counters;
+use crate::store::{OpenError, existing, locked};
+
+/// Further places are only counted.
+const DAMAGE_LISTED_MAX: usize = 200;
+/// No link's record is shorter.
+const LINK_BYTES_MIN: u64 = 16;
+/// The ids that are passed over for a loss of unknown size, so that none is given out twice.
+const IDS_PER_UNKNOWN_LOSS: u64 = 1 << 20;
+
+/// Reads every byte of a data directory or a backup file. It changes nothing and takes no lock.
+pub fn verify(path: &Path) -> Result<VerifyReport, ToolError> {
+    if path.is_dir() {
+        return verify_store(&existing(path)?);
+    }
+    match read_backup(path).and_then(|reader| read_through(reader, path)) {
+        Ok(report) => Ok(report),
+        Err(fault @ Fault { problem: Problem::Damaged { .. } | Problem::CutShort { .. }, .. }) => {
+            let directory = existing(parent_of(path))?;
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let salvage = Salvage::of_backup(&directory, &name);
+            salvage.and_then(|salvage| survey(salvage, fault, path)).map_err(ToolError::BadBackup)
+        }
+        Err(fault) => Err(ToolError::BadBackup(fault)),
+    }
+}
+
+/// Keeps every record that is intact, and the old files too. A sound store is left as it is.
+pub fn repair(data_dir: &Path) -> Result<RepairReport, ToolError> {
+    let directory = Arc::new(locked(existing(data_dir)?)?);
+    let found = verify_store(&directory)?;
+    if found.is_sound() {
+        return Ok(RepairReport { found, kept: None });
+    }
+    let (unreadable, unwritable) = (ToolError::unreadable(data_dir), ToolError::write(data_dir));
+    let salvage = Salvage::of_store(&*directory).map_err(&unreadable)?;
+    let mut new = Replacement::begin(directory.clone(), salvage.store()).map_err(&unwritable)?;
+    let (mut counters, mut lost_ids) = (Counters::default(), 0);
+    let mut written = Ok(());
+    let mut write = |found: Found<'_>| match found {
+        Found::Record(record, bytes) => {
+            counters.observe(record);
+            new.file.push_encoded(bytes)
+        }
+        Found::Loss { bytes, .. } => {
+            lost_ids += bytes.map_or(IDS_PER_UNKNOWN_LOSS, |bytes| bytes / LINK_BYTES_MIN);
+            new.file.push(&Record::Gap)
+        }
+        Found::Harmless(_) => Ok(()),
+    };
+    let mut write_until_error = |found: Found<'_>| {
+        if written.is_ok() {
+            written = write(found);
+        }
+    };
+    salvage.run(&mut write_until_error).map_err(&unreadable)?;
+    // However much is lost, most of the remaining ids stay usable.
+    let link = counters.link + lost_ids.min(u64::from(u32::MAX - counters.link) / 16) as u32;
+    let kept = written
+        .and_then(|()| new.file.push(&Record::Counters { link, key: counters.key }))
+        .and_then(|()| new.install("damaged"));
+    Ok(RepairReport { found, kept: kept.map_err(unwritable)? })
+}
+
+fn verify_store(directory: &Directory) -> Result<VerifyReport, ToolError> {
+    let path = directory.path();
+    let read = read_store(directory)
+        .and_then(|reader| reader.map(|reader| read_through(reader, path)).transpose());
+    let report = match read {
+        Ok(Some(report)) => Ok(report),
+        Ok(None) => return Err(OpenError::NoStore(path.to_owned()).into()),
+        Err(fault) if is_damage(&fault.problem) => {
+            Salvage::of_store(directory).and_then(|salvage| survey(salvage, fault, path))
+        }
+        Err(fault) => Err(fault),
+    };
+    report.map_err(ToolError::unreadable(path))
+}
+
+fn is_damage(problem: &Problem) -> bool {
+    match problem {
+        Problem::Newer => false,
+        Problem::Io(error) => error.kind() != io::ErrorKind::PermissionDenied,
+        _ => true,
+    }
+}
+
+/// Reads as a starting server would.
+fn read_through(mut reader: Reader<'_>, path: &Path) -> Result<VerifyReport, Fault> {
+    let mut tally = Tally::default();
+    while let Some((record, _)) = reader.next_record()? {
+        tally.count(&record);
+    }
+    let torn_tail = reader.torn_tail.map(|(file, offset)| format!("{file}, from byte {offset}"));
+    Ok(VerifyReport { torn_tail, ..VerifyReport::sound(path, tally.contents()) })
+}
+
+/// Lists all the damage, of which `first` is what stops a server.
+fn survey(salvage: Salvage<'_>, first: Fault, path: &Path) -> Result<VerifyReport, Fault> {
+    let mut report =
+        VerifyReport { sound: false, ..VerifyReport::sound(path, Contents::default()) };
+    let mut tally = Tally::default();
+    let mut last_code: Option<Code> = None;
+    // The entries from here on have yet to see the link that follows them.
+    let mut open_from = 0;
+    salvage.run(&mut |found| {
+        let damage = match found {
+            Found::Record(record, _) => {
+                if let Record::Link(link) = record {
+                    let open = report.damage[open_from..].iter_mut();
+                    for damage in open.filter(|damage| damage.loses_records) {
+                        damage.before_link = Some(link.code.to_string());
+                    }
+                    (open_from, last_code) = (report.damage.len(), Some(link.code.clone()));
+                }
+                return tally.count(record);
+            }
+            Found::Harmless(fault) => Damage::harmless(fault),
+            Found::Loss { fault, bytes, remains } => Damage {
+                loses_records: true,
+                lost_bytes: bytes,
+                after_link: last_code.as_ref().map(Code::to_string),
+                probably: remains.and_then(describe),
+                ..Damage::harmless(fault)
+            },
+        };
+        report.loses_records |= damage.loses_records;
+        match report.damage.len() < DAMAGE_LISTED_MAX {
+            true => report.damage.push(damage),
+            false => report.unlisted_damage += 1,
+        }
+    })?;
+    if report.damage.is_empty() {
+        report.damage.push(Damage::harmless(first));
+    }
+    Ok(VerifyReport { contents: tally.contents(), ..report })
+}
+
+/// What a damaged record seems to say. Its text is quoted, since any byte of it may be wrong.
+fn describe(remains: &Record<'_>) -> Option<String> {
+    Some(match remains {
+        Record::Link(link) => {
+            format!("the link {:?} to {:.200?}", link.code.as_str(), link.destination.as_str())
+        }
+        Record::Delete(_) => "a link's deletion".into(),
+        Record::Clicks(..) => "a click total".into(),
+        Record::TakenDown(..) => "a takedown, or its lifting".into(),
+        Record::Key(key) => format!("the key {:?}, or a change to it", key.name),
+        Record::Blocked(domain, _) => format!("the blocking or unblocking of {domain:?}"),
+        Record::Note { .. } => "an alert or an abuse report".into(),
+        Record::Section { .. } => "click history, quotas or the compression dictionary".into(),
+        Record::Counters { .. } | Record::Gap | Record::End | Record::Unknown => return None,
+    })
+}

@@ -1,0 +1,232 @@
+//! What the tools tell people, and scripts.
+
+use std::fmt::{self, Display, Formatter};
+use std::path::{Path, PathBuf};
+
+use bytesize::ByteSize;
+use fxhash::FxHashMap;
+use serde::Serialize;
+
+use crate::link::LinkId;
+use crate::store::Registry;
+use crate::store::disk::Fault;
+use crate::store::disk::record::Record;
+use crate::store::state::apply_to_registry;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct BackupReport {
+    pub file: PathBuf,
+    pub bytes: u64,
+    #[serde(flatten)]
+    pub contents: Contents,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RestoreReport {
+    pub data_dir: PathBuf,
+    #[serde(flatten)]
+    pub contents: Contents,
+    /// The folder that holds the replaced store's files.
+    pub kept: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct VerifyReport {
+    pub path: PathBuf,
+    pub sound: bool,
+    pub loses_records: bool,
+    /// What can be read.
+    #[serde(flatten)]
+    pub contents: Contents,
+    pub damage: Vec<Damage>,
+    pub unlisted_damage: usize,
+    /// Where an unfinished write ends the journal. That is normal after a crash.
+    pub torn_tail: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RepairReport {
+    /// The state before the repair.
+    #[serde(flatten)]
+    pub found: VerifyReport,
+    /// The folder that holds the damaged files. None if there was nothing to repair.
+    pub kept: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Contents {
+    pub links: u64,
+    /// Unrevoked ones.
+    pub keys: u64,
+    pub blocked_domains: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Damage {
+    pub file: String,
+    /// The rest of a sentence about the file, such as "is damaged at byte 84".
+    pub problem: String,
+    pub loses_records: bool,
+    /// None if there is no telling.
+    pub lost_bytes: Option<u64>,
+    /// The codes of the nearest intact links.
+    pub after_link: Option<String>,
+    pub before_link: Option<String>,
+    /// What the first lost record seems to have been.
+    pub probably: Option<String>,
+}
+
+impl VerifyReport {
+    pub fn is_sound(&self) -> bool {
+        self.sound
+    }
+
+    pub(super) fn sound(path: &Path, contents: Contents) -> Self {
+        Self {
+            path: path.to_owned(),
+            sound: true,
+            loses_records: false,
+            contents,
+            damage: Vec::new(),
+            unlisted_damage: 0,
+            torn_tail: None,
+        }
+    }
+
+    fn list_damage(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        for damage in &self.damage {
+            writeln!(out, "  {damage}")?;
+        }
+        match self.unlisted_damage {
+            0 => Ok(()),
+            more => writeln!(out, "  and {} more", count(more as u64, "place")),
+        }
+    }
+}
+
+impl Damage {
+    pub(super) fn harmless(fault: Fault) -> Self {
+        Self {
+            file: fault.file,
+            problem: fault.problem.to_string(),
+            loses_records: false,
+            lost_bytes: None,
+            after_link: None,
+            before_link: None,
+            probably: None,
+        }
+    }
+}
+
+impl Display for BackupReport {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let size = ByteSize(self.bytes);
+        write!(out, "Backed up {} to {} ({size}).", self.contents, self.file.display())
+    }
+}
+
+impl Display for RestoreReport {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "Restored {} to {}.", self.contents, self.data_dir.display())?;
+        match &self.kept {
+            Some(kept) => write!(out, "\nThe store that was there is kept in {}.", kept.display()),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Display for VerifyReport {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        if !self.sound {
+            writeln!(out, "{} is damaged:", self.path.display())?;
+            self.list_damage(out)?;
+            return write!(out, "{} can be read; `linklet repair` keeps them.", self.contents);
+        }
+        write!(out, "{} is sound: {}.", self.path.display(), self.contents)?;
+        match &self.torn_tail {
+            Some(tail) => {
+                write!(out, "\nAn unfinished write, as a crash leaves, is ignored: {tail}.")
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl Display for RepairReport {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let Some(kept) = &self.kept else {
+            return write!(out, "{}\nThere is nothing to repair.", self.found);
+        };
+        writeln!(
+            out,
+            "Repaired {}, which now has {}.",
+            self.found.path.display(),
+            self.found.contents
+        )?;
+        self.found.list_damage(out)?;
+        if self.found.loses_records {
+            writeln!(
+                out,
+                "A lost record may have been an edit, a deletion, a block or a key's revocation, \
+                 so check `linklet key list` and your latest changes."
+            )?;
+        }
+        write!(out, "The damaged files are kept in {}.", kept.display())
+    }
+}
+
+impl Display for Contents {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let (links, keys) = (count(self.links, "link"), count(self.keys, "key"));
+        write!(out, "{links}, {keys} and {}", count(self.blocked_domains, "blocked domain"))
+    }
+}
+
+impl Display for Damage {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "{} {}: ", self.file, self.problem)?;
+        match self.lost_bytes {
+            _ if !self.loses_records => return out.write_str("no record is lost by that"),
+            Some(bytes) => write!(out, "lost {}", count(bytes, "byte"))?,
+            None => out.write_str("lost any records that were there")?,
+        }
+        match (&self.after_link, &self.before_link) {
+            (Some(after), Some(before)) => write!(out, " between the links {after} and {before}")?,
+            (Some(after), None) => write!(out, " after the link {after}")?,
+            (None, Some(before)) => write!(out, " before the link {before}")?,
+            (None, None) => {}
+        }
+        self.probably.iter().try_for_each(|probably| write!(out, ", probably {probably}"))
+    }
+}
+
+fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Counts what a stream of records leaves behind, with one bit for each link.
+#[derive(Default)]
+pub(super) struct Tally {
+    links: FxHashMap<u32, u64>,
+    registry: Registry,
+}
+
+impl Tally {
+    pub fn count(&mut self, record: &Record<'_>) {
+        let bit = |LinkId(id)| 1 << (id % u64::BITS);
+        let word = |LinkId(id)| id / u64::BITS;
+        match record {
+            Record::Link(link) => *self.links.entry(word(link.id)).or_default() |= bit(link.id),
+            Record::Delete(id) => *self.links.entry(word(*id)).or_default() &= !bit(*id),
+            _ => apply_to_registry(&mut self.registry, record),
+        }
+    }
+
+    pub fn contents(&self) -> Contents {
+        Contents {
+            links: self.links.values().map(|word| u64::from(word.count_ones())).sum(),
+            keys: self.registry.keys().filter(|key| !key.revoked).count() as u64,
+            blocked_domains: self.registry.blocks().len() as u64,
+        }
+    }
+}
