@@ -142,3 +142,12 @@ fn maintenance_ends_and_then_stays_idle() {
     assert!(!table.maintain());
     assert_eq!(all_links(&table), before);
 }
+
+#[test]
+fn the_survivors_of_many_blocks_are_joined_into_one() {
+    let (mut table, mut page) = (Table::new(TABLE_BYTES, SECRET), PageCopy::new());
+    (1..=1000).for_each(|id| table.put(&link(id, "u")).unwrap());
+    (1..=1000).filter(|id| id % 50 != 0).for_each(|id| assert!(table.remove(LinkId(id))));
+    assert!(table.copy_page(LinkId(0), Direction::Newer, &mut page));
+    assert!(page.entries().map(|entry| entry.id().0).eq((50..=1000).step_by(50)));
+}
