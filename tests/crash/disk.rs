@@ -37,6 +37,8 @@ pub struct Inner {
     pub calls_left: Option<u32>,
     pub capacity_bytes: Option<u64>,
     pub has_been_full: bool,
+    /// Reading this byte of any file fails.
+    pub unreadable_byte: Option<u64>,
     /// Calls that change something.
     pub changes: u64,
     pub syncs: u64,
@@ -226,6 +228,12 @@ impl DiskFile for FakeFile {
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         let disk = self.disk.inner();
+        if disk
+            .unreadable_byte
+            .is_some_and(|bad| (offset..offset + buffer.len() as u64).contains(&bad))
+        {
+            return Err(io::Error::other("a bad block"));
+        }
         buffer.copy_from_slice(&disk.files[self.file].bytes[offset as usize..][..buffer.len()]);
         Ok(())
     }

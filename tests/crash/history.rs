@@ -95,8 +95,8 @@ impl History<'_> {
     fn live(&mut self) -> Outcome {
         {
             let mut disk = self.disk.inner();
-            disk.failure_odds = [0, 0, 12, 50][self.random.usize(..4)];
-            let calls_max = [15, 60, 200][self.random.usize(..3)];
+            disk.failure_odds = [0, 0, 20, 80][self.random.usize(..4)];
+            let calls_max = [20, 100, 400][self.random.usize(..3)];
             disk.calls_left = Some(self.random.u32(1..calls_max));
         }
         let mut machine = self.boot()?;
@@ -202,6 +202,12 @@ impl History<'_> {
 
     fn act(&mut self, machine: &mut Machine, second: u64) -> Outcome {
         self.serial += 1;
+        if !machine.state.status().writable && self.random.u8(..3) == 0 {
+            if self.random.bool() {
+                self.disk.inner().capacity_bytes = None;
+            }
+            machine.writer.do_chores(Chores { retry: true, ..Chores::default() });
+        }
         let id = LinkId(self.random.u32(1..=self.ids.keys().last().map_or(1, |id| id.0)));
         let target = machine.state.table().get(id).map(|entry| entry.to_link());
         match (self.random.u8(..32), target) {

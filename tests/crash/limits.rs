@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use linklet::link::{Code, Destination, Link, Title};
-use linklet::store::disk::{Disk, Listing};
+use linklet::store::disk::record::Record;
+use linklet::store::disk::{Disk, Found, Listing, Salvage};
 use linklet::store::stepped::{Chores, Reply};
 use linklet::store::{Imported, OpenError, WriteError};
 
@@ -181,6 +182,49 @@ fn a_full_table_restarts_with_the_same_settings_after_a_crash_and_after_a_stop()
         assert!(machine.state.table().dictionary_bytes() == dictionary);
         machine.writer.close().unwrap();
     }
+}
+
+#[test]
+fn no_link_relies_on_a_dictionary_that_could_not_be_saved() {
+    let disk = FakeDisk::new(12);
+    let mut machine = Machine::boot(&disk, TABLE_BYTES).unwrap();
+    let mut links = campaign(0, 0..2000).into_iter();
+    while machine.state.table().training_sample().is_none() {
+        machine.writer.import(links.by_ref().take(100).collect()).unwrap();
+    }
+    disk.inner().failure_odds = 1;
+    machine.writer.maintain();
+    disk.inner().failure_odds = 0;
+    let dictionary = machine.state.table().dictionary_bytes();
+    assert!(dictionary.is_some());
+    assert_eq!(machine.create(link("early")), Err(WriteError::Unavailable));
+
+    tick(&mut machine, 0);
+    machine.create(link("late")).unwrap();
+    disk.cut_power();
+    assert!(
+        Machine::boot(&disk, TABLE_BYTES).unwrap().state.table().dictionary_bytes() == dictionary
+    );
+}
+
+#[test]
+fn a_block_that_the_disk_cannot_read_loses_only_its_own_links() {
+    let disk = FakeDisk::new(13);
+    let mut machine = Machine::boot(&disk, TABLE_BYTES).unwrap();
+    machine.writer.import(campaign(0, 0..500)).unwrap();
+    machine.writer.close().unwrap();
+    disk.inner().unreadable_byte = Some(10_000);
+    let refusal = Machine::boot(&disk, TABLE_BYTES).err().unwrap().to_string();
+    assert!(refusal.contains("snapshot can't be read"), "{refusal}");
+
+    let (mut links, mut losses) = (0, 0);
+    let mut count = |found: Found<'_>| match found {
+        Found::Record(record, _) => links += usize::from(matches!(record, Record::Link(_))),
+        _ => losses += 1,
+    };
+    Salvage::of_store(&disk).unwrap().run(&mut count).unwrap();
+    // A block of 4 KiB holds about 26 of these links.
+    assert!((470..500).contains(&links) && losses == 1, "{links} links, {losses} losses");
 }
 
 #[test]
