@@ -10,6 +10,8 @@ pub mod abuse;
 pub mod admission;
 #[doc(hidden)]
 pub mod clicks;
+#[doc(hidden)]
+pub mod http;
 pub mod limit;
 #[doc(hidden)]
 pub mod link;

@@ -1,0 +1,48 @@
+//! The answers that the loop gives by itself.
+
+/// Why a request never reached its handler, or the handler's answer never reached the client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub status: u16,
+    /// The JSON error.
+    pub body: &'static str,
+}
+
+macro_rules! refusals {
+    ($($name:ident = $status:literal, $error:literal, $message:literal;)*) => {
+        impl Refusal {
+            $(pub const $name: Self = Self {
+                status: $status,
+                body: concat!(r#"{"error":""#, $error, r#"","message":""#, $message, "\"}\n"),
+            };)*
+        }
+    };
+}
+
+refusals! {
+    REQUEST_LINE = 400, "invalid_request",
+        "This is not an HTTP/1.1 request line. Use plain HTTP, and percent-encode spaces and bytes that aren't UTF-8.";
+    TARGET = 400, "invalid_request", "The request's target must be a path that starts with a slash.";
+    HEADER = 400, "invalid_request",
+        "A header is malformed. Send each on one line, as a name, a colon and a value.";
+    HOST = 400, "invalid_request", "Send exactly one Host header.";
+    LENGTH = 400, "invalid_request", "Content-Length must be one whole number.";
+    AMBIGUOUS = 400, "invalid_request",
+        "The body's length is ambiguous. Send one Content-Length or, in HTTP/1.1, one Transfer-Encoding: chunked.";
+    CHUNK = 400, "invalid_request",
+        "The chunked body is malformed. Check each chunk's size, and end its lines with CRLF.";
+    TRUNCATED = 400, "invalid_request",
+        "The connection was closed before the request ended. Check its Content-Length, and send it again.";
+    TIMEOUT = 408, "timeout",
+        "The request arrived too slowly. Send it again, all at once: it has 10 seconds at most.";
+    BODY_TOO_LARGE = 413, "too_large", "The body is over 128 KiB. Send less at a time.";
+    TARGET_TOO_LARGE = 414, "too_large", "The URL is over 32 KiB. Use a shorter one.";
+    EXPECTATION = 417, "invalid_request", "Leave out Expect, or send Expect: 100-continue.";
+    HEAD_TOO_LARGE = 431, "too_large",
+        "The URL and headers are over 32 KiB. Send less; clearing this site's cookies may help.";
+    TOO_MANY_HEADERS = 431, "too_large", "The request has over 100 headers. Send fewer.";
+    INTERNAL = 500, "internal_error",
+        "The server failed to answer. Try again; if it fails again, its log says why.";
+    CODING = 501, "invalid_request", "Send the body uncompressed: the only transfer coding is chunked.";
+    BUSY = 503, "busy", "The server is busy with other large requests. Try again in a moment.";
+}

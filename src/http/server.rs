@@ -1,0 +1,120 @@
+//! Starting and stopping a server.
+
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use may::coroutine::JoinHandle;
+use may::io::WaitIoWaker;
+
+use super::accept::Acceptor;
+use super::connection::run_slot;
+use super::descriptors::Descriptors;
+use super::runtime::{Turns, init_runtime, spawn};
+use super::slots::{Clock, Slots};
+use super::ticker::{self, Tick};
+use super::{Capacity, Handler, Listener};
+
+/// How long a stop waits for requests that have begun.
+const STOP_TIME_MAX: Duration = Duration::from_secs(10);
+/// How long it then waits for handlers whose clients it has cut off.
+const CLOSE_TIME_MAX: Duration = Duration::from_secs(1);
+const STOP_POLL_PERIOD: Duration = Duration::from_millis(2);
+
+/// A running server. Dropping it stops it.
+pub struct Server {
+    slots: Arc<Slots>,
+    slot_coroutines: Vec<JoinHandle<()>>,
+    acceptors: Vec<(JoinHandle<()>, WaitIoWaker)>,
+    _descriptors: Descriptors,
+}
+
+impl Server {
+    /// Serves with fewer connections than `capacity` has if the limit on open files requires it.
+    pub fn start(
+        listeners: Vec<Listener>,
+        handler: Arc<dyn Handler>,
+        capacity: Capacity,
+    ) -> io::Result<Self> {
+        let origin = Instant::now();
+        Self::start_with_clock(listeners, handler, capacity, Arc::new(move || origin.elapsed()))
+    }
+
+    /// Like [`Self::start`], with deadlines measured by `clock`.
+    pub fn start_with_clock(
+        listeners: Vec<Listener>,
+        handler: Arc<dyn Handler>,
+        capacity: Capacity,
+        clock: Clock,
+    ) -> io::Result<Self> {
+        if capacity.connections == 0 {
+            let advice = "a server needs room for at least one connection";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, advice));
+        }
+        init_runtime();
+        let descriptors = Descriptors::claim(capacity.connections);
+        let capacity = Capacity { connections: descriptors.count(), ..capacity };
+        let turns = Turns::shared(capacity.connections + listeners.len())?;
+        let slots = Arc::new(Slots::new(capacity, clock, turns));
+        ticker::subscribe(Arc::<Slots>::downgrade(&slots))?;
+        let mut server = Self {
+            slots: Arc::clone(&slots),
+            slot_coroutines: Vec::with_capacity(capacity.connections),
+            acceptors: Vec::new(),
+            _descriptors: descriptors,
+        };
+        for index in 0..capacity.connections {
+            let (slots, handler) = (Arc::clone(&slots), Arc::clone(&handler));
+            server.slot_coroutines.push(spawn(move || run_slot(&slots, index, &*handler))?);
+        }
+        for listener in listeners {
+            let acceptor = Acceptor::new(listener, Arc::clone(&slots))?;
+            let waker = acceptor.waker();
+            server.acceptors.push((spawn(move || acceptor.run())?, waker));
+        }
+        Ok(server)
+    }
+
+    /// How many connections are open. The kernel holds a silent TCP one back for its first second.
+    pub fn connections(&self) -> usize {
+        self.slots.open_connections()
+    }
+
+    /// Enforces deadlines now, as happens anyway each second.
+    pub fn tick(&self) {
+        self.slots.tick();
+    }
+
+    /// Stops accepting, answers what has been accepted, and closes idle connections. Blocks for at
+    /// most 11 seconds, so call it on a plain thread.
+    pub fn stop(self) {
+        drop(self);
+    }
+
+    /// False if `time_max` ran out first.
+    fn wait_until(&self, time_max: Duration, is_done: impl Fn() -> bool) -> bool {
+        let deadline = self.slots.now() + time_max;
+        while !is_done() {
+            if self.slots.now() >= deadline {
+                return false;
+            }
+            self.acceptors.iter().for_each(|(_, waker)| waker.wakeup());
+            self.tick();
+            std::thread::sleep(STOP_POLL_PERIOD);
+        }
+        true
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.slots.begin_stop();
+        let accepts_no_more = || self.acceptors.iter().all(|(acceptor, _)| acceptor.is_done());
+        if !self.wait_until(STOP_TIME_MAX, || accepts_no_more() && self.connections() == 0) {
+            log::warn!("cutting off {} unfinished connections to stop", self.connections());
+        }
+        self.slots.close();
+        let slots_ended = || self.slot_coroutines.iter().all(JoinHandle::is_done);
+        self.wait_until(CLOSE_TIME_MAX, || accepts_no_more() && slots_ended());
+    }
+}

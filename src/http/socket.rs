@@ -1,0 +1,208 @@
+//! One client's socket: reads and writes that yield, within deadlines, in few system calls.
+
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use may::io::{CoIo, WaitIo};
+use may::sync::Blocker;
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, SendFlags, Shutdown, recv, send, shutdown, sockopt};
+
+use super::runtime::park;
+use super::slots::{Awaited, Cut, LINGER_TIME_MAX, Slots, Wait};
+
+/// Requests and system calls that a connection may make before others get a turn.
+const WORK_PER_TURN: usize = 32;
+/// Sending this much counts as one more.
+const BYTES_PER_WORK: usize = 4 << 10;
+/// The most input that is discarded after the last response.
+const LINGER_BYTES_MAX: usize = 64 << 20;
+
+const HANGUP: usize = (libc::EPOLLRDHUP | libc::EPOLLHUP | libc::EPOLLERR) as usize;
+const READABLE: usize = libc::EPOLLIN as usize | HANGUP;
+const WRITABLE: usize = (libc::EPOLLOUT | libc::EPOLLHUP | libc::EPOLLERR) as usize;
+
+pub struct Socket<'a> {
+    /// Made at the first wait, which many connections never reach. It comes before `fd` so that
+    /// it leaves epoll before the descriptor's number can be used again.
+    registration: Option<CoIo<RawFd>>,
+    fd: OwnedFd,
+    pub slots: &'a Slots,
+    pub index: usize,
+    blocker: &'a Arc<Blocker>,
+    /// Epoll's edges that have not been used up.
+    events: usize,
+    awaited: Awaited,
+    /// Taken at the first wait, so that a request that arrives whole costs no look at the clock.
+    awaited_since: Option<Duration>,
+    /// Once this is set, nothing waits.
+    pub cut: Option<Cut>,
+    /// Whether a stalled write is spared from eviction for a while.
+    pub has_reader_grace: bool,
+    work: usize,
+}
+
+/// Why a read or a write came to nothing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ended {
+    /// The client will send no more, but may still read.
+    Input,
+    CutOff,
+    Broken,
+}
+
+impl<'a> Socket<'a> {
+    pub fn new(fd: OwnedFd, slots: &'a Slots, index: usize, blocker: &'a Arc<Blocker>) -> Self {
+        Self {
+            registration: None,
+            fd,
+            slots,
+            index,
+            blocker,
+            events: libc::EPOLLIN as usize,
+            awaited: Awaited::FirstRequest,
+            awaited_since: None,
+            cut: None,
+            has_reader_grace: false,
+            work: 0,
+        }
+    }
+
+    /// Sets the deadline of the reads that follow.
+    pub fn expect(&mut self, awaited: Awaited) {
+        self.awaited = awaited;
+        self.awaited_since = None;
+    }
+
+    /// Reads at least one byte. May yield.
+    pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize, Ended> {
+        loop {
+            if self.events & READABLE != 0 {
+                self.spend();
+                match recv(&self.fd, &mut *buffer, RecvFlags::empty()) {
+                    Ok((0, _)) => return Err(Ended::Input),
+                    Ok((len, _)) => {
+                        // A short read emptied the socket, so the next could only say EAGAIN.
+                        if len < buffer.len() {
+                            self.events &= HANGUP;
+                        }
+                        return Ok(len);
+                    }
+                    Err(Errno::AGAIN) => self.events = 0,
+                    Err(Errno::INTR) => continue,
+                    Err(_) => return Err(Ended::Broken),
+                }
+            }
+            let wait = self.input_wait(self.awaited);
+            self.wait(wait)?;
+            if self.cut.is_some() {
+                // One last look: the request may have arrived since sockets were polled.
+                self.events |= libc::EPOLLIN as usize;
+            }
+        }
+    }
+
+    /// True if the last read may have left input behind.
+    pub fn may_have_input(&self) -> bool {
+        self.events & libc::EPOLLIN as usize != 0
+    }
+
+    /// Sends as much as the kernel takes at once. With `more`, a last partial packet is held back
+    /// for what follows, be it bytes or the close. Never yields.
+    pub fn send_some(&mut self, bytes: &[u8], more: bool) -> Result<usize, Ended> {
+        let flags = if more { SendFlags::NOSIGNAL | SendFlags::MORE } else { SendFlags::NOSIGNAL };
+        match send(&self.fd, bytes, flags) {
+            Ok(len) => {
+                self.work += 1 + len / BYTES_PER_WORK;
+                Ok(len)
+            }
+            Err(Errno::AGAIN) => Ok(0),
+            Err(_) => Err(Ended::Broken),
+        }
+    }
+
+    /// Yields until the client has read something.
+    pub fn wait_for_reader(&mut self) -> Result<(), Ended> {
+        let awaited = Awaited::Reader { has_grace: self.has_reader_grace };
+        let wait = Wait { awaited, since: self.slots.now() };
+        while self.wait(wait)? & WRITABLE == 0 {}
+        Ok(())
+    }
+
+    /// Yields until a large input buffer is free, within the request's deadline.
+    pub fn borrow_large_input(&mut self) -> Option<Vec<u8>> {
+        let wait = self.input_wait(Awaited::LargeBuffer);
+        let mut table = self.slots.table();
+        let mut buffer = table.borrow_input(self.index, self.slots.now());
+        while buffer.is_none() && self.cut.is_none() {
+            table.slots[self.index].wait = Some(wait);
+            drop(table);
+            park(self.blocker);
+            table = self.slots.table();
+            let slot = &mut table.slots[self.index];
+            slot.wait = None;
+            self.cut = slot.cut.take();
+            buffer = slot.loans.granted_input.take();
+        }
+        buffer
+    }
+
+    /// Counts one unit of work. Yields if the connection has had its turn.
+    pub fn spend(&mut self) {
+        self.work += 1;
+        if self.work > WORK_PER_TURN {
+            self.work = 0;
+            self.slots.turns.stand_back(self.blocker);
+        }
+    }
+
+    /// Ends the output, and discards input until the client closes: closing with input unread
+    /// would reset the connection, and the client could lose the last response. May yield.
+    pub fn linger(&mut self, scratch: &mut [u8]) {
+        if shutdown(&self.fd, Shutdown::Write).is_err() {
+            return;
+        }
+        self.cut = self.cut.filter(|&cut| cut == Cut::Evicted);
+        self.expect(Awaited::Close);
+        let deadline = self.slots.now() + LINGER_TIME_MAX;
+        let mut discarded_bytes = 0;
+        while discarded_bytes < LINGER_BYTES_MAX && self.slots.now() < deadline {
+            let Ok(len) = self.read(scratch) else { break };
+            discarded_bytes += len;
+        }
+    }
+
+    /// Makes the close a reset: the kernel drops what is unsent, and the client sees a failure.
+    pub fn reset_on_close(&self) {
+        // If this fails, the connection is gone already.
+        let _ = sockopt::set_socket_linger(&self.fd, Some(Duration::ZERO));
+    }
+
+    fn input_wait(&mut self, awaited: Awaited) -> Wait {
+        Wait { awaited, since: *self.awaited_since.get_or_insert_with(|| self.slots.now()) }
+    }
+
+    /// Yields until the socket has an event, which it returns, or is cut off.
+    fn wait(&mut self, wait: Wait) -> Result<usize, Ended> {
+        if self.cut.is_some() {
+            return Err(Ended::CutOff);
+        }
+        let registration = match &mut self.registration {
+            Some(registration) => registration,
+            vacant => {
+                let registration = CoIo::new(self.fd.as_raw_fd()).map_err(|_| Ended::Broken)?;
+                self.slots.table().slots[self.index].waker = Some(registration.waker());
+                vacant.insert(registration)
+            }
+        };
+        self.slots.table().slots[self.index].wait = Some(wait);
+        let events = registration.wait_io();
+        let slot = &mut self.slots.table().slots[self.index];
+        slot.wait = None;
+        self.cut = slot.cut.take();
+        self.events |= events & READABLE;
+        self.work = 0;
+        Ok(events)
+    }
+}

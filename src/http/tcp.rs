@@ -1,0 +1,48 @@
+//! Options of a listening TCP socket. Its connections inherit them, at no cost each.
+
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+
+/// The kernel holds a new connection this long for its first bytes, so that most are accepted,
+/// read and answered in one go, and one that says nothing takes no slot meanwhile.
+const DEFER_ACCEPT_SECONDS: libc::c_int = 1;
+/// Otherwise the kernel queues megabytes for a client that never reads, and charges them to us.
+const UNSENT_BYTES_MAX: libc::c_int = 64 << 10;
+
+pub fn tune(listener: BorrowedFd<'_>) -> io::Result<()> {
+    rustix::net::sockopt::set_tcp_nodelay(listener, true)?;
+    // These two only save work, and some sandboxes' kernels lack them.
+    for (option, value) in [
+        (libc::TCP_DEFER_ACCEPT, DEFER_ACCEPT_SECONDS),
+        (libc::TCP_NOTSENT_LOWAT, UNSENT_BYTES_MAX),
+    ] {
+        if let Err(error) = set_option(listener, option, value) {
+            log::debug!("TCP option {option} is not available: {error}");
+        }
+    }
+    Ok(())
+}
+
+#[allow(unsafe_code, reason = "rustix lacks these options")]
+fn set_option(socket: BorrowedFd<'_>, option: libc::c_int, value: libc::c_int) -> io::Result<()> {
+    let (pointer, len) = ((&raw const value).cast(), size_of_val(&value) as libc::socklen_t);
+    // SAFETY: the kernel reads `len` bytes of `value`, which outlives the call.
+    match unsafe { libc::setsockopt(socket.as_raw_fd(), libc::IPPROTO_TCP, option, pointer, len) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// How many connections wait to be accepted. None for a socket that is not TCP.
+#[allow(unsafe_code, reason = "rustix lacks TCP_INFO")]
+pub fn backlog_len(listener: BorrowedFd<'_>) -> Option<usize> {
+    const UNACKED: usize = std::mem::offset_of!(libc::tcp_info, tcpi_unacked) / size_of::<u32>();
+    let mut info = [0u32; UNACKED + 1];
+    let mut len = size_of_val(&info) as libc::socklen_t;
+    let (socket, pointer) = (listener.as_raw_fd(), info.as_mut_ptr().cast());
+    // SAFETY: the kernel writes at most `len` bytes to `info`, and any bytes are valid there.
+    let status =
+        unsafe { libc::getsockopt(socket, libc::IPPROTO_TCP, libc::TCP_INFO, pointer, &mut len) };
+    // On a listener, Linux gives the length of the accept queue in this field.
+    (status == 0).then_some(info[UNACKED] as usize)
+}
