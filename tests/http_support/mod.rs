@@ -65,7 +65,7 @@ pub struct Fixture {
     pub server: Server,
     pub routes: Arc<Routes>,
     pub address: ListenAddress,
-    skipped_seconds: Arc<AtomicU64>,
+    pub skipped_seconds: Arc<AtomicU64>,
 }
 
 impl Fixture {
