@@ -11,10 +11,18 @@ pub mod admission;
 #[doc(hidden)]
 pub mod clicks;
 #[doc(hidden)]
+pub mod config;
+#[doc(hidden)]
 pub mod http;
 pub mod limit;
 #[doc(hidden)]
 pub mod link;
+#[doc(hidden)]
+pub mod routes;
+#[doc(hidden)]
+pub mod server;
+#[doc(hidden)]
+pub mod shortener;
 #[doc(hidden)]
 pub mod store;
 #[doc(hidden)]

@@ -59,11 +59,15 @@ impl Code {
         for part in code.0.split(['.', '/']) {
             check_part(part)?;
         }
-        let first_segment = code.0.split('/').next().unwrap_or_default();
-        match RESERVED.iter().find(|path| path.eq_ignore_ascii_case(first_segment)) {
+        match RESERVED.iter().find(|path| path.eq_ignore_ascii_case(first_segment(&code.0))) {
             Some(path) => Err(CodeError::Reserved(path)),
             None => Ok(code),
         }
+    }
+
+    /// Whether a path, without its first slash, is one of the server's own and so no link's.
+    pub fn is_reserved(path: &str) -> bool {
+        RESERVED.contains(&first_segment(path))
     }
 
     /// `text` as it would be stored, to look it up by. None if no code is that long.
@@ -90,6 +94,10 @@ impl fmt::Display for Code {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0)
     }
+}
+
+fn first_segment(path: &str) -> &str {
+    path.split_once('/').map_or(path, |(first, _)| first)
 }
 
 /// Checks the characters between two separators.

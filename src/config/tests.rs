@@ -1,0 +1,89 @@
+use std::num::NonZeroU32;
+
+use super::*;
+
+fn load(text: &str) -> Result<Settings, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("linklet.toml");
+    std::fs::write(&file, text).unwrap();
+    Source { file: Some(file), ..Source::default() }.load().map_err(|error| error.0)
+}
+
+#[test]
+fn a_limit_left_out_keeps_its_default_and_off_lifts_it() {
+    let text =
+        "[limits.anonymous]\nper_second = 3\nper_day = 'off'\n[limits.tiers.team]\nper_day = 9";
+    let limits = load(text).unwrap().limits;
+    assert_eq!(limits.anonymous.per_second, NonZeroU32::new(3));
+    assert_eq!(limits.anonymous.per_minute, NonZeroU32::new(60));
+    assert_eq!(limits.anonymous.per_day, None);
+    assert_eq!(limits.tiers["team"].per_day, NonZeroU32::new(9));
+    assert_eq!(limits.tiers["bulk"].per_minute, NonZeroU32::new(6000));
+}
+
+#[test]
+fn a_wrong_setting_is_named_with_its_line() {
+    for (text, key, cause) in [
+        ("\nlisen = 'x'", "lisen", "unknown field"),
+        ("\nmemory = '8MiB'", "memory", "16MiB"),
+        ("\nbase_url = 'sho.rt'", "base_url", "https://"),
+        ("\nbase_url = 'https://sho.rt/?a'", "base_url", "no more"),
+        ("\nsnapshot_interval = '0s'", "snapshot_interval", "at least"),
+        ("\ntrusted_proxies = ['proxy']", "trusted_proxies", "range"),
+        ("\nschemes = ['mailto:']", "schemes", "colon"),
+        ("\nmetrics_listen = '0.0.0.0:9180'", "metrics_listen", "loopback"),
+        ("[redirect]\nstatus = 200", "status", "301"),
+        ("[limits.other]\nper_second = 0", "per_second", "\"off\""),
+        ("[limits.other]\nper_hour = 1", "per_hour", "unknown field"),
+        ("[sketch]\ndepth = 0", "depth", "1 to 8"),
+        ("[abuse]\ndetector = 'on'", "detector", "throttle"),
+    ] {
+        let message = load(text).err().unwrap();
+        assert!(["line 2", key, cause].iter().all(|part| message.contains(part)), "{message}");
+    }
+}
+
+#[test]
+fn a_file_saved_by_notepad_reads_the_same() {
+    let settings = load("\u{feff}memory = \"64 MiB\"\r\n[redirect]\r\nstatus = 301\r\n").unwrap();
+    assert_eq!((settings.memory_bytes, settings.redirect.status), (64 << 20, 301));
+}
+
+#[test]
+fn only_an_unconfigured_instance_on_loopback_is_a_local_trial() {
+    for (text, access) in [
+        ("", Access::LocalTrial),
+        ("listen = '[::1]:0'", Access::LocalTrial),
+        ("listen = '0.0.0.0:80'", Access::Private),
+        ("listen = 'unix:/run/a.sock'", Access::Private),
+        ("base_url = 'https://sho.rt'", Access::Private),
+        ("public = false", Access::Private),
+        ("public = true", Access::Public),
+    ] {
+        assert_eq!(load(text).unwrap().access(), access, "{text}");
+    }
+}
+
+#[test]
+fn the_shares_add_up_and_more_memory_never_holds_fewer_links() {
+    let mut settings = load("").unwrap();
+    let mut table_bytes = 0;
+    for mib in 16..=512 {
+        settings.memory_bytes = mib << 20;
+        let plan = MemoryPlan::new(&settings).unwrap();
+        assert_eq!(plan.shares().iter().map(|share| share.1).sum::<usize>(), mib << 20);
+        assert!(plan.table_bytes >= table_bytes, "at {mib} MiB");
+        table_bytes = plan.table_bytes;
+    }
+}
+
+#[test]
+fn a_plan_that_does_not_fit_names_the_memory_that_would() {
+    let mut settings = load("memory = '16MiB'\nmax_connections = 2000").unwrap();
+    let message = MemoryPlan::new(&settings).err().unwrap().0;
+    let mib = message.rsplit('"').nth(1).unwrap().trim_end_matches("MiB");
+    settings.memory_bytes = mib.parse::<usize>().unwrap() << 20;
+    assert!(MemoryPlan::new(&settings).is_ok(), "{message}");
+    settings.memory_bytes -= 1 << 20;
+    assert!(MemoryPlan::new(&settings).is_err(), "{message}");
+}

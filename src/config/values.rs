@@ -1,0 +1,178 @@
+//! The values that settings take, each read the same way from a flag, a variable or the file.
+
+use std::fmt;
+use std::net::{IpAddr, SocketAddr};
+use std::num::NonZeroU32;
+use std::str::FromStr;
+use std::time::Duration;
+
+use bytesize::{ByteSize, GIB, MIB};
+use ipnet::IpNet;
+use serde::de::{self, Deserialize, Deserializer};
+use url::Url;
+
+use crate::abuse::Domain;
+use crate::http::ListenAddress;
+
+/// Defines a value by the function that reads it from text.
+macro_rules! text_value {
+    ($name:ident($inner:ty), $parse:expr) => {
+        #[derive(Clone)]
+        pub struct $name(pub $inner);
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                let parse: fn(&str) -> Result<$inner, String> = $parse;
+                parse(text.trim()).map(Self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_str(Text(Self::from_str))
+            }
+        }
+    };
+}
+
+/// Parses inside the visitor, so that an error points at the value and not at its list.
+struct Text<T>(fn(&str) -> Result<T, String>);
+
+impl<T> de::Visitor<'_> for Text<T> {
+    type Value = T;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("text in quotes")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        self.0(text).map_err(E::custom)
+    }
+}
+
+text_value!(Listen(ListenAddress), |text| text.parse().map_err(|error| format!("{error}")));
+
+text_value!(DomainName(Domain), |text| Domain::parse(text).map_err(|error| error.to_string()));
+
+text_value!(Memory(usize), |text| {
+    let ByteSize(bytes) = text.parse().map_err(|_| "write a size such as \"32MiB\"")?;
+    match (16 * MIB..=4 * GIB).contains(&bytes) {
+        true => usize::try_from(bytes).map_err(|error| error.to_string()),
+        false => Err("memory must be from 16MiB to 4GiB".into()),
+    }
+});
+
+text_value!(Span(Duration), |text| {
+    humantime::parse_duration(text)
+        .map_err(|error| format!("{error}; write a duration such as \"30s\", \"5m\" or \"90d\""))
+});
+
+text_value!(Interval(Duration), |text| match text.parse()? {
+    Span(span) if span >= Duration::from_secs(1) => Ok(span),
+    _ => Err("it must be at least \"1s\"".into()),
+});
+
+text_value!(WebUrl(Url), |text| {
+    Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or("write a whole URL, starting with https:// or http://".into())
+});
+
+text_value!(BaseUrl(Url), |text| {
+    let WebUrl(url) = text.parse()?;
+    let plain = url.query().is_none() && url.fragment().is_none() && !url.authority().contains('@');
+    plain.then_some(url).ok_or("a base URL has a host and perhaps a path, but no more".into())
+});
+
+text_value!(Proxy(IpNet), |text| {
+    text.parse()
+        .or_else(|_| text.parse::<IpAddr>().map(|address| address.to_canonical().into()))
+        .map_err(|_| "write an address or a range, such as \"127.0.0.1\" or \"10.0.0.0/8\"".into())
+});
+
+text_value!(Scheme(String), |text| {
+    Url::parse(&format!("{text}://host"))
+        .ok()
+        .map(|url| url.scheme().to_owned())
+        .filter(|scheme| scheme.eq_ignore_ascii_case(text))
+        .ok_or("write a scheme without its colon, such as \"mailto\"".into())
+});
+
+text_value!(MetricsListen(SocketAddr), |text| match text.parse()? {
+    Listen(ListenAddress::Tcp(address)) if address.ip().is_loopback() => Ok(address),
+    _ => Err("metrics are served on loopback only, such as \"127.0.0.1:9180\"".into()),
+});
+
+/// A whole number from `MIN` to `MAX`.
+#[derive(Clone, Copy, serde::Deserialize)]
+#[serde(try_from = "i64")]
+pub struct Between<const MIN: usize, const MAX: usize>(pub usize);
+
+impl<const MIN: usize, const MAX: usize> TryFrom<i64> for Between<MIN, MAX> {
+    type Error = String;
+
+    fn try_from(number: i64) -> Result<Self, String> {
+        let within = usize::try_from(number).ok().filter(|number| (MIN..=MAX).contains(number));
+        within.map(Self).ok_or(format!("write a whole number from {MIN} to {MAX}"))
+    }
+}
+
+impl<const MIN: usize, const MAX: usize> FromStr for Between<MIN, MAX> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse().unwrap_or(-1).try_into()
+    }
+}
+
+#[derive(Clone, Copy, serde::Deserialize)]
+#[serde(try_from = "i64")]
+pub struct RedirectStatus(pub u16);
+
+impl TryFrom<i64> for RedirectStatus {
+    type Error = &'static str;
+
+    fn try_from(status: i64) -> Result<Self, Self::Error> {
+        match status {
+            301 | 302 | 307 | 308 => Ok(Self(status as u16)),
+            _ => Err("a redirect's status is 301, 302, 307 or 308"),
+        }
+    }
+}
+
+/// A number of requests, or None for `"off"`.
+#[derive(Clone, Copy)]
+pub struct Rate(pub Option<NonZeroU32>);
+
+impl<'de> Deserialize<'de> for Rate {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(RateVisitor)
+    }
+}
+
+struct RateVisitor;
+
+impl de::Visitor<'_> for RateVisitor {
+    type Value = Rate;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "a number from 1 to {}, or \"off\" for no limit", u32::MAX)
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Rate, E> {
+        match u32::try_from(number).ok().and_then(NonZeroU32::new) {
+            Some(rate) => Ok(Rate(Some(rate))),
+            None => Err(E::invalid_value(de::Unexpected::Signed(number), &self)),
+        }
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Rate, E> {
+        match text {
+            "off" => Ok(Rate(None)),
+            _ => Err(E::invalid_value(de::Unexpected::Str(text), &self)),
+        }
+    }
+}

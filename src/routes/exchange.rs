@@ -1,0 +1,187 @@
+//! One request on its way through a handler: who sent it, what it may do, and its response.
+
+use std::io::Write;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Router, rate_headers};
+use crate::admission::Action;
+use crate::config::Access;
+use crate::http::{Peer, Request, Response};
+use crate::limit::{Decision, Now};
+use crate::link::Time;
+use crate::shortener::{Caller, Cause, Problem, Shortener};
+
+pub const JSON: &str = "application/json";
+pub const TEXT: &str = "text/plain; charset=utf-8";
+
+pub type Answer = Result<(), Problem>;
+
+pub struct Exchange<'e, 'w> {
+    pub router: &'e Router,
+    pub shortener: &'e Arc<Shortener>,
+    pub request: &'e Request<'e>,
+    pub response: &'e mut Response<'w>,
+    pub caller: Caller,
+    /// The decoded value of the route's `{parameter}`.
+    pub parameter: String,
+    /// A program asks, so it gets the IETF headers too, and never a page.
+    pub is_api: bool,
+    now: Now,
+    has_heavy_turn: bool,
+}
+
+impl<'e, 'w> Exchange<'e, 'w> {
+    pub fn new(
+        router: &'e Router,
+        request: &'e Request<'e>,
+        response: &'e mut Response<'w>,
+    ) -> Self {
+        Self {
+            router,
+            shortener: &router.shortener,
+            request,
+            response,
+            caller: router.caller(request),
+            parameter: String::new(),
+            is_api: false,
+            now: router.shortener.clock().now(),
+            has_heavy_turn: false,
+        }
+    }
+
+    pub fn time(&self) -> Time {
+        Time::since_epoch(self.now.unix)
+    }
+
+    /// The key in the request's headers. Another kind of `Authorization` is a proxy's business.
+    pub fn presented_key(&self) -> Option<&'e [u8]> {
+        let bearer = self.request.header("authorization").and_then(|value| {
+            let (scheme, key) = value.split_at_checked("bearer".len())?;
+            scheme.eq_ignore_ascii_case(b"bearer").then_some(key.trim_ascii())
+        });
+        bearer.or_else(|| self.request.header("x-api-key"))
+    }
+
+    /// Makes the key's holder the caller. A wrong key is refused, and never taken for none.
+    pub fn identify(&mut self, secret: Option<&[u8]>) -> Answer {
+        let (Some(secret), Caller::Anonymous(address)) = (secret, &self.caller) else {
+            return Ok(());
+        };
+        let Some(key) = self.shortener.authenticate(secret) else {
+            self.announce(&self.shortener.admit_wrong_key(*address, self.now))?;
+            return Err(Cause::Unauthorized.because("that key is wrong, or was rotated or revoked"));
+        };
+        self.caller = Caller::Key(key);
+        Ok(())
+    }
+
+    /// Charges the caller's limits, and writes the rate-limit headers.
+    pub fn admit(&mut self, action: Action) -> Answer {
+        match self.shortener.admit(action, &self.caller, self.now) {
+            Some(decision) => self.announce(&decision),
+            None => Ok(()),
+        }
+    }
+
+    pub fn may_shorten(&self) -> bool {
+        !matches!(self.caller, Caller::Anonymous(_))
+            || match self.shortener.policy().access {
+                Access::Public => true,
+                Access::LocalTrial => is_from_this_machine(self.request),
+                Access::Private => false,
+            }
+    }
+
+    /// Yields until few enough others hold much memory. The turn ends with the exchange.
+    pub fn take_heavy_turn(&mut self) {
+        if !std::mem::replace(&mut self.has_heavy_turn, true) {
+            self.router.heavy_turns.wait();
+        }
+    }
+
+    /// Call before reading a link that is then held while the client or the disk takes its time.
+    pub fn make_room_for_link(&mut self, code: &str) {
+        if self.shortener.is_long(code) {
+            self.take_heavy_turn();
+        }
+    }
+
+    pub fn accepts(&self, media_type: &str) -> bool {
+        let accepted = self.request.header_text("accept").unwrap_or_default();
+        // Libraries list text/plain after JSON by default, so only the first choice counts.
+        let first = accepted.split([',', ';']).next().unwrap_or_default();
+        first.trim().eq_ignore_ascii_case(media_type)
+    }
+
+    /// Can yield.
+    pub fn send_json(&mut self, status: u16, value: &impl Serialize) -> Answer {
+        self.send_with(status, JSON, |body| {
+            serde_json::to_writer(&mut *body, value)?;
+            body.write_all(b"\n")
+        })
+    }
+
+    /// Sends a body that no cache may keep. Can yield.
+    pub fn send_with(
+        &mut self,
+        status: u16,
+        content_type: &str,
+        write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+    ) -> Answer {
+        self.response
+            .status(status)
+            .header("Cache-Control", "no-store")
+            .header("X-Content-Type-Options", "nosniff");
+        if write(&mut self.response.stream(content_type)).is_err() {
+            self.response.abort();
+        }
+        Ok(())
+    }
+
+    pub fn send_nothing(&mut self) -> Answer {
+        self.response.status(204);
+        Ok(())
+    }
+
+    fn announce(&mut self, decision: &Decision) -> Answer {
+        rate_headers::write(self.response, decision, self.is_api);
+        Problem::unless_admitted(decision)
+    }
+}
+
+impl Drop for Exchange<'_, '_> {
+    fn drop(&mut self) {
+        if self.has_heavy_turn {
+            self.router.heavy_turns.post();
+        }
+    }
+}
+
+/// Not through a proxy, a rebound DNS name or another site's page.
+fn is_from_this_machine(request: &Request) -> bool {
+    let host = request.header_text("host").unwrap_or_default();
+    let name = match host.strip_prefix('[') {
+        Some(bracketed) => bracketed.split(']').next(),
+        None => host.split(':').next(),
+    };
+    let is_loopback_name = name.is_some_and(|name| {
+        name.eq_ignore_ascii_case("localhost")
+            || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    });
+    let is_forwarded = request.headers().any(|(name, _)| {
+        let name = name.to_ascii_lowercase();
+        name.starts_with("x-forwarded-") || matches!(&*name, "forwarded" | "x-real-ip" | "via")
+    });
+    let is_own_origin = request.header("origin").is_none_or(|origin| {
+        origin
+            .strip_prefix(b"http://")
+            .is_some_and(|rest| rest.eq_ignore_ascii_case(host.as_bytes()))
+    });
+    matches!(request.peer(), Peer::Ip(ip) if ip.is_loopback())
+        && is_loopback_name
+        && !is_forwarded
+        && is_own_origin
+}

@@ -1,0 +1,183 @@
+//! What a request carries: a JSON object, or the fields of a query or a form.
+
+use std::borrow::Cow;
+
+use memchr::memmem;
+use serde::de::DeserializeOwned;
+use smallvec::SmallVec;
+
+use crate::http::Request;
+use crate::shortener::{Cause, Problem};
+
+const FIELDS_MAX: usize = 100;
+/// A message quotes the request, which can be far longer than anyone would read.
+const MESSAGE_CHARS_MAX: usize = 400;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub fn invalid(message: impl std::fmt::Display) -> Problem {
+    Cause::InvalidRequest
+        .because(message.to_string().chars().take(MESSAGE_CHARS_MAX).collect::<String>())
+}
+
+/// Whether the body is meant as JSON. `curl -d` calls everything a form, so the body has a say.
+pub fn is_json(request: &Request) -> bool {
+    media_type(request).eq_ignore_ascii_case("application/json")
+        || json_text(request).starts_with(b"{")
+}
+
+/// An empty body is an empty object.
+pub fn json<T: DeserializeOwned>(request: &Request) -> Result<T, Problem> {
+    let text = match json_text(request) {
+        b"" => b"{}",
+        text if text.starts_with(b"{") => text,
+        _ => return Err(invalid("the body must be a JSON object")),
+    };
+    let mut parser = serde_json::Deserializer::from_slice(text);
+    let value = serde_path_to_error::deserialize(&mut parser).map_err(|error| {
+        if error.inner().is_data() { invalid(error) } else { not_json(error.inner()) }
+    })?;
+    parser.end().map_err(|error| not_json(&error))?;
+    Ok(value)
+}
+
+fn not_json(error: &serde_json::Error) -> Problem {
+    invalid(format_args!("the body is not valid JSON: {error}"))
+}
+
+fn json_text<'r>(request: &Request<'r>) -> &'r [u8] {
+    let body = request.body();
+    body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body).trim_ascii()
+}
+
+fn media_type<'r>(request: &Request<'r>) -> &'r str {
+    let value = request.header_text("content-type").unwrap_or_default();
+    value.split(';').next().unwrap_or_default().trim()
+}
+
+/// Named values, which a handler takes out one by one.
+#[derive(Default)]
+pub struct Fields<'r>(SmallVec<[(Cow<'r, str>, Cow<'r, str>); 8]>);
+
+impl<'r> Fields<'r> {
+    pub fn of_query(request: &Request<'r>) -> Result<Self, Problem> {
+        let mut fields = Self::default();
+        fields.add_escaped(request.query().unwrap_or_default().as_bytes())?;
+        Ok(fields)
+    }
+
+    pub fn of_body(request: &Request<'r>) -> Result<Self, Problem> {
+        let mut fields = Self::default();
+        fields.add_body(request)?;
+        Ok(fields)
+    }
+
+    pub fn add_body(&mut self, request: &Request<'r>) -> Result<(), Problem> {
+        match media_type(request).eq_ignore_ascii_case("multipart/form-data") {
+            true => self.add_parts(request),
+            false => self.add_escaped(request.body()),
+        }
+    }
+
+    /// The field's last value, which may be empty.
+    pub fn take(&mut self, name: &str) -> Option<String> {
+        self.take_all(name).pop()
+    }
+
+    /// Like `take`, but an empty field is one that was not filled in.
+    pub fn take_filled(&mut self, name: &str) -> Option<String> {
+        self.take(name).filter(|value| !value.is_empty())
+    }
+
+    pub fn take_all(&mut self, name: &str) -> Vec<String> {
+        let mut values = Vec::new();
+        self.0.retain(|(key, value)| {
+            if key == name {
+                values.push(std::mem::take(value).into_owned());
+            }
+            key != name
+        });
+        values
+    }
+
+    /// A filled-in field as `parse` reads it; `expected` describes a right value.
+    pub fn take_as<T>(
+        &mut self,
+        name: &str,
+        expected: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<Option<T>, Problem> {
+        let wrong = || invalid(format_args!("`{name}` must be {expected}"));
+        self.take_filled(name).map(|text| parse(text.trim()).ok_or_else(wrong)).transpose()
+    }
+
+    pub fn take_flag(&mut self, name: &str) -> Result<Option<bool>, Problem> {
+        self.take_as(name, "true or false", |text| match text {
+            "true" | "1" | "on" => Some(true),
+            "false" | "0" | "off" => Some(false),
+            _ => None,
+        })
+    }
+
+    /// Refuses any field that was not taken.
+    pub fn finish(self) -> Result<(), Problem> {
+        self.0.first().map_or(Ok(()), |(name, _)| {
+            Err(invalid(format_args!(
+                "unknown field `{name}`; if it is part of a URL, percent-encode the URL"
+            )))
+        })
+    }
+
+    fn add(&mut self, name: Cow<'r, str>, value: Cow<'r, str>) -> Result<(), Problem> {
+        if self.0.len() == FIELDS_MAX {
+            return Err(invalid(format_args!("a request has at most {FIELDS_MAX} fields")));
+        }
+        self.0.push((name, value));
+        Ok(())
+    }
+
+    fn add_escaped(&mut self, text: &'r [u8]) -> Result<(), Problem> {
+        // The parser would put U+FFFD in a link for good.
+        percent_encoding::percent_decode(text).decode_utf8().map_err(|_| not_utf8())?;
+        form_urlencoded::parse(text).try_for_each(|(name, value)| self.add(name, value))
+    }
+
+    fn add_parts(&mut self, request: &Request<'r>) -> Result<(), Problem> {
+        let malformed = || invalid("the multipart body is malformed");
+        let content_type = request.header_text("content-type").unwrap_or_default();
+        let boundary = header_parameter(content_type, "boundary").ok_or_else(malformed)?;
+        let delimiter = format!("\r\n--{boundary}");
+        let (body, opening) = (request.body(), &delimiter.as_bytes()[2..]);
+        let mut rest = &body[memmem::find(body, opening).ok_or_else(malformed)? + opening.len()..];
+        while !rest.starts_with(b"--") {
+            let end = memmem::find(rest, delimiter.as_bytes()).ok_or_else(malformed)?;
+            let (name, value) = named_part(&rest[..end]).ok_or_else(malformed)?;
+            self.add(name.into(), str::from_utf8(value).map_err(|_| not_utf8())?.into())?;
+            rest = &rest[end + delimiter.len()..];
+        }
+        Ok(())
+    }
+}
+
+fn not_utf8() -> Problem {
+    invalid("a field is not UTF-8 text; percent-encode its UTF-8 bytes")
+}
+
+fn named_part(part: &[u8]) -> Option<(&str, &[u8])> {
+    let part = part.strip_prefix(b"\r\n")?;
+    let mut headers = [httparse::EMPTY_HEADER; 8];
+    let httparse::Status::Complete((length, headers)) =
+        httparse::parse_headers(part, &mut headers).ok()?
+    else {
+        return None;
+    };
+    let disposition =
+        headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-disposition"))?;
+    Some((header_parameter(str::from_utf8(disposition.value).ok()?, "name")?, &part[length..]))
+}
+
+fn header_parameter<'h>(value: &'h str, wanted: &str) -> Option<&'h str> {
+    value.split(';').find_map(|parameter| {
+        let (name, value) = parameter.trim().split_once('=')?;
+        name.eq_ignore_ascii_case(wanted).then(|| value.trim_matches('"'))
+    })
+}

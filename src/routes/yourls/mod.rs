@@ -1,0 +1,229 @@
+//! `/yourls-api.php`: the YOURLS protocol, over the same use cases as the API.
+
+mod reply;
+
+use std::io;
+
+use super::exchange::{Answer, Exchange};
+use super::input::{Fields, invalid};
+use super::refusal::{add_headers, status_and_name};
+use crate::admission::Action;
+use crate::link::Link;
+use crate::shortener::{Caller, Cause, Draft, LinkView, Order, Problem, Shortened};
+use reply::{Format, Reply};
+
+/// The version of YOURLS whose protocol this is.
+const PROTOCOL_VERSION: &str = "1.10";
+const RANKED_LINKS_MAX: usize = 10_000;
+
+pub fn answer(exchange: &mut Exchange) -> Answer {
+    exchange.is_api = true;
+    let fields = Fields::of_query(exchange.request)
+        .and_then(|mut fields| fields.add_body(exchange.request).map(|()| fields));
+    let (format, result) = match fields {
+        Ok(mut fields) => {
+            let format = Format::named(fields.take("format").as_deref());
+            (format, act(exchange, format, fields))
+        }
+        Err(problem) => (Format::Xml, exchange.admit(Action::Other).and(Err(problem))),
+    };
+    result.or_else(|problem| refuse(exchange, format, &problem))
+}
+
+/// Clients send fields of their own, so unknown ones are passed over.
+fn act(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answer {
+    let action = fields.take("action").unwrap_or_default();
+    check(exchange, &action, &mut fields)?;
+    match action.as_str() {
+        "shorturl" => shorten(exchange, format, fields),
+        "expand" => expand(exchange, format, fields),
+        "url-stats" => link_stats(exchange, format, fields),
+        "stats" => ranking(exchange, format, fields),
+        "db-stats" => totals(exchange, format),
+        "version" => succeed(exchange, format, PROTOCOL_VERSION, |reply| {
+            reply.text("version", PROTOCOL_VERSION)
+        }),
+        _ => Err(invalid(
+            "`action` is missing or unknown; send shorturl, expand, url-stats, stats, db-stats or version",
+        )),
+    }
+}
+
+fn check(exchange: &mut Exchange, action: &str, fields: &mut Fields) -> Answer {
+    let signature = fields.take_filled("signature");
+    // A client that meant to sign in must not get an anonymous link instead.
+    let unusable = if fields.take_filled("timestamp").is_some() {
+        Some(
+            "a timestamped signature needs the key in the clear on the server, which keeps only its hash; send the key itself as `signature`",
+        )
+    } else if signature.is_none() && fields.take_filled("username").is_some() {
+        Some("there are no user names or passwords here; send a linklet key as `signature`")
+    } else {
+        None
+    };
+    if unusable.is_none() {
+        exchange.identify(signature.as_deref().map(str::as_bytes).or(exchange.presented_key()))?;
+    }
+    let shortens = unusable.is_none() && action == "shorturl" && exchange.may_shorten();
+    exchange.admit(if shortens { Action::Shorten } else { Action::Other })?;
+    if shortens || !matches!(exchange.caller, Caller::Anonymous(_)) {
+        return Ok(());
+    }
+    Err(Cause::Unauthorized.because(unusable.unwrap_or("send a linklet key as `signature`")))
+}
+
+fn shorten(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answer {
+    let draft = Draft {
+        url: Some(fields.take("url").unwrap_or_default()),
+        code: fields.take_filled("keyword"),
+        title: fields.take_filled("title").map(Some),
+        ..Draft::default()
+    };
+    let (view, is_new) = match exchange.shortener.shorten(&exchange.caller, draft)? {
+        Shortened::New(view) => (view, true),
+        Shortened::Existing(view) => (view, false),
+    };
+    let link = &view.link;
+    format.send(exchange, 200, &view.short_url, |reply| {
+        reply.group("url", |reply| {
+            reply.text("keyword", link.code.as_str())?;
+            reply.text("url", link.destination.as_str())?;
+            reply.text("title", title(link))?;
+            reply.text("date", &date(link))?;
+            reply.text("ip", "")?;
+            if is_new { Ok(()) } else { reply.number("clicks", link.clicks) }
+        })?;
+        if is_new {
+            reply.text("status", "success")?;
+            reply.text("message", "the link was added")?;
+        } else {
+            reply.text("status", "fail")?;
+            reply.text("code", "error:url")?;
+            reply.text("message", "this URL already has a short link")?;
+        }
+        reply.text("title", title(link))?;
+        reply.text("shorturl", &view.short_url)?;
+        reply.number("statusCode", 200)
+    })
+}
+
+fn expand(exchange: &mut Exchange, format: Format, fields: Fields) -> Answer {
+    let LinkView { link, short_url, .. } = named_link(exchange, fields)?;
+    succeed(exchange, format, link.destination.as_str(), |reply| {
+        reply.text("keyword", link.code.as_str())?;
+        reply.text("shorturl", &short_url)?;
+        reply.text("longurl", link.destination.as_str())?;
+        reply.text("title", title(&link))
+    })
+}
+
+fn link_stats(exchange: &mut Exchange, format: Format, fields: Fields) -> Answer {
+    let view = named_link(exchange, fields)?;
+    succeed(exchange, format, &view.link.clicks.to_string(), |reply| describe(reply, "link", &view))
+}
+
+fn ranking(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answer {
+    let order = fields.take_as("filter", "top, bottom, last or rand", |name| match name {
+        "top" => Some(Order::MostClicked),
+        "bottom" => Some(Order::LeastClicked),
+        "last" => Some(Order::Newest),
+        "rand" | "random" => Some(Order::Random),
+        _ => None,
+    })?;
+    let mut number =
+        |name| fields.take_as(name, "a whole number", |text| text.parse::<usize>().ok());
+    let (start, limit) = (number("start")?.unwrap_or(0), number("limit")?.unwrap_or(10));
+    let count = start.saturating_add(limit);
+    if count > RANKED_LINKS_MAX {
+        return Err(invalid(format_args!(
+            "`start` and `limit` add up to at most {RANKED_LINKS_MAX}; /api/links lists any number"
+        )));
+    }
+    exchange.take_heavy_turn();
+    let shortener = exchange.shortener;
+    let ranking = shortener.rank(&exchange.caller, order.unwrap_or(Order::MostClicked), count);
+    succeed(exchange, format, &ranking.total_links.to_string(), |reply| {
+        reply.group("links", |reply| {
+            (1..)
+                .zip(shortener.ranked(&ranking, start))
+                .try_for_each(|(place, view)| describe(reply, &format!("link_{place}"), &view))
+        })?;
+        add_totals(reply, "stats", ranking.total_links, ranking.total_clicks)
+    })
+}
+
+fn totals(exchange: &mut Exchange, format: Format) -> Answer {
+    let totals = exchange.shortener.rank(&exchange.caller, Order::Newest, 0);
+    succeed(exchange, format, &totals.total_links.to_string(), |reply| {
+        add_totals(reply, "db-stats", totals.total_links, totals.total_clicks)
+    })
+}
+
+fn succeed(
+    exchange: &mut Exchange,
+    format: Format,
+    simple: &str,
+    fields: impl FnOnce(&mut Reply) -> io::Result<()>,
+) -> Answer {
+    format.send(exchange, 200, simple, |reply| {
+        fields(reply)?;
+        reply.text("message", "success")?;
+        reply.number("statusCode", 200)
+    })
+}
+
+fn refuse(exchange: &mut Exchange, format: Format, problem: &Problem) -> Answer {
+    let (status, code) = match problem.cause {
+        Cause::Unauthorized => (403, None),
+        Cause::CodeTaken | Cause::InvalidCode => (200, Some("error:keyword")),
+        Cause::InvalidUrl => (400, Some("error:nourl")),
+        Cause::OwnUrl => (400, Some("error:noloop")),
+        other => {
+            add_headers(exchange, other);
+            (status_and_name(other).0, None)
+        }
+    };
+    // A client that asked for the short URL alone would take a message sent with a 200 for one.
+    let simple = if status == 200 { "" } else { &problem.message };
+    format.send(exchange, status, simple, |reply| {
+        reply.text("status", "fail")?;
+        code.map_or(Ok(()), |code| reply.text("code", code))?;
+        reply.text("message", &problem.message)?;
+        if status != 200 {
+            reply.text("errorCode", &status.to_string())?;
+        }
+        reply.number("statusCode", status.into())
+    })
+}
+
+fn named_link(exchange: &mut Exchange, mut fields: Fields) -> Result<LinkView, Problem> {
+    let code = exchange.shortener.code_in(&fields.take("shorturl").unwrap_or_default());
+    exchange.make_room_for_link(&code);
+    exchange.shortener.link(&exchange.caller, &code)
+}
+
+fn describe(reply: &mut Reply, name: &str, view: &LinkView) -> io::Result<()> {
+    reply.group(name, |reply| {
+        reply.text("shorturl", &view.short_url)?;
+        reply.text("url", view.link.destination.as_str())?;
+        reply.text("title", title(&view.link))?;
+        reply.text("timestamp", &date(&view.link))?;
+        reply.text("ip", "")?;
+        reply.number("clicks", view.link.clicks)
+    })
+}
+
+fn add_totals(reply: &mut Reply, name: &str, links: u64, clicks: u64) -> io::Result<()> {
+    reply.group(name, |reply| {
+        reply.number("total_links", links)?;
+        reply.number("total_clicks", clicks)
+    })
+}
+
+fn title(link: &Link) -> &str {
+    link.title.as_ref().map_or("", |title| title.as_str())
+}
+
+fn date(link: &Link) -> String {
+    link.created_at.civil().to_string().replace('T', " ")
+}

@@ -1,0 +1,111 @@
+//! Asking the detector about a destination, and keeping its alerts on disk.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, PoisonError};
+
+use super::{Caller, Cause, Problem, Shortener, lock};
+use crate::abuse::{Alert, Detector, Source, Verdict};
+use crate::link::{AlertId, Destination, Time};
+use crate::store::{Store, WriteError};
+
+/// On disk: never change or reuse it.
+const ALERT_NOTES: u8 = 1;
+const EXEMPT_TIER: &str = "unlimited";
+
+/// Changes that the disk has not taken yet: at most the alerts kept and those on disk.
+#[derive(Default)]
+pub struct Unsaved {
+    changes: may::sync::Mutex<BTreeMap<AlertId, Option<Vec<u8>>>>,
+    due: AtomicBool,
+}
+
+pub fn restore(store: &Store, memory_bytes: usize, secret: [u8; 16]) -> Detector {
+    let mut detector = Detector::new(memory_bytes, secret);
+    for (id, bytes) in store.registry().notes(ALERT_NOTES) {
+        let restored = NonZeroU32::new(id).map(|id| detector.restore(AlertId(id), bytes));
+        if !matches!(restored, Some(Ok(()))) {
+            log::warn!("alert {id} can't be read by this version, and is not shown");
+        }
+    }
+    detector
+}
+
+impl Shortener {
+    /// Newest first.
+    pub fn alerts(&self) -> Vec<Alert> {
+        lock(&self.detector).alerts()
+    }
+
+    /// The alert to flag a link under, if any. Yields when that alert is new.
+    pub(super) fn inspect(
+        &self,
+        caller: &Caller,
+        destination: &Destination,
+        now: Time,
+    ) -> Result<Option<AlertId>, Problem> {
+        let label;
+        let source = match caller {
+            Caller::Operator => return Ok(None),
+            Caller::Key(key) if key.tier == EXEMPT_TIER => return Ok(None),
+            Caller::Key(key) => Source::Key { id: key.id, name: &key.name },
+            Caller::Anonymous(address) => {
+                label = address.to_string();
+                Source::Address(&label)
+            }
+        };
+        let verdict = lock(&self.detector).inspect(source, destination, now);
+        match verdict {
+            Verdict::Clean => Ok(None),
+            Verdict::Flag(alert) => {
+                self.unsaved_alerts.due.store(true, Ordering::Relaxed);
+                // Before any link carries its id, so that a crash can't free the id for another.
+                if self.store.registry().note(ALERT_NOTES, alert.0.get()).is_none() {
+                    self.save_alerts()?;
+                }
+                Ok(Some(alert))
+            }
+            Verdict::Throttle { retry_after_seconds, .. } => {
+                self.unsaved_alerts.due.store(true, Ordering::Relaxed);
+                self.counters.refusals.add_one();
+                Err(Cause::SuspectedAbuse { retry_after_seconds }.because(
+                    "this looks like one of many similar links made in a short time; \
+                     try again later, or ask the site's operator to trust the domain",
+                ))
+            }
+        }
+    }
+
+    pub(super) fn save_alerts_soon(self: &Arc<Self>) {
+        if self.unsaved_alerts.due.swap(false, Ordering::Relaxed) {
+            self.in_background(|shortener| {
+                // The store logs why it can't write.
+                if shortener.save_alerts().is_err() {
+                    shortener.unsaved_alerts.due.store(true, Ordering::Relaxed);
+                }
+            });
+        }
+    }
+
+    /// Yields.
+    pub(super) fn save_alerts(&self) -> Result<(), WriteError> {
+        let mut unsaved =
+            self.unsaved_alerts.changes.lock().unwrap_or_else(PoisonError::into_inner);
+        let changes = lock(&self.detector).take_changes();
+        unsaved.extend(changes);
+        let is_stored =
+            |id: &AlertId| self.store.registry().note(ALERT_NOTES, id.0.get()).is_some();
+        unsaved.retain(|id, bytes| bytes.is_some() || is_stored(id));
+        // Evictions go first, to make room.
+        while let Some((id, bytes)) = unsaved.iter().min_by_key(|change| change.1.is_some()) {
+            let (id, bytes) = (*id, bytes.clone());
+            if let Some(alert) = lock(&self.detector).alert(id).filter(|_| !is_stored(&id)) {
+                log::warn!("alert {}: {}", id.0, alert.describe().escape_debug());
+            }
+            self.store.edit_note(ALERT_NOTES, id.0.get(), Box::new(|_| bytes))?;
+            unsaved.remove(&id);
+        }
+        Ok(())
+    }
+}

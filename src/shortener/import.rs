@@ -1,0 +1,162 @@
+//! Taking in links from a file, a batch at a time.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use super::draft::{click_limit, is_only_a_url};
+use super::keys::check_name;
+use super::shorten::CODE_ATTEMPTS_MAX;
+use super::{Cause, Problem, Shortener};
+use crate::link::{AlertId, Code, Destination, KeyId, Link, Tags, Time, TimeError, Title};
+use crate::store::{Imported, WriteError};
+use crate::transfer::Row;
+
+pub const IMPORT_ROWS_MAX: usize = 500;
+/// Marks a link that was flagged elsewhere, under an alert that this instance never had.
+const FLAGGED_ELSEWHERE: AlertId = AlertId(NonZeroU32::MAX);
+
+#[derive(Default)]
+pub struct ImportReport {
+    pub imported: usize,
+    /// Rows that were here already.
+    pub unchanged: usize,
+    /// By place in the batch.
+    pub refused: Vec<(usize, Problem)>,
+    /// Owners that had no key here. Each now has one, whose secret nobody knows until it is rotated.
+    pub keys_created: Vec<String>,
+}
+
+/// A valid row on its way to the store.
+struct Arrival {
+    index: usize,
+    needs_code: bool,
+    link: Link,
+}
+
+impl Shortener {
+    /// Imports the valid rows and reports the others. It bypasses the detector. Yields.
+    pub fn import(
+        self: &Arc<Self>,
+        rows: Vec<Row>,
+        dry_run: bool,
+    ) -> Result<ImportReport, Problem> {
+        self.offload(move |shortener| shortener.import_rows(rows, dry_run))
+    }
+
+    fn import_rows(&self, rows: Vec<Row>, dry_run: bool) -> Result<ImportReport, Problem> {
+        let mut report = ImportReport::default();
+        let mut arrivals = Vec::with_capacity(rows.len());
+        let now = self.now();
+        for (index, row) in rows.into_iter().enumerate() {
+            let link = self.link_from(&row, now).and_then(|mut link| {
+                if let Some(name) = &row.owner {
+                    link.owner = self.owner_named(name, dry_run, &mut report)?;
+                }
+                Ok(link)
+            });
+            match link {
+                Ok(link) => arrivals.push(Arrival { index, needs_code: row.code.is_none(), link }),
+                Err(problem) if problem.cause == Cause::StorageUnavailable => return Err(problem),
+                Err(problem) => report.refused.push((index, problem)),
+            }
+        }
+        for attempts_left in (0..CODE_ATTEMPTS_MAX).rev() {
+            if arrivals.is_empty() {
+                break;
+            }
+            let results = match dry_run {
+                true => arrivals.iter().map(|arrival| self.foresee(&arrival.link)).collect(),
+                false => {
+                    self.store.import(arrivals.iter().map(|one| one.link.clone()).collect())?
+                }
+            };
+            let mut results = results.into_iter();
+            arrivals.retain_mut(|arrival| {
+                let result = results.next().expect("one result for each link");
+                let again =
+                    result == Imported::CodeTaken && arrival.needs_code && attempts_left > 0;
+                match again {
+                    true => arrival.link.code = self.new_code(),
+                    false => report.add(arrival, result),
+                }
+                again
+            });
+        }
+        report.refused.sort_by_key(|refusal| refusal.0);
+        Ok(report)
+    }
+
+    fn link_from(&self, row: &Row, now: Time) -> Result<Link, Problem> {
+        let destination = Destination::parse(&row.url, &self.rules)?;
+        self.check_allowed(&destination)?;
+        let code = row.code.as_deref().map(Code::parse).transpose()?;
+        let created_at = time("created_at", &row.created_at, Time::parse)?.unwrap_or(now);
+        let mut link = Link::new(code.unwrap_or_else(|| self.new_code()), destination, created_at);
+        link.custom_code = row.code.is_some() && row.custom_code != Some(false);
+        link.clicks = row.clicks.unwrap_or(0);
+        link.title = Title::parse(row.title.as_deref().unwrap_or_default())?;
+        link.tags = Tags::parse(&row.tags)?;
+        link.expires_at = time("expires_at", &row.expires_at, Time::parse_expiry)?;
+        link.max_clicks = click_limit(row.max_clicks)?;
+        link.forward_query = row.forward_query == Some(true);
+        link.alert = (row.flagged == Some(true)).then_some(FLAGGED_ELSEWHERE);
+        link.taken_down = row.state.as_deref() == Some("blocked");
+        // A row without a code is known again by its destination, so a second import adds nothing.
+        link.bare = row.code.is_none() || (row.owner.is_some() && is_only_a_url(&link));
+        Ok(link)
+    }
+
+    fn owner_named(
+        &self,
+        name: &str,
+        dry_run: bool,
+        report: &mut ImportReport,
+    ) -> Result<Option<KeyId>, Problem> {
+        if let Some(key) = self.store.registry().key_named(name) {
+            return Ok(Some(key.id));
+        }
+        check_name(name)?;
+        let key = (!dry_run).then(|| self.create_key(name, false, None)).transpose()?;
+        if !report.keys_created.iter().any(|created| created == name) {
+            report.keys_created.push(name.into());
+        }
+        Ok(key.map(|issued| issued.key.id))
+    }
+
+    /// What importing `link` would come to, going by the links that are here now.
+    fn foresee(&self, link: &Link) -> Imported {
+        let table = self.store.table();
+        match table.find(link.code.as_str()) {
+            Some(here) if here.to_link().destination == link.destination => Imported::Unchanged,
+            Some(_) => Imported::CodeTaken,
+            None if link.bare && table.find_bare(link.owner, &link.destination).is_some() => {
+                Imported::Unchanged
+            }
+            None => Imported::New,
+        }
+    }
+}
+
+impl ImportReport {
+    fn add(&mut self, arrival: &Arrival, result: Imported) {
+        let problem = match result {
+            Imported::New => return self.imported += 1,
+            Imported::Unchanged => return self.unchanged += 1,
+            Imported::Full => WriteError::Full.into(),
+            Imported::CodeTaken => Cause::CodeTaken.because(format!(
+                "the code {} already leads somewhere else, and was left alone",
+                arrival.link.code
+            )),
+        };
+        self.refused.push((arrival.index, problem));
+    }
+}
+
+fn time(
+    field: &str,
+    text: &Option<String>,
+    parse: fn(&str) -> Result<Time, TimeError>,
+) -> Result<Option<Time>, Problem> {
+    let time = text.as_deref().map(parse).transpose();
+    time.map_err(|error| Cause::InvalidRequest.because(format!("`{field}`: {error}")))
+}

@@ -1,0 +1,110 @@
+//! API keys.
+
+use sha2::{Digest, Sha256};
+
+use super::problem::when_full;
+use super::{Cause, Problem, Shortener, secret};
+use crate::link::KeyId;
+use crate::store::{KEYS_MAX, Key, NewKey};
+
+const NAME_BYTES_MAX: usize = 64;
+/// Tells people and secret scanners what they have found.
+const SECRET_PREFIX: &str = "linklet_";
+
+/// A key with its secret, which exists only here: the store has a hash.
+pub struct IssuedKey {
+    pub key: Key,
+    pub secret: String,
+}
+
+impl Shortener {
+    /// The unrevoked key that has this secret.
+    pub fn authenticate(&self, secret: &[u8]) -> Option<Key> {
+        // Hashes are compared, so the time that it takes says nothing about a secret.
+        self.store.registry().key_with_hash(&hash(secret)).filter(|key| !key.revoked).cloned()
+    }
+
+    /// Yields.
+    pub fn create_key(
+        &self,
+        name: &str,
+        admin: bool,
+        tier: Option<&str>,
+    ) -> Result<IssuedKey, Problem> {
+        check_name(name)?;
+        let tier = tier.unwrap_or(if admin { "unlimited" } else { "standard" });
+        let tiers = &self.policy().tiers;
+        if !tiers.iter().any(|known| known == tier) {
+            return Err(Cause::InvalidRequest.because(format!(
+                "there is no such tier; choose one of {}, or add it under [limits.tiers]",
+                tiers.join(", ")
+            )));
+        }
+        let (secret, hash) = new_secret();
+        let new =
+            NewKey { name: name.into(), hash, admin, tier: tier.into(), created_at: self.now() };
+        let key = self.store.create_key(new).map_err(when_full(format!(
+            "an instance has at most {KEYS_MAX} keys, revoked ones included; rotate one instead"
+        )))?;
+        Ok(IssuedKey { key, secret })
+    }
+
+    /// Replaces a key's secret. It keeps its links and its quota. Yields.
+    pub fn rotate_key(&self, name: &str) -> Result<IssuedKey, Problem> {
+        let (secret, hash) = new_secret();
+        let key = self.store.rotate_key(self.unrevoked_key(name)?, hash)?;
+        Ok(IssuedKey { key, secret })
+    }
+
+    /// Ends a key for good. Its links go on working. Yields.
+    pub fn revoke_key(&self, name: &str) -> Result<(), Problem> {
+        let key = self.store.revoke_key(self.unrevoked_key(name)?)?;
+        self.admission.forget_key(key.id);
+        Ok(())
+    }
+
+    /// The keys that are not revoked, oldest first.
+    pub fn keys(&self) -> Vec<Key> {
+        self.store.registry().keys().filter(|key| !key.revoked).cloned().collect()
+    }
+
+    /// Every key that has had this name, since links show their owner by name.
+    pub(super) fn keys_named(&self, name: &str) -> Vec<KeyId> {
+        self.store.registry().keys().filter(|key| key.name == name).map(|key| key.id).collect()
+    }
+
+    fn unrevoked_key(&self, name: &str) -> Result<KeyId, Problem> {
+        let id = self.store.registry().key_named(name).filter(|key| !key.revoked).map(|key| key.id);
+        id.ok_or_else(Problem::no_such_key)
+    }
+}
+
+impl Problem {
+    pub(super) fn no_such_key() -> Self {
+        Cause::NotFound.because("no key has that name; `linklet key list` shows the names")
+    }
+}
+
+pub(super) fn check_name(name: &str) -> Result<(), Problem> {
+    let valid = name.len() <= NAME_BYTES_MAX
+        && name.starts_with(char::is_alphanumeric)
+        && !name.ends_with(' ')
+        && name.chars().all(|character| character.is_alphanumeric() || "-_.@ ".contains(character));
+    valid.then_some(()).ok_or_else(|| {
+        Cause::InvalidRequest.because(format!(
+            "a key's name starts with a letter or digit, and has up to {NAME_BYTES_MAX} bytes of \
+             those, spaces and - _ . @"
+        ))
+    })
+}
+
+/// 160 random bits, which need no slow hash to resist guessing.
+fn new_secret() -> (String, [u8; 32]) {
+    let text = format!("{SECRET_PREFIX}{}", hex::encode(secret::<20>()));
+    let hash = hash(text.as_bytes());
+    (text, hash)
+}
+
+fn hash(secret: &[u8]) -> [u8; 32] {
+    Sha256::digest(secret).into()
+}

@@ -1,0 +1,113 @@
+//! Reading, editing and deleting one link.
+
+use std::sync::Arc;
+
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use qrcodegen::{QrCode, QrCodeEcc};
+
+use super::draft::is_only_a_url;
+use super::{Caller, Cause, Draft, Problem, Shortener};
+use crate::clicks::LinkStats;
+use crate::link::{Code, Link, LinkId, State, Time};
+use crate::store::table::{Entry, Table};
+
+/// A link with what follows from the rest of the instance.
+pub struct LinkView {
+    pub link: Link,
+    pub state: State,
+    pub owner_name: Option<String>,
+    /// In ASCII, so that it works wherever it is pasted.
+    pub short_url: String,
+}
+
+impl Shortener {
+    /// The caller's link of exactly this code. Another's is as good as missing.
+    pub fn link(&self, caller: &Caller, code: &str) -> Result<LinkView, Problem> {
+        let link = find(&self.store.table(), code)
+            .filter(|entry| caller.manages(entry.owner()))
+            .map(|entry| entry.to_link());
+        Ok(self.view(link.ok_or_else(Problem::no_such_link)?, self.now()))
+    }
+
+    /// Yields until the change is on disk.
+    pub fn edit(&self, caller: &Caller, code: &str, draft: Draft) -> Result<LinkView, Problem> {
+        let now = self.now();
+        let before = self.changeable_link(caller, code)?;
+        let changes = draft.check(&self.rules, now)?;
+        let mut alert = None;
+        if let Some(new) = changes.destination.as_ref().filter(|new| **new != before.destination) {
+            self.check_destination(new)?;
+            alert = self.inspect(caller, new, now)?;
+        }
+        let change = Box::new(move |link: &mut Link| {
+            let old_destination = link.destination.clone();
+            changes.apply(link);
+            link.alert = alert.or(link.alert);
+            link.bare &= is_only_a_url(link) && link.destination == old_destination;
+        });
+        Ok(self.view(self.store.edit(before.id, change)?, now))
+    }
+
+    /// Yields until the deletion is on disk.
+    pub fn delete(&self, caller: &Caller, code: &str) -> Result<(), Problem> {
+        let id = self.changeable_link(caller, code)?.id;
+        match self.delete_links(vec![id])? {
+            0 => Err(Problem::no_such_link()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Yields while the history is read.
+    pub fn stats(self: &Arc<Self>, link: &Link) -> LinkStats {
+        let (id, created_at) = (link.id, link.created_at);
+        self.offload(move |shortener| shortener.history.stats(id, created_at, shortener.now()))
+    }
+
+    /// Yields, since a long code takes milliseconds to encode.
+    pub fn qr_code(self: &Arc<Self>, short_url: String) -> Result<QrCode, Problem> {
+        self.offload(move |_| QrCode::encode_text(&short_url, QrCodeEcc::Medium))
+            .map_err(|_| Cause::InvalidRequest.because("the short URL is too long for a QR code"))
+    }
+
+    /// The code in `text`, which is a code or one of this instance's short URLs.
+    pub fn code_in(&self, text: &str) -> String {
+        let base = self.base_url();
+        let path = url::Url::parse(text).ok().filter(|url| url.host() == base.host());
+        let path = path.as_ref().and_then(|url| {
+            url.path().strip_prefix(base.path().trim_end_matches('/'))?.strip_prefix('/')
+        });
+        path.map_or(text.into(), |path| {
+            percent_encoding::percent_decode_str(path).decode_utf8_lossy().into()
+        })
+    }
+
+    pub(super) fn delete_links(&self, ids: Vec<LinkId>) -> Result<usize, Problem> {
+        let deleted = self.store.delete(ids.clone())?;
+        ids.iter().for_each(|id| self.history.forget(*id));
+        self.close_reports(&ids);
+        Ok(deleted)
+    }
+
+    pub(super) fn view(&self, link: Link, now: Time) -> LinkView {
+        let base = self.base_url().as_str().trim_end_matches('/');
+        LinkView {
+            state: self.state_with_blocks(link.state(now), link.destination.as_str()),
+            owner_name: link.owner.and_then(|id| Some(self.store.registry().key(id)?.name.clone())),
+            short_url: format!("{base}/{}", utf8_percent_encode(link.code.as_str(), CONTROLS)),
+            link,
+        }
+    }
+
+    fn changeable_link(&self, caller: &Caller, code: &str) -> Result<Link, Problem> {
+        let view = self.link(caller, code)?;
+        if view.state == State::Blocked && !caller.is_admin() {
+            return Err(Cause::Forbidden
+                .because("this link is blocked, and only an admin can change or delete it"));
+        }
+        Ok(view.link)
+    }
+}
+
+pub(super) fn find<'t>(table: &'t Table, code: &str) -> Option<Entry<'t>> {
+    table.find(Code::composed(code)?.as_str())
+}

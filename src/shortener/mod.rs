@@ -1,0 +1,226 @@
+//! The use cases, one function each, shared by the API, the pages and the YOURLS protocol.
+//!
+//! A use case that writes or scans can yield, so none holds a std lock meanwhile.
+
+mod alerts;
+mod blocking;
+mod caller;
+mod clock;
+mod draft;
+mod import;
+mod keys;
+mod links;
+mod listing;
+mod problem;
+mod random;
+mod reports;
+mod sections;
+mod shorten;
+mod status;
+mod takedown;
+mod visit;
+mod worker;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+pub use caller::Caller;
+pub use clock::{Clock, SystemClock};
+pub use draft::{Draft, TAGS_SENT_MAX};
+pub use import::{IMPORT_ROWS_MAX, ImportReport};
+pub use keys::IssuedKey;
+pub use links::LinkView;
+pub use listing::{Filter, Order, Page};
+pub use problem::{Cause, Problem};
+pub use random::secret;
+pub use reports::Report;
+pub use shorten::Shortened;
+pub use status::{BusyClient, Counts, Status};
+pub use takedown::{Selection, Sweep};
+pub use visit::{Outcome, Redirect, Visitor};
+
+pub use crate::store::Key;
+
+use crate::abuse::{BlocklistError, Detector};
+use crate::admission::Admission;
+use crate::clicks::History;
+use crate::config::{Access, MemoryPlan, RedirectSettings, Settings};
+use crate::link::{DestinationRules, Time};
+use crate::store::table::DestinationBuffer;
+use crate::store::{self, OpenError, Store};
+
+/// One running instance: its links, limits and defences.
+pub struct Shortener {
+    store: Store,
+    admission: Arc<Admission>,
+    history: Arc<History>,
+    detector: Mutex<Detector>,
+    unsaved_alerts: alerts::Unsaved,
+    domains: Mutex<blocking::Domains>,
+    /// Makes a block's change on disk and in `domains` one step.
+    blocking_turn: may::sync::Mutex<()>,
+    policy: Mutex<Arc<Policy>>,
+    rules: DestinationRules,
+    anonymous_life: Option<Duration>,
+    plan: MemoryPlan,
+    /// Where a redirect's destination is decoded.
+    scratch: Mutex<DestinationBuffer>,
+    counters: status::Counters,
+    worker: worker::Worker,
+    random: random::Random,
+    clock: Arc<dyn Clock>,
+}
+
+/// The settings that a reload can change, other than limits and abuse.
+pub struct Policy {
+    pub access: Access,
+    pub redirect: RedirectSettings,
+    pub tiers: Vec<String>,
+}
+
+/// What an instance needs from outside.
+pub struct Surroundings {
+    pub base_url: url::Url,
+    pub clock: Arc<dyn Clock>,
+    /// Keys the generator of codes and hash keys.
+    pub seed: [u8; 16],
+    /// Called now and then while the links load.
+    pub progress: Box<dyn Fn() + Send>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Store(#[from] OpenError),
+    #[error(transparent)]
+    Blocklist(#[from] BlocklistError),
+    #[error("can't start a thread: {0}")]
+    Thread(#[from] std::io::Error),
+}
+
+impl Shortener {
+    /// Takes all of the plan's memory, and loads the data directory.
+    pub fn open(
+        settings: &Settings,
+        plan: MemoryPlan,
+        surroundings: Surroundings,
+    ) -> Result<Arc<Self>, StartError> {
+        Self::open_with(settings, plan, surroundings, Store::open)
+    }
+
+    /// A stopped instance's links, to read. Nothing on disk changes.
+    pub fn open_stopped(
+        settings: &Settings,
+        plan: MemoryPlan,
+        surroundings: Surroundings,
+    ) -> Result<Arc<Self>, StartError> {
+        Self::open_with(settings, plan, surroundings, |data_dir, options, _| {
+            Store::open_stopped(data_dir, options.table_bytes)
+        })
+    }
+
+    fn open_with(
+        settings: &Settings,
+        plan: MemoryPlan,
+        Surroundings { base_url, clock, seed, progress }: Surroundings,
+        open_store: impl FnOnce(&Path, store::Options, sections::All) -> Result<Store, OpenError>,
+    ) -> Result<Arc<Self>, StartError> {
+        let random = random::Random::new(seed);
+        let now = Time::since_epoch(clock.now().unix);
+        let admission =
+            Arc::new(Admission::new(settings.limits.clone(), plan.admission, random.key()));
+        let history = Arc::new(History::new(plan.history_bytes, now));
+        let options = store::Options {
+            table_bytes: plan.table_bytes,
+            snapshot_interval: settings.snapshot_interval,
+            secret: random.key(),
+            progress,
+        };
+        let store =
+            open_store(&settings.data_dir, options, sections::all(&admission, &history, &clock))?;
+        let shortener = Self {
+            detector: Mutex::new(alerts::restore(&store, plan.detector_bytes, random.key())),
+            domains: Mutex::new(blocking::Domains::stored_in(&store)),
+            store,
+            admission,
+            history,
+            unsaved_alerts: alerts::Unsaved::default(),
+            blocking_turn: may::sync::Mutex::new(()),
+            policy: Mutex::new(Policy::of(settings)),
+            rules: DestinationRules { schemes: settings.schemes.clone(), base_url },
+            anonymous_life: settings.anonymous_expires_in,
+            plan,
+            scratch: Mutex::new(DestinationBuffer::new()),
+            counters: status::Counters::starting_at(now),
+            worker: worker::Worker::start()?,
+            random,
+            clock,
+        };
+        shortener.reload(settings)?;
+        Ok(Arc::new(shortener))
+    }
+
+    /// Takes over `[limits]`, `[abuse]`, `[redirect]` and `public`, or fails and changes nothing.
+    pub fn reload(&self, settings: &Settings) -> Result<(), BlocklistError> {
+        self.reload_domains(&settings.abuse)?;
+        let trusted = settings.abuse.trusted_domains.clone();
+        lock(&self.detector).configure(settings.abuse.detector, trusted);
+        self.admission.reload(settings.limits.clone());
+        *lock(&self.policy) = Policy::of(settings);
+        Ok(())
+    }
+
+    /// The housekeeping of one second. It never waits for the disk.
+    pub fn tick(self: &Arc<Self>) {
+        let now = self.clock.now();
+        self.admission.sweep(now);
+        self.store.tick(now.monotonic);
+        self.save_alerts_soon();
+    }
+
+    /// Puts click totals, history and quotas on disk now, ahead of a backup.
+    pub fn checkpoint(&self) -> Result<(), Problem> {
+        self.save_alerts()?;
+        Ok(self.store.checkpoint()?)
+    }
+
+    /// Saves everything. No request may follow.
+    pub fn close(&self) -> std::io::Result<()> {
+        if let Err(problem) = self.save_alerts() {
+            log::warn!("the latest alerts were not saved: {problem}");
+        }
+        self.store.close()
+    }
+
+    pub fn policy(&self) -> Arc<Policy> {
+        lock(&self.policy).clone()
+    }
+
+    pub fn base_url(&self) -> &url::Url {
+        &self.rules.base_url
+    }
+
+    pub fn clock(&self) -> &dyn Clock {
+        &*self.clock
+    }
+
+    pub fn now(&self) -> Time {
+        Time::since_epoch(self.clock.now().unix)
+    }
+}
+
+impl Policy {
+    fn of(settings: &Settings) -> Arc<Self> {
+        Arc::new(Self {
+            access: settings.access(),
+            redirect: settings.redirect.clone(),
+            tiers: settings.limits.tiers.keys().cloned().collect(),
+        })
+    }
+}
+
+/// A panic in one handler is a 500 for that request, and must not fail every later one.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

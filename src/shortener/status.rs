@@ -1,0 +1,105 @@
+//! How the instance is doing.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::Shortener;
+use crate::admission::{SketchHealth, Who};
+use crate::link::Time;
+use crate::store::{self, table::Usage};
+
+pub struct Status {
+    pub usage: Usage,
+    pub memory_bytes: usize,
+    pub storage: store::Status,
+    pub sketch: SketchHealth,
+    pub started_at: Time,
+    pub counts: Counts,
+    pub keys: usize,
+    pub open_reports: usize,
+}
+
+/// Since the start.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub redirects: u64,
+    pub creations: u64,
+    /// By a limit or by the detector.
+    pub refusals: u64,
+}
+
+pub struct BusyClient {
+    /// An address, or a key's name.
+    pub name: String,
+    pub requests: u64,
+    pub refused: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Counters {
+    started_at: Time,
+    pub redirects: Counter,
+    pub creations: Counter,
+    pub refusals: Counter,
+}
+
+#[derive(Default)]
+pub(super) struct Counter(AtomicU64);
+
+impl Shortener {
+    pub fn status(&self) -> Status {
+        let usage = self.store.table().usage();
+        let keys = self.store.registry().keys().filter(|key| !key.revoked).count();
+        Status {
+            usage,
+            memory_bytes: self.plan.memory_bytes,
+            storage: self.store.status(),
+            sketch: self.admission.sketch_health(self.clock.now()),
+            started_at: self.counters.started_at,
+            counts: self.counts(),
+            keys,
+            open_reports: self.open_reports(),
+        }
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts {
+            redirects: self.counters.redirects.get(),
+            creations: self.counters.creations.get(),
+            refusals: self.counters.refusals.get(),
+        }
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.store.status().writable
+    }
+
+    /// The ten busiest clients of late, the busiest first.
+    pub fn top_clients(&self) -> Vec<BusyClient> {
+        let clients = self.admission.top_clients(self.clock.now());
+        let registry = self.store.registry();
+        let named = clients.into_iter().filter_map(|client| {
+            let name = match client.who {
+                Who::Address(address) => address.to_string(),
+                Who::Key(id) => registry.key(id)?.name.clone(),
+            };
+            Some(BusyClient { name, requests: client.requests, refused: client.refused })
+        });
+        named.collect()
+    }
+}
+
+impl Counters {
+    pub fn starting_at(started_at: Time) -> Self {
+        Self { started_at, ..Self::default() }
+    }
+}
+
+impl Counter {
+    pub fn add_one(&self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+
+    fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,145 @@
+//! Changes to many links at once: takedown, its undoing, and pruning.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::links::find;
+use super::{Cause, Problem, Shortener, lock};
+use crate::link::{AlertId, LinkId, State};
+use crate::store::table::{DestinationBuffer, Direction, Entry};
+
+const BATCH_LINKS_MAX: usize = 4096;
+const LISTED_LINKS_MAX: usize = 1000;
+const LISTED_BYTES_MAX: usize = 128 * 1024;
+
+pub enum Selection {
+    Code(String),
+    Owner(String),
+    /// Its flagged links, and that family's from just before.
+    Alert(AlertId),
+}
+
+/// The links that were changed, or would be in a dry run.
+#[derive(Default)]
+pub struct Sweep {
+    pub count: usize,
+    /// The code and destination of the oldest of them, within a bound.
+    pub listed: Vec<(String, String)>,
+    listed_bytes: usize,
+}
+
+type Test = Box<dyn FnMut(&Entry<'_>, &mut DestinationBuffer) -> bool + Send>;
+
+impl Shortener {
+    /// Blocks the selected links, or with `undo` lifts that. Yields.
+    pub fn take_down(
+        self: &Arc<Self>,
+        selection: Selection,
+        undo: bool,
+        dry_run: bool,
+    ) -> Result<Sweep, Problem> {
+        let mut selected = self.test_for(selection)?;
+        let test: Test =
+            Box::new(move |entry, buffer| entry.taken_down() == undo && selected(entry, buffer));
+        self.sweep(test, dry_run, |ids| {
+            self.store.set_taken_down(ids.clone(), !undo)?;
+            self.close_reports(&ids);
+            Ok(())
+        })
+    }
+
+    /// Deletes expired and exhausted links. One that was taken down stays, to keep its
+    /// destination out. Yields.
+    pub fn prune(self: &Arc<Self>, dry_run: bool) -> Result<Sweep, Problem> {
+        let now = self.now();
+        let test: Test =
+            Box::new(move |entry, _| matches!(entry.state(now), State::Expired | State::Exhausted));
+        self.sweep(test, dry_run, |ids| self.delete_links(ids).map(drop))
+    }
+
+    fn test_for(&self, selection: Selection) -> Result<Test, Problem> {
+        Ok(match selection {
+            Selection::Code(code) => {
+                let code = self.code_in(&code);
+                let id = find(&self.store.table(), &code).ok_or_else(Problem::no_such_link)?.id();
+                Box::new(move |entry, _| entry.id() == id)
+            }
+            Selection::Owner(name) => {
+                let keys = self.keys_named(&name);
+                if keys.is_empty() {
+                    return Err(Problem::no_such_key());
+                }
+                Box::new(move |entry, _| entry.owner().is_some_and(|owner| keys.contains(&owner)))
+            }
+            Selection::Alert(id) => {
+                let alert = lock(&self.detector).alert(id).cloned().ok_or_else(|| {
+                    Cause::NotFound.because("there is no such alert; `linklet alerts` lists them")
+                })?;
+                Box::new(move |entry, buffer| {
+                    entry.alert() == Some(id)
+                        || alert.covers(
+                            entry.destination(buffer),
+                            entry.owner(),
+                            entry.created_at(),
+                        )
+                })
+            }
+        })
+    }
+
+    /// Finds a batch on the worker, changes it, and goes on from there.
+    fn sweep(
+        self: &Arc<Self>,
+        test: Test,
+        dry_run: bool,
+        mut change: impl FnMut(Vec<LinkId>) -> Result<(), Problem>,
+    ) -> Result<Sweep, Problem> {
+        let mut search = Search { test, next: Some(LinkId(0)), found: Sweep::default() };
+        while search.next.is_some() {
+            let ids;
+            (ids, search) = self.offload(move |shortener| (search.next_batch(shortener), search));
+            if !dry_run && !ids.is_empty() {
+                change(ids)?;
+            }
+        }
+        Ok(search.found)
+    }
+}
+
+struct Search {
+    test: Test,
+    next: Option<LinkId>,
+    found: Sweep,
+}
+
+impl Search {
+    fn next_batch(&mut self, shortener: &Shortener) -> Vec<LinkId> {
+        let mut ids = Vec::new();
+        let Some(from) = self.next.take() else { return ids };
+        let mut buffer = DestinationBuffer::new();
+        shortener.store.scan(from, Direction::Newer, |entry| {
+            if ids.len() == BATCH_LINKS_MAX {
+                self.next = Some(entry.id());
+                return ControlFlow::Break(());
+            }
+            if (self.test)(&entry, &mut buffer) {
+                ids.push(entry.id());
+                self.found.add(&entry);
+            }
+            ControlFlow::Continue(())
+        });
+        ids
+    }
+}
+
+impl Sweep {
+    fn add(&mut self, entry: &Entry<'_>) {
+        self.count += 1;
+        if self.listed.len() < LISTED_LINKS_MAX && self.listed_bytes < LISTED_BYTES_MAX {
+            let link = entry.to_link();
+            let (code, url) = (link.code.to_string(), link.destination.as_str().to_owned());
+            self.listed_bytes += code.len() + url.len();
+            self.listed.push((code, url));
+        }
+    }
+}
