@@ -1,0 +1,12 @@
+//! The routes, as their clients see them.
+
+mod abuse;
+mod keys;
+mod limits;
+mod links;
+mod shorten;
+#[path = "../support/mod.rs"]
+mod support;
+mod transfer;
+mod visits;
+mod yourls;

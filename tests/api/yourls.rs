@@ -1,0 +1,111 @@
+use serde_json::json;
+
+use crate::support::{Reply, Site};
+
+fn caller(site: &Site) -> impl Fn(&str) -> Reply {
+    let (client, secret) = (site.visitor(), site.secret(json!({"name": "ada"})));
+    move |query| client.get(&format!("/yourls-api.php?format=json&signature={secret}&{query}"))
+}
+
+#[test]
+fn shorturl_answers_as_yourls_does() {
+    let site = Site::open();
+    let call = caller(&site);
+    let made = call("action=shorturl&url=a.example&keyword=k&title=T").json(200);
+    assert_eq!(
+        (&made["status"], &made["shorturl"]),
+        (&json!("success"), &json!("https://sho.rt/k"))
+    );
+    let url = json!({"keyword": "k", "url": "https://a.example/", "title": "T", "date": "2031-03-14 09:30:00", "ip": ""});
+    assert_eq!(made["url"], url);
+
+    let [first, again] =
+        [(); 2].map(|()| call("action=shorturl&url=b.example&keyword=&title=").json(200));
+    assert_eq!((&again["shorturl"], &again["url"]["clicks"]), (&first["shorturl"], &json!(0)));
+    for (query, status, code) in [
+        ("url=b.example", 200, "error:url"),
+        ("url=c.example&keyword=k", 200, "error:keyword"),
+        ("url=nonsense", 400, "error:nourl"),
+        ("url=https://sho.rt/k", 400, "error:noloop"),
+    ] {
+        let reply = call(&format!("action=shorturl&{query}")).json(status);
+        assert_eq!((&reply["status"], &reply["code"]), (&json!("fail"), &json!(code)));
+    }
+    assert_eq!(call("action=dance").json(400)["errorCode"], "400");
+}
+
+#[test]
+fn lookups_and_statistics_cover_the_keys_own_links() {
+    let site = Site::open();
+    let call = caller(&site);
+    site.user("bob").create(json!({"url": "example.com", "code": "his"}));
+    for code in ["a", "b", "c"] {
+        call(&format!("action=shorturl&url={code}.example&keyword={code}"));
+    }
+    for path in ["/b", "/b", "/c", "/his"] {
+        site.visitor().get(path);
+    }
+    assert_eq!(
+        call("action=expand&shorturl=https://sho.rt/a").json(200)["longurl"],
+        "https://a.example/"
+    );
+    assert_eq!(call("action=expand&shorturl=his").status, 404);
+    assert_eq!(call("action=url-stats&shorturl=b").json(200)["link"]["clicks"], 2);
+    let totals = json!({"total_links": 3, "total_clicks": 3});
+    assert_eq!(call("action=db-stats").json(200)["db-stats"], totals);
+    for (query, code) in [("top", "b"), ("bottom", "a"), ("last", "c"), ("top&start=1", "c")] {
+        let reply = call(&format!("action=stats&limit=1&filter={query}")).json(200);
+        assert_eq!(reply["links"].as_object().unwrap().len(), 1);
+        assert_eq!(reply["links"]["link_1"]["shorturl"], format!("https://sho.rt/{code}"));
+        assert_eq!(reply["stats"], totals);
+    }
+    assert_eq!(call("action=version&format=simple").text(), "1.10");
+}
+
+#[test]
+fn the_default_format_is_xml_in_which_text_stays_text() {
+    let site = Site::open();
+    let reply = caller(&site)("action=shorturl&url=a.example&title=%3C/title%3E%26%01&format=");
+    assert!(reply.text().contains("\n<root><url><keyword>"), "{}", reply.text());
+    assert!(reply.text().contains("<title>&#60;/title&#62;&#38;\u{fffd}</title>"));
+}
+
+#[test]
+fn a_multipart_body_is_read() {
+    let site = Site::open();
+    let secret = site.secret(json!({"name": "ada"}));
+    let fields = [
+        ("signature", &*secret),
+        ("action", "shorturl"),
+        ("format", "simple"),
+        ("url", "a.example"),
+        ("keyword", "k"),
+    ];
+    let parts = fields.map(|(name, value)| {
+        format!("--xy\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
+    });
+    let client = site.visitor().with("Content-Type", "multipart/form-data; boundary=xy");
+    assert_eq!(
+        client.send("POST", "/yourls-api.php", &(parts.concat() + "--xy--\r\n")).text(),
+        "https://sho.rt/k"
+    );
+    assert_eq!(client.send("POST", "/yourls-api.php", &parts.concat()).status, 400);
+}
+
+#[test]
+fn a_failed_sign_in_is_a_403_and_never_anonymous_access() {
+    let site = Site::open();
+    let call =
+        |query| site.visitor().get(&format!("/yourls-api.php?format=json&url=a.example&{query}"));
+    for (query, named) in [
+        ("action=shorturl&signature=wrong", "wrong"),
+        ("action=shorturl&signature=abc&timestamp=1", "timestamped"),
+        ("action=shorturl&username=a&password=b", "passwords"),
+        ("action=db-stats", "signature"),
+    ] {
+        let reply = call(query).json(403);
+        assert_eq!(reply["errorCode"], "403");
+        assert!(reply["message"].as_str().unwrap().contains(named), "{reply}");
+    }
+    assert_eq!(call("action=shorturl").json(200)["status"], "success");
+}
