@@ -29,6 +29,11 @@ impl Keys {
         keys_max * size_of::<(u32, KeyMeters)>()
     }
 
+    #[cfg(test)]
+    pub fn allocated_bytes(&self) -> usize {
+        size_of_val(self.entries.as_slice()) / self.entries.len() * self.entries.capacity()
+    }
+
     pub fn meters(&mut self, key: KeyId) -> &mut KeyMeters {
         let index = match self.position(key) {
             Ok(index) => index,

@@ -148,7 +148,8 @@ impl Limits {
 /// The shape of a sketch, which takes `4 * width * depth` bytes.
 ///
 /// A bucket's sketch is wide enough when `width` is at least the number of requests admitted, over
-/// all clients, in the time that one token takes to refill. A quota's is wide enough when `width`
+/// all clients, in the time that one token takes to refill, and five times the number of clients
+/// that keep their buckets empty. A quota's is wide enough when `width`
 /// is at least 30 times the requests admitted in a day, divided by the quota.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {

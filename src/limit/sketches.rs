@@ -63,6 +63,13 @@ impl Sketches {
         self.quotas.limit = limits.per_day;
     }
 
+    /// Of the sketches whose limits are on.
+    #[cfg(test)]
+    pub fn allocated_bytes(&self) -> usize {
+        let buckets = self.buckets.iter().filter_map(Buckets::survey).map(|(grid, _)| grid);
+        buckets.chain([self.quotas.grid()]).map(|grid| size_of_val(&*grid.cells)).sum()
+    }
+
     /// The crowding of each sketch whose limit is on: per minute, per second, per day.
     pub fn crowding(&self) -> impl Iterator<Item = Crowding> {
         let buckets = self.buckets.iter().rev().filter_map(Buckets::survey).map(Crowding::of);

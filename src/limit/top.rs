@@ -20,11 +20,10 @@ const CELLS_MIN: usize = 64;
 pub struct Top<Name> {
     groups: Box<[Group]>,
     seats: Box<[Option<Seat<Name>>]>,
-    /// Of the current window only. A client stands out if it sends more than everyone else in its
-    /// cell: 0.75 a second, in 192 KiB under a million strangers a minute.
+    /// A client stands out if it sends more than everyone else in its cell: about one request a
+    /// second, in 192 KiB under a million strangers a minute.
     cells: Box<[Cell]>,
     window: u64,
-    is_blank: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -63,11 +62,14 @@ struct Cell {
     hold: u16,
     requests: u16,
     refused: u16,
+    /// Of the window before. A client with more than a byte's worth is usually on the roster.
+    previous_requests: u8,
+    previous_refused: u8,
 }
 
 impl Cell {
-    /// Returns the client's count, if the cell is now its own.
-    fn vote(&mut self, tag: u16, is_refused: bool) -> Option<Tally> {
+    /// Returns the client's counts, current and previous, if the cell is now its own.
+    fn vote(&mut self, tag: u16, is_refused: bool) -> Option<[Tally; 2]> {
         if self.tag != tag {
             if self.hold > 1 {
                 self.hold -= 1;
@@ -78,7 +80,23 @@ impl Cell {
         self.hold = self.hold.saturating_add(1);
         self.requests = self.requests.saturating_add(1);
         self.refused = self.refused.saturating_add(is_refused.into());
-        Some(Tally { requests: self.requests.into(), refused: self.refused.into() })
+        Some([
+            Tally { requests: self.requests.into(), refused: self.refused.into() },
+            Tally {
+                requests: self.previous_requests.into(),
+                refused: self.previous_refused.into(),
+            },
+        ])
+    }
+
+    fn in_next_window(self) -> Self {
+        Self {
+            tag: self.tag,
+            hold: self.hold.min(self.requests),
+            previous_requests: self.requests.try_into().unwrap_or(u8::MAX),
+            previous_refused: self.refused.try_into().unwrap_or(u8::MAX),
+            ..Self::default()
+        }
     }
 }
 
@@ -92,7 +110,6 @@ impl<Name: Copy + PartialEq> Top<Name> {
             seats: resident(GROUPS * GROUP_SEATS, None).into(),
             cells: resident(Self::cell_count(budget_bytes), Cell::default()).into(),
             window: 0,
-            is_blank: true,
         }
     }
 
@@ -101,13 +118,17 @@ impl<Name: Copy + PartialEq> Top<Name> {
         Self::ROSTER_BYTES + Self::cell_count(budget_bytes) * size_of::<Cell>()
     }
 
+    #[cfg(test)]
+    pub fn allocated_bytes(&self) -> usize {
+        size_of_val(&*self.groups) + size_of_val(&*self.seats) + size_of_val(&*self.cells)
+    }
+
     fn cell_count(budget_bytes: usize) -> usize {
         (budget_bytes.saturating_sub(Self::ROSTER_BYTES) / size_of::<Cell>()).max(CELLS_MIN)
     }
 
     pub fn record(&mut self, name: Name, hash: ClientHash, is_refused: bool, now: Duration) {
         self.advance(now);
-        self.is_blank = false;
         // The sketches' rows use the draws below DEPTH_MAX.
         let tag = hash.pick(DEPTH_MAX, u32::MAX as usize) as u32;
         let group_index = (tag >> 16) as usize % GROUPS;
@@ -126,11 +147,18 @@ impl<Name: Copy + PartialEq> Top<Name> {
         let cell = &mut self.cells[hash.pick(DEPTH_MAX + 1, self.cells.len())];
         let weakest = (0..GROUP_SEATS).min_by_key(|&index| group.totals[index]).unwrap_or(0);
         let first = Tally { requests: 1, refused: is_refused.into() };
-        let current = cell.vote(tag as u16, is_refused).unwrap_or(first);
-        if current.requests > group.totals[weakest].min(u32::from(u16::MAX) - 1) {
+        let [current, previous] =
+            cell.vote(tag as u16, is_refused).unwrap_or([first, Tally::default()]);
+        let total = current.requests + previous.requests;
+        // A cell's count stops at u16::MAX, which must still be enough.
+        if total > group.totals[weakest].min(u32::from(u16::MAX) - 1) {
+            if cell.tag == tag as u16 {
+                // It votes no more, and mustn't keep the cell from the next loud client.
+                cell.hold = 0;
+            }
             group.tags[weakest] = tag;
-            group.totals[weakest] = current.requests;
-            seats[weakest] = Some(Seat { name, current, previous: Tally::default() });
+            group.totals[weakest] = total;
+            seats[weakest] = Some(Seat { name, current, previous });
         }
     }
 
@@ -141,8 +169,8 @@ impl<Name: Copy + PartialEq> Top<Name> {
         }
         let is_next = window == self.window + 1;
         self.window = window;
-        if !std::mem::replace(&mut self.is_blank, true) {
-            self.cells.fill(Cell::default());
+        for cell in &mut self.cells {
+            *cell = if is_next { cell.in_next_window() } else { Cell::default() };
         }
         let totals = self.groups.iter_mut().flat_map(|group| &mut group.totals);
         for (seat, total) in self.seats.iter_mut().zip(totals) {

@@ -75,3 +75,19 @@ fn health_foretells_how_many_newcomers_a_crowded_sketch_refuses() {
     let later = admission.sketch_health(at(61.0));
     assert_eq!((later.fill, later.false_refusal_chance), (0.0, 0.0));
 }
+
+#[test]
+fn a_client_that_joins_a_full_roster_brings_the_last_minutes_count() {
+    let sizes = Sizes { width: 16_384, top_clients_bytes: 192 << 10, ..SIZES };
+    let admission = Admission::new(everywhere(Limits::new(0, 5, 0)), sizes, [7; 16]);
+    let send = |number, requests, seconds| {
+        for _ in 0..requests {
+            let _ = admission.admit(Action::Other, address(number), at(seconds));
+        }
+    };
+    (1..700).for_each(|number| send(number, 30, 1.0));
+    send(0, 25, 59.0);
+    send(0, 25, 60.0);
+    let expected = TopClient { who: Who::Address(ip(0)), requests: 50, refused: 45 };
+    assert_eq!(admission.top_clients(at(60.0))[0], expected);
+}

@@ -169,3 +169,21 @@ fn lowering_a_limit_does_not_bring_back_tokens_already_refilled() {
     admission.reload(everywhere(Limits::new(0, 60, 0)));
     assert_eq!(bursts(&admission, 11.0), [60; 9]);
 }
+
+#[test]
+fn the_planned_memory_is_what_is_held_however_many_clients_come() {
+    for (width, top_kib, kib_max) in [(8_192, 128, 717), (65_536, 192, 4_608)] {
+        let sizes = Sizes { width, depth: 4, keys_max: 1_000, top_clients_bytes: top_kib << 10 };
+        let admission = Admission::new(Policies::default(), sizes, [7; 16]);
+        admission.reload(everywhere(Limits::new(9, 9, 9)));
+        for number in 1..1_500 {
+            let _ = admission.admit(Action::Shorten, address(number), at(1.0));
+            let _ = admission.admit(Action::Shorten, key(number, "standard"), at(1.0));
+        }
+        let state = admission.lock();
+        let sketches: usize = state.sketches.iter().map(Sketches::allocated_bytes).sum();
+        let held = sketches + state.keys.allocated_bytes() + state.top.allocated_bytes();
+        assert_eq!(sizes.memory_bytes(), held + size_of::<Admission>());
+        assert!(sizes.memory_bytes() <= kib_max << 10, "{}", sizes.memory_bytes());
+    }
+}
