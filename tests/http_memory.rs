@@ -37,7 +37,7 @@ unsafe impl GlobalAlloc for Counting {
 #[test]
 fn the_heap_is_as_planned_and_redirects_add_nothing_to_it() {
     const CONNECTIONS: usize = 128;
-    const STACK_BYTES: usize = 24 << 10;
+    const STACK_BYTES: usize = 28 << 10;
     // The first server also starts the scheduler, which is no part of a server's share.
     Fixture::new(1).settle();
     let before = LIVE_BYTES.load(SeqCst);

@@ -7,7 +7,7 @@ use std::net::{Shutdown, TcpListener, UdpSocket};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 
-use http_support::{Client, Fixture, get, pattern, post};
+use http_support::{Client, Fixture, eventually, get, pattern, post};
 use linklet::http::{BODY_BYTES_MAX, ListenAddress, Listener, connect_unix};
 
 #[test]
@@ -168,6 +168,7 @@ fn a_stream_has_a_length_if_short_and_is_otherwise_chunked_or_closed() {
 fn a_failure_before_anything_is_sent_is_a_500_and_the_connection_goes_on() {
     let fixture = Fixture::new(1);
     for path in ["/panic?10", "/abort?10000", "/status?99"] {
+        eventually(|| fixture.server.connections() == 0);
         let mut client = fixture.send(get("/before") + &get(path) + &get("/after"));
         assert_eq!(client.answer().text(), "/before");
         assert_eq!(client.answer().error(), (500, "internal_error".into()));

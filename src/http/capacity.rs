@@ -35,8 +35,8 @@ pub(super) const LARGE_REQUEST_BYTES: usize = HEAD_BYTES_MAX + BODY_BYTES_MAX + 
 pub(super) const SMALL_OUTPUT_BYTES: usize = 2 << 10;
 /// A `Location` of 64 KiB, and the other headers.
 pub(super) const LARGE_OUTPUT_BYTES: usize = 72 << 10;
-/// 20 KiB for the handler, and a page for the loop beneath it.
-const TOUCHED_STACK_BYTES: usize = 24 << 10;
+/// 20 KiB for the handler, a page for the loop, and one that `may` marks at the stack's far end.
+const TOUCHED_STACK_BYTES: usize = 28 << 10;
 /// A slot, and what `may` keeps on the heap for a coroutine and a socket.
 const BOOKKEEPING_BYTES: usize = 1 << 10;
 

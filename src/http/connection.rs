@@ -18,7 +18,7 @@ use super::socket::{Ended, Socket};
 
 /// Answers to pipelined requests are sent together, until they fill this much of the buffer.
 const BATCH_BYTES_MAX: usize = SMALL_OUTPUT_BYTES / 2;
-/// How many more pipelined requests are answered once a connection ought to close.
+/// How many more pipelined requests are answered once the server is stopping.
 const OVERSTAY_REQUESTS_MAX: usize = 8;
 
 /// Serves slot `index` until the server closes.
@@ -158,7 +158,11 @@ impl Connection<'_> {
         let was_cut = socket.cut.take().is_some();
         let is_crowded = socket.slots.is_crowded();
         socket.has_reader_grace = !is_crowded;
-        if !(was_cut || is_crowded || socket.slots.is_stopping()) {
+        // In a crowd each client gets one answer, so that pipelining can't hold up the queue.
+        if was_cut || is_crowded {
+            return false;
+        }
+        if !socket.slots.is_stopping() {
             return true;
         }
         self.overstayed_requests += 1;
