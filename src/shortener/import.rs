@@ -73,13 +73,20 @@ impl Shortener {
             let mut results = results.into_iter();
             arrivals.retain_mut(|arrival| {
                 let result = results.next().expect("one result for each link");
-                let again =
-                    result == Imported::CodeTaken && arrival.needs_code && attempts_left > 0;
-                match again {
-                    true => arrival.link.code = self.new_code(),
-                    false => report.add(arrival, result),
+                match result {
+                    Imported::CodeTaken if arrival.needs_code && attempts_left > 0 => {
+                        arrival.link.code = self.new_code();
+                    }
+                    // The owner's twin may have another code, and this one must work too.
+                    Imported::Unchanged if arrival.link.bare && !arrival.needs_code => {
+                        arrival.link.bare = false;
+                    }
+                    _ => {
+                        report.add(arrival, result);
+                        return false;
+                    }
                 }
-                again
+                true
             });
         }
         report.refused.sort_by_key(|refusal| refusal.0);
