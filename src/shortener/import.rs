@@ -150,12 +150,16 @@ impl ImportReport {
             Imported::New => return self.imported += 1,
             Imported::Unchanged => return self.unchanged += 1,
             Imported::Full => WriteError::Full.into(),
-            Imported::CodeTaken => Cause::CodeTaken.because(format!(
-                "the code {} already leads somewhere else, and was left alone",
-                arrival.link.code
-            )),
+            Imported::CodeTaken => Problem::code_left_alone(&arrival.link.code),
         };
         self.refused.push((arrival.index, problem));
+    }
+}
+
+impl Problem {
+    pub fn code_left_alone(code: &Code) -> Self {
+        Cause::CodeTaken
+            .because(format!("the code {code} already leads somewhere else, and was left alone"))
     }
 }
 

@@ -71,14 +71,7 @@ impl Shortener {
 
     /// The code in `text`, which is a code or one of this instance's short URLs.
     pub fn code_in(&self, text: &str) -> String {
-        let base = self.base_url();
-        let path = url::Url::parse(text).ok().filter(|url| url.host() == base.host());
-        let path = path.as_ref().and_then(|url| {
-            url.path().strip_prefix(base.path().trim_end_matches('/'))?.strip_prefix('/')
-        });
-        path.map_or(text.into(), |path| {
-            percent_encoding::percent_decode_str(path).decode_utf8_lossy().into()
-        })
+        code_under(self.base_url(), text).unwrap_or_else(|| text.into())
     }
 
     pub(super) fn delete_links(&self, ids: Vec<LinkId>) -> Result<usize, Problem> {
@@ -106,6 +99,13 @@ impl Shortener {
         }
         Ok(view.link)
     }
+}
+
+/// The code in `short_url`, if that is under `base`.
+pub fn code_under(base: &url::Url, short_url: &str) -> Option<String> {
+    let url = url::Url::parse(short_url).ok().filter(|url| url.host() == base.host())?;
+    let path = url.path().strip_prefix(base.path().trim_end_matches('/'))?.strip_prefix('/')?;
+    Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into())
 }
 
 pub(super) fn find<'t>(table: &'t Table, code: &str) -> Option<Entry<'t>> {

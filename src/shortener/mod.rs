@@ -30,7 +30,7 @@ pub use clock::{Clock, SystemClock};
 pub use draft::{Draft, TAGS_SENT_MAX};
 pub use import::{IMPORT_ROWS_MAX, ImportReport};
 pub use keys::IssuedKey;
-pub use links::LinkView;
+pub use links::{LinkView, code_under};
 pub use listing::{Filter, Order, Page};
 pub use problem::{Cause, Problem};
 pub use random::secret;
