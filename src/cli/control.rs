@@ -1,0 +1,175 @@
+//! The client of a running server's control socket.
+
+use std::io::{self, BufReader, ErrorKind, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use linklet::config::Settings;
+use linklet::routes::wire;
+use linklet::{http, shortener};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use super::failure::{Failure, Outcome};
+use super::output::{Output, printable};
+use super::reply::Reply;
+
+/// Far longer than a sweep or a snapshot of millions of links on a slow disk.
+const SILENCE_MAX: Duration = Duration::from_mins(5);
+
+pub struct Control {
+    socket: PathBuf,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ControlError {
+    #[error(
+        "no server is running in {}; start one with `linklet serve`, or point to a running one \
+         with --config or --data-dir",
+        .0.display()
+    )]
+    NotRunning(PathBuf),
+    #[error(
+        "this user may not open {}; run the command as the server's user or as root, with sudo",
+        .0.display()
+    )]
+    NotAllowed(PathBuf),
+    #[error("can't connect to {}: {}; check the data directory", .0.display(), .1)]
+    Unreachable(PathBuf, io::Error),
+    #[error("the server's answer broke off: {0}; see its log, and try again")]
+    Broken(#[from] io::Error),
+    #[error("the server's answer is not this version's: {0}; restart the server after an upgrade")]
+    Unreadable(serde_json::Error),
+    #[error("{}", printable(.0))]
+    Refused(String),
+}
+
+impl Control {
+    pub fn of(settings: &Settings) -> Self {
+        let socket = settings.control_socket();
+        // Whole, so that a message shows where a relative `data_dir` led.
+        Self { socket: std::path::absolute(&socket).unwrap_or(socket) }
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ControlError> {
+        decode(self.request("GET", path, b"")?)
+    }
+
+    pub fn send<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T, ControlError> {
+        let body = serde_json::to_vec(body).expect("numbers and text encode");
+        decode(self.request(method, path, &body)?)
+    }
+
+    pub fn delete(&self, path: &str) -> Result<(), ControlError> {
+        self.request("DELETE", path, b"").map(drop)
+    }
+
+    /// One request on a connection of its own, which no pause between requests can outlast.
+    pub fn request(
+        &self,
+        method: &str,
+        path: &str,
+        json: &[u8],
+    ) -> Result<Reply<BufReader<UnixStream>>, ControlError> {
+        let mut stream = self.connect()?;
+        stream.set_read_timeout(Some(SILENCE_MAX))?;
+        stream.set_write_timeout(Some(SILENCE_MAX))?;
+        let head = format!(
+            "{method} {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\
+             Content-Type: application/json\r\nContent-Length: {}\r\n\r\n",
+            json.len()
+        );
+        let sent = stream.write_all(head.as_bytes()).and_then(|()| stream.write_all(json));
+        // A server that refuses a request before its end has still said why.
+        let reply =
+            Reply::new(BufReader::new(stream)).map_err(|unread| sent.err().unwrap_or(unread))?;
+        match reply.status {
+            ..300 => Ok(reply),
+            _ => Err(ControlError::Refused(decode::<wire::Error>(reply)?.message)),
+        }
+    }
+
+    /// The code in `text`, which is a code or one of the server's short URLs.
+    pub fn code_in(&self, text: &str) -> Result<String, ControlError> {
+        let text = text.trim();
+        if !text.contains("://") {
+            return Ok(text.into());
+        }
+        let base = self.get::<wire::Status>("/api/status")?.base_url;
+        let code = Url::parse(&base).ok().and_then(|base| shortener::code_under(&base, text));
+        code.filter(|code| !code.is_empty()).ok_or_else(|| {
+            ControlError::Refused(format!(
+                "that is not a short URL here, which is {base}/ and a code; \
+                 `linklet list TEXT` finds a link by its destination"
+            ))
+        })
+    }
+
+    fn connect(&self) -> Result<UnixStream, ControlError> {
+        http::connect_unix(&self.socket).map_err(|error| match error.kind() {
+            // A killed server leaves its socket's file behind.
+            ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
+                ControlError::NotRunning(self.socket.parent().unwrap_or(&self.socket).into())
+            }
+            ErrorKind::PermissionDenied => ControlError::NotAllowed(self.socket.clone()),
+            _ => ControlError::Unreachable(self.socket.clone(), error),
+        })
+    }
+}
+
+impl From<ControlError> for Failure {
+    fn from(error: ControlError) -> Self {
+        Self::new(error)
+    }
+}
+
+/// The path of one item of a collection, such as a link or a key.
+pub fn item_path(collection: &str, name: &str) -> String {
+    format!("/api/{collection}/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
+}
+
+/// Changes each name in turn, and prints "`verb` name" or `{"verb": [names]}`. A refusal is
+/// reported, and the others go on.
+pub fn change_each(
+    names: &[String],
+    verb: &str,
+    out: &mut Output,
+    change: impl Fn(&str) -> Result<String, ControlError>,
+) -> Outcome {
+    let mut changed = Vec::new();
+    for name in names {
+        match change(name) {
+            Ok(name) => changed.push(name),
+            Err(refusal @ ControlError::Refused(_)) if names.len() == 1 => {
+                Failure::from(refusal).print()
+            }
+            Err(refusal @ ControlError::Refused(_)) => {
+                Failure::new(format_args!("{}: {refusal}", printable(name))).print();
+            }
+            Err(error) if changed.is_empty() => return Err(error.into()),
+            Err(error) => {
+                Failure::from(error).print();
+                break;
+            }
+        }
+    }
+    out.either(&serde_json::json!({ verb.to_lowercase(): changed }), |out, _| {
+        changed.iter().for_each(|name| out.line(format_args!("{verb} {name}")));
+    });
+    Failure::unless(changed.len() == names.len())
+}
+
+pub fn decode<T: DeserializeOwned>(body: impl io::Read) -> Result<T, ControlError> {
+    serde_json::from_reader(BufReader::new(body)).map_err(|error| match error.is_io() {
+        true => ControlError::Broken(error.into()),
+        false => ControlError::Unreadable(error),
+    })
+}

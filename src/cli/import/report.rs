@@ -1,0 +1,202 @@
+//! What an import tells its user: progress, the rows left out, and the totals.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use linklet::routes::wire;
+use linklet::transfer::Reader;
+use serde::Serialize;
+
+use super::batch::Batch;
+use crate::cli::output::{Grouped, Output, to_json};
+
+const WAITING_REMARKS_MAX: usize = 500;
+const KEYS_LISTED_MAX: usize = linklet::store::KEYS_MAX;
+
+/// Remarks are printed batch by batch, since a file may have a million bad rows.
+pub struct Report<'o> {
+    out: &'o mut Output,
+    /// Drawn on standard error, and only if that is a terminal.
+    bar: ProgressBar,
+    /// Held until the server has answered for the lines before them.
+    waiting: Vec<Remark>,
+    has_remarked: bool,
+    totals: Totals,
+}
+
+#[derive(Serialize)]
+struct Remark {
+    line: u64,
+    kind: Kind,
+    message: String,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// Left out for a fault, which fails the import.
+    Refused,
+    /// Left out on purpose, such as a deleted link.
+    Skipped,
+    /// Imported, with something to know.
+    Note,
+}
+
+/// Why the rest of the file was not imported.
+#[derive(Serialize)]
+pub struct Stop {
+    line: Option<u64>,
+    message: String,
+}
+
+#[derive(Default, Serialize)]
+struct Totals {
+    source: String,
+    dry_run: bool,
+    imported: usize,
+    unchanged: usize,
+    skipped: usize,
+    refused: usize,
+    keys_created: BTreeSet<String>,
+    notes: Vec<String>,
+    stopped: Option<Stop>,
+}
+
+impl<'o> Report<'o> {
+    pub fn start(out: &'o mut Output, reader: &Reader, dry_run: bool) -> Self {
+        let (bar, template) = match reader.bytes_total() {
+            Some(bytes) => (ProgressBar::new(bytes), "{wide_bar} {percent:>3}%, {eta} left"),
+            None => (ProgressBar::no_length(), "{spinner} {bytes} read"),
+        };
+        bar.set_style(ProgressStyle::with_template(template).expect("a valid literal"));
+        if out.wants_json {
+            out.raw("{\"rows\":[");
+        }
+        let totals = Totals { source: reader.source().to_string(), dry_run, ..Totals::default() };
+        Self { out, bar, waiting: Vec::new(), has_remarked: false, totals }
+    }
+
+    pub fn advance(&self, reader: &Reader) {
+        self.bar.set_position(reader.bytes_read());
+    }
+
+    pub fn remark(&mut self, line: u64, kind: Kind, message: String) {
+        self.totals.refused += usize::from(matches!(kind, Kind::Refused));
+        self.totals.skipped += usize::from(matches!(kind, Kind::Skipped));
+        self.waiting.push(Remark { line, kind, message });
+    }
+
+    pub fn is_backed_up(&self) -> bool {
+        self.waiting.len() >= WAITING_REMARKS_MAX
+    }
+
+    /// Counts the server's answer to a batch. A full store ends the import.
+    pub fn add(&mut self, answer: wire::ImportReport, batch: &Batch) -> Result<(), Stop> {
+        self.totals.imported += answer.imported;
+        self.totals.unchanged += answer.unchanged;
+        let room = KEYS_LISTED_MAX.saturating_sub(self.totals.keys_created.len());
+        self.totals.keys_created.extend(answer.keys_created.into_iter().take(room));
+        let mut full = None;
+        for wire::RefusedRow { index, error, message } in answer.refused {
+            let line = batch.items()[index].line;
+            match error.as_str() {
+                "store_full" => full = full.or(Some(Stop::at(line, message))),
+                _ => self.remark(line, Kind::Refused, message),
+            }
+        }
+        full.map_or(Ok(()), Err)
+    }
+
+    pub fn print_remarks(&mut self) {
+        if self.waiting.is_empty() {
+            return;
+        }
+        self.waiting.sort_by_key(|remark| remark.line);
+        self.bar.suspend(|| {
+            for remark in self.waiting.drain(..) {
+                if self.out.wants_json {
+                    self.out.raw(if self.has_remarked { ",\n" } else { "\n" });
+                    self.out.json(&remark);
+                } else {
+                    self.out.line(&remark);
+                }
+                self.has_remarked = true;
+            }
+        });
+    }
+
+    pub fn imported(&self) -> usize {
+        self.totals.imported
+    }
+
+    /// Prints the totals. True if nothing was refused or left unread.
+    pub fn close(mut self, notes: Vec<String>, stopped: Option<Stop>) -> bool {
+        self.print_remarks();
+        self.bar.finish_and_clear();
+        let totals = Totals { notes, stopped, ..self.totals };
+        if self.out.wants_json {
+            // The totals are further fields of the object that `start` opened.
+            let fields = to_json(&totals).expect("numbers and text encode");
+            self.out.raw(format!("],{}\n", &fields[1..]));
+        } else {
+            if self.has_remarked {
+                self.out.line("");
+            }
+            totals.print(self.out);
+        }
+        totals.refused == 0 && totals.stopped.is_none()
+    }
+}
+
+impl Totals {
+    fn print(&self, out: &mut Output) {
+        let some = |count: usize| (count > 0).then(|| Grouped(count).to_string());
+        let keys: Vec<_> = self.keys_created.iter().map(String::as_str).collect();
+        out.fields(&[
+            ("Source", Some(self.source.clone())),
+            (
+                if self.dry_run { "Would import" } else { "Imported" },
+                Some(Grouped(self.imported).to_string()),
+            ),
+            ("Already here", some(self.unchanged)),
+            ("Skipped", some(self.skipped)),
+            ("Refused", some(self.refused)),
+            ("New keys", (!keys.is_empty()).then(|| keys.join(", "))),
+        ]);
+        self.notes.iter().for_each(|note| out.line(format_args!("Note: {note}")));
+        if !keys.is_empty() && !self.dry_run {
+            out.line("Each new key owns its links; `linklet key rotate NAME` gives it a secret.");
+        }
+        if let Some(Stop { line, message }) = &self.stopped {
+            let place = line.map_or("early".into(), |line| format!("at line {line}"));
+            out.line(format_args!("Stopped {place}: {message}"));
+            out.line("Mend that and import the file again: no link is added twice.");
+        }
+        if self.dry_run {
+            out.line("This was a dry run. Nothing was changed.");
+        }
+    }
+}
+
+impl Stop {
+    pub fn at(line: u64, cause: impl Display) -> Self {
+        Self { line: Some(line), message: cause.to_string() }
+    }
+
+    /// For a cause that names its own place, if it has one.
+    pub fn anywhere(cause: impl Display) -> Self {
+        Self { line: None, message: cause.to_string() }
+    }
+}
+
+impl Display for Remark {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let kind = match self.kind {
+            Kind::Refused => "refused",
+            Kind::Skipped => "skipped",
+            Kind::Note => "note",
+        };
+        write!(formatter, "line {}: {kind}: {}", self.line, self.message)
+    }
+}

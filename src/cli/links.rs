@@ -1,0 +1,310 @@
+//! `linklet add`, `list`, `show`, `edit`, `rm` and `prune`.
+
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+use linklet::routes::wire;
+use serde::{Deserialize, Serialize};
+
+use super::control::{Control, change_each, item_path};
+use super::failure::{Failure, Outcome};
+use super::link_fields::{LinkFields, Optional};
+use super::output::{Grouped, Output, counted, note};
+use super::table::Column::{Name, Number, Prose, Url};
+use super::table::Table;
+
+/// Even of the longest links, a page takes only a few MiB.
+const PAGE_LINKS_MAX: u64 = 250;
+const SHOWN_DAYS_MAX: usize = 14;
+
+/// Shorten a URL, and print the short one
+#[derive(Args)]
+#[command(after_help = "Examples:
+  linklet add https://example.com/a/long/address
+  linklet add https://example.com/sale --code sale --tag ads --expires-in 7d")]
+pub struct Add {
+    /// The destination
+    url: String,
+    #[command(flatten)]
+    fields: LinkFields,
+}
+
+/// List or search links, newest first
+#[derive(Args)]
+#[command(after_help = "Examples:
+  linklet list example.com
+  linklet list --tag ads --state active --all --json")]
+pub struct List {
+    /// Only links with this in their code, destination, title or tags, in any letter case
+    text: Option<String>,
+    /// Only links with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    /// Only this key's links
+    #[arg(long, value_name = "NAME")]
+    owner: Option<String>,
+    /// Only links in this state
+    #[arg(long, value_parser = ["active", "expired", "exhausted", "blocked"])]
+    state: Option<String>,
+    /// Only links that the detector flagged
+    #[arg(long)]
+    flagged: bool,
+    /// List at most this many
+    #[arg(long, value_name = "COUNT", default_value_t = 50)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    limit: u64,
+    /// List every link that matches
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    /// Go on from where an earlier list ended
+    #[arg(long)]
+    cursor: Option<String>,
+}
+
+/// Show a link and its clicks
+#[derive(Args)]
+#[command(after_help = "Examples:\n  linklet show sale\n  linklet show https://sho.rt/sale --json")]
+pub struct Show {
+    /// A code or a short URL
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    link: String,
+}
+
+/// Change or clear a link's fields
+///
+/// Fields that are not named stay as they are. The tags given replace all of the link's tags.
+/// After a change of code, the old short URL no longer works.
+#[derive(Args)]
+#[command(after_help = "Examples:
+  linklet edit sale --url https://example.com/summer
+  linklet edit sale --clear expiry,tags")]
+pub struct Edit {
+    /// A code or a short URL
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    link: String,
+    /// A new destination
+    #[arg(long)]
+    url: Option<String>,
+    #[command(flatten)]
+    fields: LinkFields,
+    /// Fields to clear, with commas between
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    clear: Vec<Optional>,
+}
+
+/// Delete links, which frees their codes
+#[derive(Args)]
+#[command(after_help = "Example:\n  linklet rm sale https://sho.rt/Xk7mPq2")]
+pub struct Remove {
+    /// Codes or short URLs
+    #[arg(required = true, value_name = "LINK", value_parser = NonEmptyStringValueParser::new())]
+    links: Vec<String>,
+}
+
+/// Delete expired and exhausted links
+#[derive(Args)]
+#[command(after_help = "Example:\n  linklet prune --dry-run")]
+pub struct Prune {
+    /// List them, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    links: Vec<wire::Link>,
+    next_cursor: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    link: wire::Link,
+    stats: wire::Stats,
+}
+
+impl Add {
+    pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
+        let body = self.fields.body(Some(self.url), &[])?;
+        let link: wire::Link = control.send("POST", "/api/shorten", &body)?;
+        out.either(&link, |out, link| out.line(&link.short_url));
+        Ok(())
+    }
+}
+
+impl List {
+    /// Prints each page as it comes, so that a million links take no more memory than a few.
+    pub fn run(mut self, control: &Control, out: &mut Output) -> Outcome {
+        let mut table = Table::new([
+            Name("CODE"),
+            Number("CLICKS"),
+            Name("STATE"),
+            Name("CREATED"),
+            Prose("OWNER"),
+            Url("URL"),
+            Prose("TITLE"),
+        ]);
+        let limit = if self.all { u64::MAX } else { self.limit };
+        let mut listed = 0;
+        while listed < limit && !out.is_closed() {
+            let page: Page = control.get(&self.page_path(PAGE_LINKS_MAX.min(limit - listed)))?;
+            if out.wants_json {
+                for (index, link) in (listed..).zip(&page.links) {
+                    out.raw(if index == 0 { "{\"links\":[\n" } else { ",\n" });
+                    out.json(link);
+                }
+            } else {
+                table.print(out, page.links.iter().map(row));
+            }
+            listed += page.links.len() as u64;
+            self.cursor = page.next_cursor;
+            if self.cursor.is_none() {
+                break;
+            }
+        }
+        self.conclude(listed, out);
+        Ok(())
+    }
+
+    fn page_path(&self, limit: u64) -> String {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        let pairs = self.filters().chain(self.cursor.as_deref().map(|cursor| ("cursor", cursor)));
+        format!("/api/links?limit={limit}&{}", query.extend_pairs(pairs).finish())
+    }
+
+    fn filters(&self) -> impl Iterator<Item = (&str, &str)> {
+        let filters = [
+            ("q", self.text.as_deref()),
+            ("tag", self.tag.as_deref()),
+            ("owner", self.owner.as_deref()),
+            ("state", self.state.as_deref()),
+            ("flagged", self.flagged.then_some("true")),
+        ];
+        filters.into_iter().filter_map(|(name, value)| Some((name, value?)))
+    }
+
+    fn conclude(&self, listed: u64, out: &mut Output) {
+        if out.wants_json {
+            out.raw(if listed == 0 { "{\"links\":[" } else { "\n" });
+            out.raw("],\"next_cursor\":");
+            out.json(&self.cursor);
+            out.raw("}\n");
+        } else if listed == 0 && self.filters().next().is_some() {
+            note("No link matches.");
+        } else if listed == 0 {
+            note("There is no link yet. Make one with `linklet add URL`.");
+        } else if let Some(cursor) = self.cursor.as_ref().filter(|_| !out.is_closed()) {
+            note(format_args!(
+                "There are more. Add --all, or --cursor {cursor} for the next ones."
+            ));
+        }
+    }
+}
+
+impl Show {
+    pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
+        let path = item_path("links", &control.code_in(&self.link)?);
+        let shown = Shown { link: control.get(&path)?, stats: control.get(&(path + "/stats"))? };
+        out.either(&shown, |out, Shown { link, stats }| {
+            print_link(out, link);
+            print_stats(out, stats);
+        });
+        Ok(())
+    }
+}
+
+impl Edit {
+    pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
+        let body = self.fields.body(self.url, &self.clear)?;
+        if body.is_empty() {
+            return Err(Failure::usage("name a field to change; `linklet help edit` lists them"));
+        }
+        let path = item_path("links", &control.code_in(&self.link)?);
+        out.either(&control.send("PATCH", &path, &body)?, print_link);
+        Ok(())
+    }
+}
+
+impl Remove {
+    pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
+        change_each(&self.links, "Deleted", out, |link| {
+            let code = control.code_in(link)?;
+            control.delete(&item_path("links", &code)).map(|()| code)
+        })
+    }
+}
+
+impl Prune {
+    pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
+        let sweep = control.send("POST", "/api/prune", &wire::Prune { dry_run: self.dry_run })?;
+        out.either(&sweep, |out, sweep| print_sweep(out, sweep, "delete", "Deleted"));
+        Ok(())
+    }
+}
+
+/// What a prune or a takedown changed, or would.
+pub fn print_sweep(out: &mut Output, sweep: &wire::Sweep, verb: &str, past: &str) {
+    let rows = sweep.links.iter().map(|link| [link.code.clone(), link.url.clone()]);
+    Table::new([Name("CODE"), Url("URL")]).print(out, rows);
+    if sweep.count > sweep.links.len() {
+        out.line(format_args!("and {} more", Grouped(sweep.count - sweep.links.len())));
+    }
+    let links = counted(sweep.count, "link");
+    out.line(match sweep.dry_run {
+        true => format!("Would {verb} {links}. Nothing was changed."),
+        false => format!("{past} {links}."),
+    });
+}
+
+fn row(link: &wire::Link) -> [String; 7] {
+    [
+        link.code.clone(),
+        Grouped(link.clicks).to_string(),
+        state(link),
+        link.created_at.chars().take("2031-03-14".len()).collect(),
+        link.owner.clone().unwrap_or_default(),
+        link.url.clone(),
+        link.title.clone().unwrap_or_default(),
+    ]
+}
+
+fn state(link: &wire::Link) -> String {
+    format!("{}{}", link.state, if link.flagged { ",flagged" } else { "" })
+}
+
+fn print_link(out: &mut Output, link: &wire::Link) {
+    let allowed = link.max_clicks.map(|max| format!(" of at most {}", Grouped(max)));
+    out.fields(&[
+        ("Code", Some(link.code.clone())),
+        ("Short URL", Some(link.short_url.clone())),
+        ("Destination", Some(link.url.clone())),
+        ("Title", link.title.clone()),
+        ("Tags", Some(link.tags.join(", ")).filter(|tags| !tags.is_empty())),
+        ("State", Some(state(link))),
+        ("Owner", link.owner.clone()),
+        ("Created", Some(link.created_at.clone())),
+        ("Expires", link.expires_at.clone()),
+        ("Query", link.forward_query.then(|| "forwarded to the destination".into())),
+        ("Clicks", Some(format!("{}{}", Grouped(link.clicks), allowed.unwrap_or_default()))),
+    ]);
+}
+
+fn print_stats(out: &mut Output, stats: &wire::Stats) {
+    let clicked: Vec<_> = stats.days.iter().filter(|day| day.clicks > 0).collect();
+    if !clicked.is_empty() {
+        out.line("");
+        let latest = &clicked[clicked.len().saturating_sub(SHOWN_DAYS_MAX)..];
+        let rows = latest.iter().map(|day| [day.date.clone(), Grouped(day.clicks).to_string()]);
+        Table::new([Name("DAY"), Number("CLICKS")]).print(out, rows);
+    }
+    if !stats.referrers.is_empty() || stats.bot_clicks > 0 {
+        out.line("");
+        let rows = stats.referrers.iter();
+        let rows = rows.map(|from| [from.host.clone(), Grouped(from.clicks).to_string()]);
+        Table::new([Prose("REFERRER"), Number("CLICKS")]).print(out, rows);
+        out.line(format_args!(
+            "Visits by bots: {}. Referrers and bots count from {}.",
+            Grouped(stats.bot_clicks),
+            stats.referrers_since
+        ));
+    }
+}

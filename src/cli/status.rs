@@ -1,0 +1,51 @@
+//! `linklet status`.
+
+use linklet::routes::wire;
+
+use super::control::Control;
+use super::failure::Outcome;
+use super::output::{Grouped, Output, size};
+
+pub fn run(control: &Control, out: &mut Output) -> Outcome {
+    out.either(&control.get::<wire::Status>("/api/status")?, |out, status| {
+        let wire::Status { storage, sketch, totals, .. } = status;
+        let links = format!(
+            "{} of about {} ({:.0}% full)",
+            Grouped(status.links),
+            Grouped(status.links_capacity),
+            100.0 * status.store_fill
+        );
+        let files = format!(
+            "snapshot {}, journal {}",
+            size(storage.snapshot_bytes),
+            size(storage.journal_bytes)
+        );
+        let limiter = format!(
+            "sketch {:.1}% full, with a {:.3}% chance of refusing early",
+            100.0 * sketch.fill,
+            100.0 * sketch.false_refusal_chance
+        );
+        let since_start = format!(
+            "{} redirected, {} created, {} refused",
+            Grouped(totals.redirects),
+            Grouped(totals.creations),
+            Grouped(totals.refusals)
+        );
+        out.fields(&[
+            ("Version", Some(status.version.clone())),
+            ("Short URLs", Some(format!("{}/CODE", status.base_url))),
+            ("Mode", Some(status.mode.replace('_', " "))),
+            ("Links", Some(links)),
+            ("Memory", Some(size(status.memory as u64))),
+            ("Keys", Some(Grouped(status.keys).to_string())),
+            ("Open reports", Some(Grouped(status.open_reports).to_string())),
+            ("Storage", Some(format!("{} ({files})", storage.state))),
+            ("Storage error", storage.error.clone()),
+            ("Last snapshot", Some(storage.last_snapshot_at.clone().unwrap_or("none yet".into()))),
+            ("Limiter", Some(limiter)),
+            ("Started", Some(status.started_at.clone())),
+            ("Since then", Some(since_start)),
+        ]);
+    });
+    Ok(())
+}

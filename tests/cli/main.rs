@@ -1,0 +1,8 @@
+//! The commands, run as the real program against a real server.
+
+mod abuse;
+mod backup;
+mod links;
+mod site;
+mod transfer;
+mod usage;
