@@ -55,6 +55,7 @@ pub const ROUTES: &[Route] = &[
     route("GET", "/api/export", Who::Admin, operations::export),
     route("POST", "/api/prune", Who::Admin, operations::prune),
     route("POST", "/api/checkpoint", Who::Admin, operations::checkpoint),
+    route("GET", "/api/openapi.json", Who::Anyone, operations::openapi),
     route("GET", "/yourls-api.php", Who::Unchecked, yourls::answer),
     route("POST", "/yourls-api.php", Who::Unchecked, yourls::answer),
     route("GET", "/healthz", Who::Unchecked, service::health),

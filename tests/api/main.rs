@@ -4,6 +4,7 @@ mod abuse;
 mod keys;
 mod limits;
 mod links;
+mod openapi;
 mod shorten;
 #[path = "../support/mod.rs"]
 mod support;

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use super::swept;
 use crate::link::Time;
-use crate::routes::exchange::{Answer, Exchange};
+use crate::routes::exchange::{Answer, Exchange, JSON};
 use crate::routes::input::{self, Fields};
 use crate::routes::refusal::status_and_name;
 use crate::routes::wire;
@@ -92,4 +92,9 @@ pub fn prune(exchange: &mut Exchange) -> Answer {
 pub fn checkpoint(exchange: &mut Exchange) -> Answer {
     exchange.shortener.checkpoint()?;
     exchange.send_nothing()
+}
+
+pub fn openapi(exchange: &mut Exchange) -> Answer {
+    exchange.response.body(JSON, include_bytes!("openapi.json"));
+    Ok(())
 }
