@@ -9,7 +9,9 @@ fn operations(document: &Value) -> BTreeSet<(String, String)> {
     let methods = |item: &Value| item.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
     paths
         .iter()
-        .flat_map(|(path, item)| methods(item).into_iter().map(|method| (method.to_uppercase(), path.clone())))
+        .flat_map(|(path, item)| {
+            methods(item).into_iter().map(|method| (method.to_uppercase(), path.clone()))
+        })
         .collect()
 }
 
@@ -52,6 +54,7 @@ fn the_document_lists_exactly_the_routes_of_the_api() {
         .chain([("GET", "/{code}")]);
     let routes = routes.map(|(method, path)| (method.to_owned(), path.to_owned())).collect();
     assert_eq!(operations(&document), routes);
+    assert_eq!(document["servers"], json!([{"url": "https://sho.rt"}]));
 }
 
 #[test]
@@ -68,7 +71,8 @@ fn every_route_takes_and_gives_what_the_document_says() {
     for number in 0..6 {
         site.visitor().shorten(&format!("usps-{number}.example"));
     }
-    let exported: Value = serde_json::from_str(admin.get("/api/export").text().lines().next().unwrap()).unwrap();
+    let exported: Value =
+        serde_json::from_str(admin.get("/api/export").text().lines().next().unwrap()).unwrap();
     let bodies = json!({
         "shorten": {"url": "example.org"},
         "editLink": link,
@@ -82,7 +86,10 @@ fn every_route_takes_and_gives_what_the_document_says() {
     // Things are made, then read, then removed, the link last.
     let mut operations: Vec<_> = operations(&document).into_iter().collect();
     operations.sort_by_key(|(method, path)| {
-        (["POST", "PATCH", "GET", "DELETE"].iter().position(|one| one == method), path.starts_with("/api/links"))
+        (
+            ["POST", "PATCH", "GET", "DELETE"].iter().position(|one| one == method),
+            path.starts_with("/api/links"),
+        )
     });
     for (method, path) in operations {
         let operation = &document["paths"][&path][method.to_lowercase()];

@@ -95,6 +95,14 @@ pub fn checkpoint(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn openapi(exchange: &mut Exchange) -> Answer {
-    exchange.response.body(JSON, include_bytes!("openapi.json"));
-    Ok(())
+    // Many tools can't resolve a relative server, so the document is given the real one.
+    let (before, after) = include_str!("openapi.json")
+        .split_once("\"/\"")
+        .expect("the first lone slash is the server");
+    let server = exchange.shortener.base_url().as_str().trim_end_matches('/');
+    exchange.send_with(200, JSON, |body| {
+        body.write_all(before.as_bytes())?;
+        serde_json::to_writer(&mut *body, server)?;
+        body.write_all(after.as_bytes())
+    })
 }
