@@ -59,6 +59,7 @@ fn lookups_and_statistics_cover_the_keys_own_links() {
         assert_eq!(reply["links"]["link_1"]["shorturl"], format!("https://sho.rt/{code}"));
         assert_eq!(reply["stats"], totals);
     }
+    assert_eq!(call("action=stats&start=3").json(200).get("links"), None);
     assert_eq!(call("action=version&format=simple").text(), "1.10");
 }
 

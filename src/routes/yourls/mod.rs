@@ -143,11 +143,13 @@ fn ranking(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answe
     let shortener = exchange.shortener;
     let ranking = shortener.rank(&exchange.caller, order.unwrap_or(Order::MostClicked), count);
     succeed(exchange, format, &ranking.total_links.to_string(), |reply| {
-        reply.group("links", |reply| {
-            (1..)
-                .zip(shortener.ranked(&ranking, start))
-                .try_for_each(|(place, view)| describe(reply, &format!("link_{place}"), &view))
-        })?;
+        let mut links = (1..).zip(shortener.ranked(&ranking, start)).peekable();
+        // Clients take the field to mean that there is a first link.
+        if links.peek().is_some() {
+            reply.group("links", |reply| {
+                links.try_for_each(|(place, view)| describe(reply, &format!("link_{place}"), &view))
+            })?;
+        }
         add_totals(reply, "stats", ranking.total_links, ranking.total_clicks)
     })
 }
