@@ -1,6 +1,6 @@
 CARGO ?= cargo
 
-.PHONY: build run test lint bench-limiter
+.PHONY: build run test e2e lint bench-limiter
 
 build:
 	$(CARGO) build --release --locked
@@ -17,3 +17,7 @@ lint:
 
 bench-limiter:
 	$(CARGO) bench --locked --bench limiter
+
+e2e:
+	$(CARGO) build --locked
+	LINKLET=$(CURDIR)/target/debug/linklet tests/yourls/run
