@@ -1,5 +1,6 @@
 //! `linklet serve`: the wiring of listeners, threads and signals.
 
+mod footprint;
 mod heartbeat;
 pub mod logging;
 
@@ -45,8 +46,10 @@ pub enum ServeError {
 pub fn serve(source: &Source) -> Result<(), ServeError> {
     // First, so that a signal during a long start waits its turn.
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    footprint::restrain_allocator();
     let settings = source.load()?;
     let instance = Instance::start(&settings, Arc::new(SystemClock::default()))?;
+    footprint::release_startup_code();
     greet(&instance, &settings);
     for _ in signals.forever().take_while(|signal| *signal == SIGHUP) {
         match instance.reload(source) {

@@ -1,0 +1,56 @@
+//! Keeps what the process holds beside its tables within the memory plan.
+
+use std::ffi::{c_int, c_void};
+
+/// Call it before any thread starts.
+pub fn restrain_allocator() {
+    // A huge page would make 2 MiB of a stack or a heap resident for the sake of a few bytes.
+    if let Err(error) = rustix::thread::disable_transparent_huge_pages(true) {
+        log::debug!("transparent huge pages stay on: {error}");
+    }
+    #[cfg(target_env = "gnu")]
+    restrain_glibc();
+}
+
+/// By default each thread keeps a heap as large as its own peak, and freeing one large block
+/// makes glibc hold on to twice as much from then on. Setting a threshold stops that.
+#[cfg(target_env = "gnu")]
+#[allow(unsafe_code, reason = "only libc has mallopt")]
+fn restrain_glibc() {
+    for (option, value) in [(libc::M_ARENA_MAX, 1), (libc::M_MMAP_THRESHOLD, 128 << 10)] {
+        // SAFETY: it takes two numbers, and no other thread is allocating yet.
+        unsafe { libc::mallopt(option, value) };
+    }
+}
+
+/// Lets go of the code that only starting needed: the linker's, the arguments' and the settings'.
+/// The kernel maps a page again, from its cache, when it is next used.
+#[allow(unsafe_code, reason = "only libc lists the program's segments")]
+pub fn release_startup_code() {
+    unsafe extern "C" fn release(
+        object: *mut libc::dl_phdr_info,
+        _: usize,
+        _: *mut c_void,
+    ) -> c_int {
+        // SAFETY: libc passes a loaded object, which has this many headers.
+        let (base, headers) = unsafe {
+            let object = &*object;
+            let count = object.dlpi_phnum.into();
+            (object.dlpi_addr as usize, std::slice::from_raw_parts(object.dlpi_phdr, count))
+        };
+        // SAFETY: it only reads a number that the kernel passed to the process.
+        let page_bytes = unsafe { libc::getauxval(libc::AT_PAGESZ) } as usize;
+        for header in headers {
+            let start = base.wrapping_add(header.p_vaddr as usize);
+            let end = (start + header.p_filesz as usize) / page_bytes * page_bytes;
+            let start = start.next_multiple_of(page_bytes);
+            if header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_W == 0 && start < end {
+                // SAFETY: these pages were never writable, so they come back as they were.
+                unsafe { libc::madvise(start as *mut c_void, end - start, libc::MADV_DONTNEED) };
+            }
+        }
+        0
+    }
+    // SAFETY: `release` has the signature that libc expects, and ignores the null pointer.
+    unsafe { libc::dl_iterate_phdr(Some(release), std::ptr::null_mut()) };
+}
