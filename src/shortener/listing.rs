@@ -173,12 +173,9 @@ impl From<LinkView> for Row {
 }
 
 pub(super) fn footprint(link: &Link) -> usize {
-    size_of::<LinkView>() + texts(link).map(str::len).sum::<usize>()
-}
-
-fn texts(link: &Link) -> impl Iterator<Item = &str> {
     let title = link.title.as_ref().map(|title| title.as_str());
-    [link.destination.as_str(), link.code.as_str()].into_iter().chain(title).chain(link.tags.iter())
+    let texts = [link.destination.as_str(), link.code.as_str()].into_iter().chain(title);
+    size_of::<LinkView>() + texts.chain(link.tags.iter()).map(str::len).sum::<usize>()
 }
 
 /// A filter made ready to run over a million links.
@@ -209,20 +206,23 @@ impl<'s> Matcher<'s> {
     /// The cheap conditions come first, before the link is decoded.
     fn matching(&mut self, entry: &Entry<'_>) -> Option<Link> {
         let owner = entry.owner();
-        let is_candidate = self.caller.manages(owner)
+        let matches = self.caller.manages(owner)
             && self.owners.as_ref().is_none_or(|ids| owner.is_some_and(|id| ids.contains(&id)))
             && self.filter.flagged.is_none_or(|flagged| flagged == entry.alert().is_some())
+            && self
+                .filter
+                .tag
+                .as_deref()
+                .is_none_or(|wanted| entry.tags().any(|tag| tag == wanted))
             && self.filter.state.is_none_or(|state| {
                 let destination = entry.destination(&mut self.destination);
                 state == self.shortener.state_with_blocks(entry.state(self.now), destination)
-            });
-        let link = is_candidate.then(|| entry.to_link())?;
-        let matches = (self.filter.tag.as_deref())
-            .is_none_or(|wanted| link.tags.iter().any(|tag| tag == wanted))
+            })
             && self.filter.search.as_deref().is_none_or(|wanted| {
-                texts(&link).any(|text| lower(text, &mut self.lowered).contains(wanted))
+                let mut texts = entry.labels().chain([entry.destination(&mut self.destination)]);
+                texts.any(|text| lower(text, &mut self.lowered).contains(wanted))
             });
-        matches.then_some(link)
+        matches.then(|| entry.to_link())
     }
 }
 

@@ -176,6 +176,18 @@ impl<'a> Entry<'a> {
         text(codebook.decode(stored, &mut buffer.0))
     }
 
+    pub fn tags(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let mut tags = Reader(self.tail().tags);
+        std::iter::from_fn(move || (!tags.0.is_empty()).then(|| text(tags.counted())))
+    }
+
+    /// The code, the title (which may be empty) and the tags.
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        [text(self.code()), text(self.tail().title)]
+            .into_iter()
+            .chain(self.tags().map(|tag| tag as &str))
+    }
+
     pub fn to_link(&self) -> Link {
         const VALID: &str = "a record is made from a valid link";
         let tail = self.tail();
@@ -184,8 +196,6 @@ impl<'a> Entry<'a> {
             None => tail.destination.to_vec(),
         };
         let destination = String::from_utf8(destination).ok().and_then(Destination::from_stored);
-        let mut tags = Reader(tail.tags);
-        let tags = std::iter::from_fn(|| (!tags.0.is_empty()).then(|| text(tags.counted())));
         Link {
             id: self.id(),
             code: Code::from_stored(text(self.code())).expect(VALID),
@@ -196,7 +206,7 @@ impl<'a> Entry<'a> {
             owner: self.owner(),
             bare: self.bare(),
             title: Title::parse(text(tail.title)).expect(VALID),
-            tags: Tags::parse(tags).expect(VALID),
+            tags: Tags::parse(self.tags()).expect(VALID),
             expires_at: self.expires_at(),
             max_clicks: self.max_clicks(),
             forward_query: self.forward_query(),
