@@ -62,6 +62,7 @@ impl Shortener {
         now: Time,
         redirect: &mut Redirect,
     ) -> Result<Outcome, Problem> {
+        self.store.note_visitor();
         let id = match self.resolve(code, visitor, now, redirect) {
             Ok(id) => id,
             Err(outcome) => return Ok(outcome),

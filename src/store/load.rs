@@ -74,6 +74,7 @@ pub fn load(
         registry: Mutex::new(replay.registry),
         agenda: Mutex::new(agenda),
         sections,
+        traffic: Default::default(),
     };
     Ok(Loaded {
         state: Arc::new(state),

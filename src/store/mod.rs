@@ -9,6 +9,7 @@ mod error;
 pub mod fuzz;
 mod key;
 mod load;
+mod pace;
 mod registry;
 mod reply;
 mod section;
@@ -127,6 +128,11 @@ impl Store {
     /// Hold it briefly, and never across a yield.
     pub fn table(&self) -> MutexGuard<'_, Table> {
         self.state.table()
+    }
+
+    /// Makes snapshots, scans and imports leave most of the core to visitors.
+    pub fn note_visitor(&self) {
+        self.state.traffic.note_visitor();
     }
 
     /// Hold it briefly, and never across a yield.

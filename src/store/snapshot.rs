@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::disk::frame::FileHeader;
 use super::disk::record::Record;
 use super::disk::{Disk, SNAPSHOT, SNAPSHOT_DRAFT, SnapshotFile, remove_segments_before};
+use super::pace::Pace;
 use super::section;
 use super::state::{Counters, State};
 use super::table::{Direction, PageCopy};
@@ -46,12 +47,12 @@ impl Snapshot {
 
     /// Runs every step, and gives the snapshot's length.
     pub fn run(mut self) -> io::Result<u64> {
+        let mut pace = Pace::start();
         loop {
             if let Some(outcome) = self.step() {
                 return outcome;
             }
-            // On one core, a waiting redirect goes first.
-            std::thread::yield_now();
+            pace.give_way(&self.state.traffic);
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::agenda::Agenda;
 use super::disk::record::Record;
+use super::pace::{Pace, Traffic};
 use super::table::{Direction, Entry, Full, PageCopy, Table};
 use super::{Registry, Section, lock};
 use crate::link::LinkId;
@@ -15,6 +16,7 @@ pub struct State {
     pub(super) registry: Mutex<Registry>,
     pub(super) agenda: Mutex<Agenda>,
     pub(super) sections: Vec<Arc<dyn Section>>,
+    pub(super) traffic: Traffic,
 }
 
 impl State {
@@ -41,6 +43,7 @@ impl State {
         mut visit: impl FnMut(Entry<'_>) -> ControlFlow<()>,
     ) {
         let mut page = PageCopy::new();
+        let mut pace = Pace::start();
         let mut cursor = Some(from);
         while let Some(from) = cursor.take() {
             if !self.table().copy_page(from, direction, &mut page) {
@@ -56,8 +59,7 @@ impl State {
                     Direction::Older => id.checked_sub(1).map(LinkId),
                 };
             }
-            // On one core, a waiting redirect goes first.
-            std::thread::yield_now();
+            pace.give_way(&self.traffic);
         }
     }
 }

@@ -19,6 +19,7 @@ use super::WriteError;
 use super::disk::record::{self, Record};
 use super::disk::{Disk, Journal, Position, SNAPSHOT_DRAFT, remove_segments_before};
 use super::load::Loaded;
+use super::pace::Pace;
 use super::state::{Counters, State, apply_to_registry, apply_to_table};
 
 pub type Job = Box<dyn FnOnce(&mut Writer) + Send>;
@@ -113,7 +114,9 @@ impl Writer {
     /// Applies what was written, not what was meant, so that memory is what a replay would give.
     fn apply_batch(&self) {
         let mut payload = self.batch.frame.payload();
+        let mut pace = Pace::start();
         while let Some((bytes, rest)) = record::split_first(payload) {
+            pace.give_way(&self.state.traffic);
             payload = rest;
             match Record::decode(bytes).expect("the writer's own record") {
                 record @ (Record::Key(_) | Record::Blocked(..) | Record::Note { .. }) => {

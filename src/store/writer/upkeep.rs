@@ -7,6 +7,7 @@ use super::{Urgency, Writer, describe};
 use crate::store::WriteError;
 use crate::store::agenda::Chores;
 use crate::store::disk::record::Record;
+use crate::store::pace::Pace;
 use crate::store::reply::Reply;
 use crate::store::section;
 use crate::store::snapshot::Snapshot;
@@ -160,6 +161,7 @@ impl Writer {
         // Visitors go on clicking, so stop after as many totals as there are links.
         let rounds = self.state.table().usage().links / CLICKS_PER_LOCK + 1;
         let mut totals = Vec::with_capacity(CLICKS_PER_LOCK);
+        let mut pace = Pace::start();
         for _ in 0..rounds {
             if self.failure.is_some() || !self.state.table().has_dirty_clicks() {
                 break;
@@ -174,7 +176,7 @@ impl Writer {
             if self.batch.is_full() {
                 self.flush();
             }
-            std::thread::yield_now();
+            pace.give_way(&self.state.traffic);
         }
         self.flush();
     }
