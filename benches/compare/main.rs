@@ -1,0 +1,62 @@
+//! `make bench`: linklet beside nginx, Redis and may_minihttp, on loopback.
+//!
+//! Each argument names a row to run; with none, all run. `CORPUS` names a file of URLs, and
+//! `LINKLET` another build to measure. The exit status is 1 if a target is missed.
+
+mod capacity;
+#[path = "../support/corpus.rs"]
+mod corpus;
+mod crowd;
+mod links;
+mod process;
+mod report;
+mod rivals;
+mod site;
+mod speed;
+mod wrk;
+
+use std::process::ExitCode;
+
+use links::Fixture;
+use report::Report;
+
+type Row = fn(&Fixture, &mut Report);
+
+const ROWS: [(&str, Row); 11] = [
+    ("memory", capacity::memory),
+    ("redirect", speed::redirect),
+    ("connection", speed::connection),
+    ("create", speed::create),
+    ("start", speed::start),
+    ("latency", speed::latency),
+    ("idle", speed::idle),
+    ("growth", capacity::growth),
+    ("smallest", capacity::smallest),
+    ("default", capacity::default_memory),
+    ("crowd", crowd::peak_memory),
+];
+
+fn main() -> ExitCode {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    if let [role, address] = &wanted[..]
+        && role == rivals::CONSTANT_ROLE
+    {
+        rivals::serve_constant(address);
+    }
+    let names = ROWS.map(|(name, _)| name);
+    if let Some(unknown) = wanted.iter().find(|word| !names.contains(&word.as_str())) {
+        eprintln!("there is no row `{unknown}`; choose from {}", names.join(", "));
+        return ExitCode::from(2);
+    }
+
+    process::take_load_core();
+    let fixture = Fixture::new();
+    let mut report = Report::default();
+    for (name, run) in ROWS {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            println!("\n{name}");
+            run(&fixture, &mut report);
+        }
+    }
+    report.close()
+}

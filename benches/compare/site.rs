@@ -1,0 +1,146 @@
+//! linklet itself, run as an operator would.
+
+use std::ffi::OsString;
+use std::fs;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::SystemTime;
+
+use rustix::process::Signal;
+use serde_json::Value;
+
+use crate::links::agent;
+use crate::process::{Process, free_address, output_of, scratch_folder};
+
+pub const BASE_URL: &str = "https://sho.rt";
+
+/// The limits on redirects are the defaults. A key's limits and the detector do all their work,
+/// but refuse nothing.
+const SETTINGS: &str = "
+    trusted_proxies = ['127.0.0.1']
+    public = true
+    abuse.detector = 'flag'
+    limits.other.per_second = 1_000_000
+    limits.tiers.bench = { per_second = 1_000_000, per_minute = 9_000_000, per_day = 9_000_000 }
+";
+
+/// A data directory and its settings.
+pub struct Site(tempfile::TempDir);
+
+pub struct Server<'a> {
+    pub process: Process,
+    pub address: SocketAddr,
+    site: &'a Site,
+}
+
+impl Site {
+    pub fn new() -> Self {
+        let site = Self(scratch_folder());
+        let data_dir = Value::from(site.path("data").to_str());
+        let settings = format!("base_url = '{BASE_URL}'\ndata_dir = {data_dir}\n{SETTINGS}");
+        fs::write(site.path("linklet.toml"), settings).unwrap();
+        site
+    }
+
+    /// For a row that adds links.
+    pub fn copy(&self) -> Self {
+        let copy = Self::new();
+        output_of(Command::new("cp").arg("-a").arg(self.path("data")).arg(copy.path("data")));
+        output_of(Command::new("sync").arg("-f").arg(copy.path("data")));
+        copy
+    }
+
+    pub fn start(&self, memory_mib: usize) -> Server<'_> {
+        self.try_start(memory_mib).unwrap_or_else(|| panic!("linklet ended: {}", self.log()))
+    }
+
+    /// Returns once it answers. None if its links don't fit.
+    pub fn try_start(&self, memory_mib: usize) -> Option<Server<'_>> {
+        let (address, config) = (free_address(), self.path("linklet.toml"));
+        let (listen, memory) = (format!("--listen={address}"), format!("--memory={memory_mib}MiB"));
+        let arguments = ["serve", &listen, &memory, "--config", config.to_str().unwrap()];
+        let mut process = Process::server(program(), &arguments, &self.path("log"));
+        if process.wait_until(|| agent().get(format!("http://{address}/healthz")).call().is_ok()) {
+            return Some(Server { process, address, site: self });
+        }
+        assert!(self.log().contains("don't fit"), "linklet ended: {}", self.log());
+        None
+    }
+
+    /// What `linklet check` says of the memory plan.
+    pub fn plan(&self, memory_mib: usize) -> Value {
+        self.json(&["check", &format!("--memory={memory_mib}MiB")])
+    }
+
+    /// Each file's name, length and time of change.
+    pub fn files(&self) -> Vec<(OsString, u64, SystemTime)> {
+        let entries = fs::read_dir(self.path("data")).unwrap().map(Result::unwrap);
+        let described = entries.map(|entry| {
+            let metadata = entry.metadata().unwrap();
+            (entry.file_name(), metadata.len(), metadata.modified().unwrap())
+        });
+        described.collect()
+    }
+
+    fn json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&output_of(self.command(arguments).arg("--json"))).unwrap()
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program());
+        command.args(arguments).arg("--config").arg(self.path("linklet.toml"));
+        command
+    }
+
+    fn log(&self) -> String {
+        fs::read_to_string(self.path("log")).unwrap()
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+}
+
+impl Server<'_> {
+    /// Runs `linklet import`, and gives the number of links that are there afterwards.
+    pub fn import(&self, file: &Path) -> usize {
+        let mut command = self.site.command(&["import"]);
+        // It fails when the store fills up, which the count shows.
+        Process::spawn(command.arg(file).stdout(Stdio::null()).stderr(Stdio::null())).wait();
+        self.links()
+    }
+
+    pub fn status(&self) -> Value {
+        self.site.json(&["status"])
+    }
+
+    pub fn links(&self) -> usize {
+        self.status()["links"].as_u64().unwrap() as usize
+    }
+
+    /// A new admin key.
+    pub fn key(&self) -> String {
+        let name = format!("admin-{}", fastrand::u64(..));
+        let arguments = ["key", "create", &name, "--admin", "--tier", "bench"];
+        output_of(&mut self.site.command(&arguments)).trim().into()
+    }
+
+    /// Asks for `path`, and reads the whole answer.
+    pub fn fetch(&self, key: &str, method: &str, path: &str) {
+        let request = ureq::http::Request::builder().method(method).header("X-API-Key", key);
+        let request = request.uri(format!("http://{}{path}", self.address)).body(()).unwrap();
+        let response = agent().run(request).unwrap();
+        assert!(response.status().is_success(), "{path}: {}", response.status());
+        std::io::copy(&mut response.into_body().into_reader(), &mut std::io::sink()).unwrap();
+    }
+
+    pub fn stop(self) {
+        self.process.signal(Signal::TERM);
+        assert!(self.process.wait().success(), "linklet failed: {}", self.site.log());
+    }
+}
+
+fn program() -> OsString {
+    std::env::var_os("LINKLET").unwrap_or(env!("CARGO_BIN_EXE_linklet").into())
+}
