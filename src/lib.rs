@@ -27,3 +27,4 @@ pub mod shortener;
 pub mod store;
 #[doc(hidden)]
 pub mod transfer;
+mod web;

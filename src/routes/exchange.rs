@@ -56,6 +56,14 @@ impl<'e, 'w> Exchange<'e, 'w> {
         Time::since_epoch(self.now.unix)
     }
 
+    /// The method to route by. The server leaves the body out of the answer to a HEAD.
+    pub fn method(&self) -> &'e str {
+        match self.request.method() {
+            "HEAD" => "GET",
+            other => other,
+        }
+    }
+
     /// The key in the request's headers. Another kind of `Authorization` is a proxy's business.
     pub fn presented_key(&self) -> Option<&'e [u8]> {
         let bearer = self.request.header("authorization").and_then(|value| {

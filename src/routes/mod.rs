@@ -3,6 +3,7 @@
 mod api;
 mod exchange;
 mod input;
+mod pages;
 mod qr;
 mod rate_headers;
 mod refusal;
@@ -12,8 +13,9 @@ mod visit;
 pub mod wire;
 mod yourls;
 
-use std::sync::Arc;
+use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use ipnet::IpNet;
 
@@ -38,6 +40,8 @@ pub struct Router {
     heavy_turns: may::sync::Semphore,
     /// An `X-Forwarded-For` has come from a peer that is not a trusted proxy.
     ignored_forwarding: AtomicBool,
+    /// The first such peer on this machine or its private network.
+    local_forwarder: OnceLock<IpAddr>,
 }
 
 enum Entrance {
@@ -67,6 +71,7 @@ impl Router {
             base_path,
             heavy_turns: may::sync::Semphore::new(HEAVY_REQUESTS_MAX),
             ignored_forwarding: AtomicBool::new(false),
+            local_forwarder: OnceLock::new(),
         }
     }
 
@@ -82,6 +87,7 @@ impl Router {
             Some(code) if !code.is_empty() && !Code::is_reserved(code) => {
                 visit::answer(exchange, code)
             }
+            _ if pages::covers(path) => pages::answer(exchange, path),
             _ => table::answer(exchange, path),
         }
     }
@@ -101,14 +107,35 @@ impl Router {
             return Caller::Operator;
         };
         let client = http::client_address(request, trusted_proxies);
-        if client.ignored_forwarding && !self.ignored_forwarding.swap(true, Ordering::Relaxed) {
-            log::warn!(
-                "ignoring X-Forwarded-For from {0}; if that is your proxy, add \"{0}\" to \
-                 `trusted_proxies`, or all visitors share one address's limits",
-                client.ip
-            );
+        if client.ignored_forwarding {
+            self.note_ignored_forwarding(client.ip);
         }
         Caller::Anonymous(Address::new(client.ip, *ipv6_prefix))
+    }
+
+    #[cold]
+    fn note_ignored_forwarding(&self, peer: IpAddr) {
+        if !self.ignored_forwarding.swap(true, Ordering::Relaxed) {
+            log::warn!(
+                "ignoring X-Forwarded-For from {peer}; if that is your proxy, add \"{peer}\" to \
+                 `trusted_proxies`, or all visitors share one address's limits"
+            );
+        }
+        let is_private = match peer {
+            IpAddr::V4(ip) => ip.is_private(),
+            IpAddr::V6(ip) => ip.is_unique_local(),
+        };
+        if is_private || peer.is_loopback() {
+            self.local_forwarder.get_or_init(|| peer);
+        }
+    }
+
+    /// A proxy that is missing from `trusted_proxies`: the one that `request` came through, or a
+    /// local one. Any stranger can send the header, and must not be recommended for trust.
+    fn untrusted_proxy(&self, request: &Request) -> Option<IpAddr> {
+        let Entrance::Public { trusted_proxies, .. } = &self.entrance else { return None };
+        let client = http::client_address(request, trusted_proxies);
+        client.ignored_forwarding.then_some(client.ip).or(self.local_forwarder.get().copied())
     }
 }
 

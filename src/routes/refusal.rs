@@ -1,10 +1,18 @@
-//! A problem as a response.
+//! A problem as a response: JSON for a program, and a page for a browser.
 
-use super::exchange::Exchange;
-use super::wire;
+use super::exchange::{Answer, Exchange};
+use super::{pages, wire};
 use crate::shortener::{Cause, Problem};
 
 pub fn send(exchange: &mut Exchange, problem: &Problem) {
+    // Sending never comes to a second problem.
+    let _ = match !exchange.is_api && exchange.accepts("text/html") {
+        true => pages::visitor::refuse(exchange, problem),
+        false => send_json(exchange, problem),
+    };
+}
+
+fn send_json(exchange: &mut Exchange, problem: &Problem) -> Answer {
     let (status, error) = status_and_name(problem.cause);
     add_headers(exchange, problem.cause);
     let body = wire::Error {
@@ -12,8 +20,7 @@ pub fn send(exchange: &mut Exchange, problem: &Problem) {
         retry_after_seconds: problem.cause.retry_after_seconds(),
         message: problem.message.to_string(),
     };
-    // Sending never comes to a second problem.
-    let _ = exchange.send_json(status, &body);
+    exchange.send_json(status, &body)
 }
 
 pub fn add_headers(exchange: &mut Exchange, cause: Cause) {

@@ -1,4 +1,4 @@
-//! Every route but a link's own: its path, who may use it, and which limit it costs.
+//! Every route but the pages and a link's own: its path, who may use it, and which limit it costs.
 
 use percent_encoding::percent_decode_str;
 
@@ -74,10 +74,7 @@ const fn route(
 
 pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
     exchange.is_api = path.starts_with("/api/");
-    let method = match exchange.request.method() {
-        "HEAD" => "GET",
-        other => other,
-    };
+    let method = exchange.method();
     let at_path = ROUTES.iter().filter_map(|route| Some((route, route.parameter_in(path)?)));
     let Some((route, parameter)) = at_path.clone().find(|(route, _)| route.method == method) else {
         check(exchange, Who::Anyone)?;
@@ -87,7 +84,7 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
                 Cause::NotFound.because("there is no such route; /api/openapi.json lists them")
             );
         }
-        return refuse_method(exchange, &allowed.join(", ").replace("GET", "GET, HEAD"));
+        return refuse_method(exchange, &allowed);
     };
     check(exchange, route.who)?;
     let parameter = percent_decode_str(parameter).decode_utf8_lossy();
@@ -98,8 +95,9 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
     (route.handler)(exchange)
 }
 
-pub fn refuse_method(exchange: &mut Exchange, allowed: &str) -> Answer {
-    exchange.response.header("Allow", allowed);
+pub fn refuse_method(exchange: &mut Exchange, allowed: &[&str]) -> Answer {
+    let allowed = allowed.join(", ").replace("GET", "GET, HEAD");
+    exchange.response.header("Allow", &allowed);
     Err(Cause::MethodNotAllowed.because(format!("this path takes only {allowed}")))
 }
 

@@ -2,7 +2,8 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::exchange::{Answer, Exchange, TEXT};
+use super::exchange::{Answer, Exchange};
+use super::pages;
 use super::table::refuse_method;
 use crate::admission::Action;
 use crate::clicks::is_bot;
@@ -22,12 +23,15 @@ pub fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
         "HEAD" => Visitor::Probe,
         _ => {
             exchange.admit(Action::Other)?;
-            return refuse_method(exchange, "GET, HEAD, POST");
+            return refuse_method(exchange, &["GET", "POST"]);
         }
     };
-    exchange.admit(Action::Redirect)?;
     let mut decoded = Decoded::new();
     let code = decode(escaped_code, &mut decoded).unwrap_or_default();
+    if let Some(code) = code.strip_suffix('+') {
+        return pages::visitor::preview(exchange, code);
+    }
+    exchange.admit(Action::Redirect)?;
     let mut redirect = Redirect::default();
     let referer = request.header("referer");
     let outcome =
@@ -35,11 +39,7 @@ pub fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
     let settings = &exchange.shortener.policy().redirect;
     match outcome {
         Outcome::Redirect => send_redirect(exchange, &redirect, settings),
-        Outcome::NeedsPerson => {
-            return exchange.send_with(200, TEXT, |body| {
-                body.write_all(b"This link opens a limited number of times. POST to it to go on.\n")
-            });
-        }
+        Outcome::NeedsPerson => return pages::visitor::button(exchange),
         Outcome::Inactive(state) => return Err(Problem::gone(state)),
         Outcome::Missing => {
             let fallback = settings.not_found.as_ref().ok_or_else(Problem::no_such_link)?;

@@ -2,6 +2,7 @@
 //!
 //! A use case that writes or scans can yield, so none holds a std lock meanwhile.
 
+mod activity;
 mod alerts;
 mod blocking;
 mod caller;
@@ -15,6 +16,7 @@ mod problem;
 mod random;
 mod reports;
 mod sections;
+mod sessions;
 mod shorten;
 mod status;
 mod takedown;
@@ -25,6 +27,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub use activity::Window;
 pub use caller::Caller;
 pub use clock::{Clock, SystemClock};
 pub use draft::{Draft, TAGS_SENT_MAX};
@@ -35,6 +38,7 @@ pub use listing::{Filter, Order, Page};
 pub use problem::{Cause, Problem};
 pub use random::secret;
 pub use reports::Report;
+pub use sessions::SESSION_LIFE;
 pub use shorten::Shortened;
 pub use status::{BusyClient, Counts, Status};
 pub use takedown::{Selection, Sweep};
@@ -67,6 +71,8 @@ pub struct Shortener {
     /// Where a redirect's destination is decoded.
     scratch: Mutex<DestinationBuffer>,
     counters: status::Counters,
+    activity: Mutex<activity::Activity>,
+    sessions: sessions::Sessions,
     worker: worker::Worker,
     random: random::Random,
     clock: Arc<dyn Clock>,
@@ -153,6 +159,8 @@ impl Shortener {
             plan,
             scratch: Mutex::new(DestinationBuffer::new()),
             counters: status::Counters::starting_at(now),
+            activity: Mutex::new(activity::Activity::starting_at(clock.now().monotonic)),
+            sessions: sessions::Sessions::new(random.key()),
             worker: worker::Worker::start()?,
             random,
             clock,
@@ -176,6 +184,7 @@ impl Shortener {
         let now = self.clock.now();
         self.admission.sweep(now);
         self.store.tick(now.monotonic);
+        self.sample_activity();
         self.save_alerts_soon();
     }
 
@@ -199,6 +208,11 @@ impl Shortener {
 
     pub fn base_url(&self) -> &url::Url {
         &self.rules.base_url
+    }
+
+    /// The longest life of a link made without a key.
+    pub fn anonymous_life(&self) -> Option<Duration> {
+        self.anonymous_life
     }
 
     pub fn clock(&self) -> &dyn Clock {

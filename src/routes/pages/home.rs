@@ -1,0 +1,53 @@
+//! `/`: the form that shortens.
+
+use super::reply::{self, frame, see_other};
+use crate::admission::Action;
+use crate::config::Access;
+use crate::routes::exchange::{Answer, Exchange};
+use crate::routes::input::Fields;
+use crate::shortener::{Caller, Cause, Draft, Shortened};
+use crate::web::visitor::{Home, Made, Private};
+
+pub fn show(exchange: &mut Exchange) -> Answer {
+    if !exchange.may_shorten() {
+        return reply::page(exchange, &Private { frame: frame(exchange) });
+    }
+    let code = Fields::of_query(exchange.request)?.take_filled("made");
+    let made = code.and_then(|code| Made::of(&exchange.shortener.preview(&code).ok()?));
+    reply::page(exchange, &Home { made, ..blank(exchange) })
+}
+
+pub fn shorten(exchange: &mut Exchange) -> Answer {
+    if !exchange.may_shorten() {
+        exchange.admit(Action::Other)?;
+        let problem = Cause::Unauthorized.because("shortening needs a key here");
+        return reply::refused(exchange, &problem, &Private { frame: frame(exchange) });
+    }
+    let admitted = exchange.admit(Action::Shorten);
+    let mut form = Fields::of_body(exchange.request)?;
+    let (url, expires_in) = (form.take("url").unwrap_or_default(), form.take_filled("expires_in"));
+    let draft =
+        Draft { url: Some(url.clone()), expires_in: Some(expires_in.clone()), ..Draft::default() };
+    match admitted.and_then(|()| exchange.shortener.shorten(&exchange.caller, draft)) {
+        Ok(Shortened::New(view) | Shortened::Existing(view)) => {
+            see_other(exchange, "/", &[("made", view.link.code.as_str())])
+        }
+        Err(problem) => {
+            let (expires_in, error) = (expires_in.unwrap_or_default(), Some((&problem).into()));
+            reply::refused(exchange, &problem, &Home { url, expires_in, error, ..blank(exchange) })
+        }
+    }
+}
+
+fn blank(exchange: &Exchange) -> Home {
+    let is_anonymous = matches!(exchange.caller, Caller::Anonymous(_));
+    Home {
+        frame: frame(exchange),
+        is_trial: is_anonymous && exchange.shortener.policy().access == Access::LocalTrial,
+        life_max: exchange.shortener.anonymous_life().filter(|_| is_anonymous),
+        url: String::new(),
+        expires_in: String::new(),
+        error: None,
+        made: None,
+    }
+}

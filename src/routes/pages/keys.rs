@@ -1,0 +1,91 @@
+//! The dashboard's API keys.
+
+use super::reply::{self, frame, see_other};
+use super::{count_in, session};
+use crate::routes::exchange::{Answer, Exchange};
+use crate::routes::input::Fields;
+use crate::shortener::{Cause, IssuedKey, Key, Problem, Selection};
+use crate::web::Paged;
+use crate::web::keys::{Form, Issued, List, Revoke, Rotate, Row};
+
+const PAGE_KEYS_MAX: usize = 25;
+
+pub fn list(exchange: &mut Exchange) -> Answer {
+    let page = page(exchange, Form::default())?;
+    reply::page(exchange, &page)
+}
+
+pub fn create(exchange: &mut Exchange) -> Answer {
+    let mut fields = Fields::of_body(exchange.request)?;
+    let name = fields.take("name").unwrap_or_default().trim().to_owned();
+    let (tier, is_admin) = (fields.take_filled("tier"), fields.take("admin").is_some());
+    match exchange.shortener.create_key(&name, is_admin, tier.as_deref()) {
+        Ok(issued) => show_once(exchange, issued),
+        Err(problem) => {
+            let (tier, error) = (tier.unwrap_or_default(), Some((&problem).into()));
+            let page = page(exchange, Form { name, tier, is_admin, error })?;
+            reply::refused(exchange, &problem, &page)
+        }
+    }
+}
+
+pub fn confirm_rotate(exchange: &mut Exchange) -> Answer {
+    let row = row(exchange, named_key(exchange)?);
+    reply::page(exchange, &Rotate { frame: frame(exchange), row })
+}
+
+pub fn rotate(exchange: &mut Exchange) -> Answer {
+    let issued = exchange.shortener.rotate_key(&named_key(exchange)?.name)?;
+    // Its sessions have just ended, but this browser is about to be told the new secret anyway.
+    if exchange.caller.key_id() == Some(issued.key.id) {
+        session::begin(exchange, &issued.key);
+    }
+    show_once(exchange, issued)
+}
+
+pub fn confirm_revoke(exchange: &mut Exchange) -> Answer {
+    let row = row(exchange, named_key(exchange)?);
+    reply::page(exchange, &Revoke { frame: frame(exchange), row })
+}
+
+pub fn revoke(exchange: &mut Exchange) -> Answer {
+    exchange.take_heavy_turn();
+    let name = named_key(exchange)?.name;
+    let with_links = Fields::of_body(exchange.request)?.take("take_down").is_some();
+    // The key goes first, so that it can make no link behind the takedown.
+    exchange.shortener.revoke_key(&name)?;
+    if with_links {
+        exchange.shortener.take_down(Selection::Owner(name), false, false)?;
+    }
+    see_other(exchange, "/admin/keys", &[("done", "revoked")])
+}
+
+fn show_once(exchange: &mut Exchange, IssuedKey { key, secret }: IssuedKey) -> Answer {
+    let base_url = exchange.shortener.base_url().as_str().trim_end_matches('/').into();
+    reply::page(exchange, &Issued { frame: frame(exchange), name: key.name, secret, base_url })
+}
+
+/// Yields.
+fn page(exchange: &mut Exchange, form: Form) -> Result<List, Problem> {
+    exchange.take_heavy_turn();
+    let mut query = Fields::of_query(exchange.request)?;
+    let rows = exchange.shortener.keys().into_iter().map(|key| row(exchange, key));
+    Ok(List {
+        frame: frame(exchange),
+        keys: Paged::of(rows, count_in(&mut query, "keys")?, PAGE_KEYS_MAX),
+        tiers: exchange.shortener.policy().tiers.clone(),
+        form,
+        has_revoked: query.take("done").is_some(),
+    })
+}
+
+fn row(exchange: &Exchange, key: Key) -> Row {
+    let is_own = exchange.caller.key_id() == Some(key.id);
+    Row::new(key, is_own, exchange.time())
+}
+
+fn named_key(exchange: &Exchange) -> Result<Key, Problem> {
+    let name = Fields::of_query(exchange.request)?.take("name");
+    let key = exchange.shortener.keys().into_iter().find(|key| Some(&key.name) == name.as_ref());
+    key.ok_or_else(|| Cause::NotFound.because("no key has that name; it may have been revoked"))
+}

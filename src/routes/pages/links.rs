@@ -1,0 +1,153 @@
+//! The dashboard's links: the list, and each link's own page.
+//!
+//! A code travels in the query, because proxies rewrite the `%2F` that a path would need.
+
+use super::reply::{self, frame, query_of, see_other};
+use crate::admission::Action;
+use crate::link::LinkId;
+use crate::routes::api::links::{cursor_in, draft_in_form, filter_in};
+use crate::routes::exchange::{Answer, Exchange};
+use crate::routes::input::Fields;
+use crate::shortener::{Draft, Filter, LinkView, Problem, Selection, Shortened};
+use crate::web::links::{Delete, Detail, Form, List, New, Row};
+
+const PAGE_LINKS_MAX: usize = 25;
+
+pub fn list(exchange: &mut Exchange) -> Answer {
+    exchange.take_heavy_turn();
+    let mut query = Fields::of_query(exchange.request)?;
+    let (filter, cursor) = (filter_in(&mut query)?, cursor_in(&mut query)?);
+    let found = exchange.shortener.list(&exchange.caller, &filter, cursor, PAGE_LINKS_MAX);
+    let page = List {
+        frame: frame(exchange),
+        rows: found.links.into_iter().map(|view| Row::new(view, exchange.time())).collect(),
+        newest: cursor.map(|_| query_for(&filter, None)),
+        older: found.next.map(|next| query_for(&filter, Some(next))),
+        filter,
+        has_deleted: query.take("done").is_some(),
+    };
+    reply::page(exchange, &page)
+}
+
+pub fn form(exchange: &mut Exchange) -> Answer {
+    reply::page(exchange, &New { frame: frame(exchange), form: Form::default() })
+}
+
+pub fn create(exchange: &mut Exchange) -> Answer {
+    let admitted = exchange.admit(Action::Shorten);
+    let form = form_in(exchange)?;
+    let made = admitted.and_then(|()| {
+        exchange.shortener.shorten(&exchange.caller, changes(exchange, &form, &Form::default())?)
+    });
+    match made {
+        Ok(Shortened::New(view)) => see_link(exchange, view.link.code.as_str(), "created"),
+        Ok(Shortened::Existing(view)) => see_link(exchange, view.link.code.as_str(), "found"),
+        Err(problem) => {
+            let form = Form { problem: Some(problem.clone()), ..form };
+            reply::refused(exchange, &problem, &New { frame: frame(exchange), form })
+        }
+    }
+}
+
+pub fn show(exchange: &mut Exchange) -> Answer {
+    let mut page = detail(exchange)?;
+    page.done = Fields::of_query(exchange.request)?.take("done").unwrap_or_default();
+    reply::page(exchange, &*page)
+}
+
+pub fn edit(exchange: &mut Exchange) -> Answer {
+    exchange.take_heavy_turn();
+    let (before, form) = (Form::of(&named_link(exchange)?.link), form_in(exchange)?);
+    let edited = changes(exchange, &form, &before)
+        .and_then(|draft| exchange.shortener.edit(&exchange.caller, &before.code, draft));
+    match edited {
+        Ok(view) => see_link(exchange, view.link.code.as_str(), "saved"),
+        Err(problem) => {
+            let mut page = detail(exchange)?;
+            page.form = Form { problem: Some(problem.clone()), ..form };
+            reply::refused(exchange, &problem, &*page)
+        }
+    }
+}
+
+pub fn confirm_delete(exchange: &mut Exchange) -> Answer {
+    let row = Row::new(named_link(exchange)?, exchange.time());
+    reply::page(exchange, &Delete { frame: frame(exchange), row })
+}
+
+pub fn delete(exchange: &mut Exchange) -> Answer {
+    exchange.shortener.delete(&exchange.caller, &code_in_query(exchange)?)?;
+    see_other(exchange, "/admin/links", &[("done", "deleted")])
+}
+
+pub fn take_down(exchange: &mut Exchange) -> Answer {
+    exchange.take_heavy_turn();
+    let mut form = Fields::of_body(exchange.request)?;
+    let (code, undo) = (form.take("code").unwrap_or_default(), form.take("undo").is_some());
+    exchange.shortener.take_down(Selection::Code(code.clone()), undo, false)?;
+    see_link(exchange, &code, if undo { "restored" } else { "taken-down" })
+}
+
+pub fn see_link(exchange: &mut Exchange, code: &str, done: &str) -> Answer {
+    see_other(exchange, "/admin/link", &[("code", code), ("done", done)])
+}
+
+/// Yields.
+fn detail(exchange: &mut Exchange) -> Result<Box<Detail>, Problem> {
+    exchange.take_heavy_turn();
+    let view = named_link(exchange)?;
+    let stats = exchange.shortener.stats(&view.link);
+    Ok(Box::new(Detail::new(frame(exchange), view, stats, exchange.time())))
+}
+
+fn named_link(exchange: &Exchange) -> Result<LinkView, Problem> {
+    exchange.shortener.link(&exchange.caller, &code_in_query(exchange)?)
+}
+
+fn code_in_query(exchange: &Exchange) -> Result<String, Problem> {
+    Fields::of_query(exchange.request)?.take("code").ok_or_else(Problem::no_such_link)
+}
+
+fn form_in(exchange: &Exchange) -> Result<Form, Problem> {
+    let mut fields = Fields::of_body(exchange.request)?;
+    let mut text = |name| fields.take(name).unwrap_or_default();
+    Ok(Form {
+        url: text("url"),
+        code: text("code").trim().into(),
+        title: text("title"),
+        tags: text("tags"),
+        expires_at: text("expires_at"),
+        max_clicks: text("max_clicks"),
+        forward_query: !text("forward_query").is_empty(),
+        problem: None,
+    })
+}
+
+/// Only the fields that differ from `before`. The form can't show all that a link can hold, such
+/// as a tag with a comma or the hour of an expiry, and those must outlive an edit of the rest.
+fn changes(exchange: &Exchange, form: &Form, before: &Form) -> Result<Draft, Problem> {
+    let sent = draft_in_form(&mut Fields::of_body(exchange.request)?)?;
+    Ok(Draft {
+        url: sent.url.filter(|_| form.url != before.url),
+        code: Some(form.code.clone()).filter(|code| *code != before.code),
+        title: sent.title.filter(|_| form.title != before.title),
+        tags: sent.tags.filter(|_| form.tags != before.tags),
+        expires_at: sent.expires_at.filter(|_| form.expires_at != before.expires_at),
+        expires_in: None,
+        max_clicks: sent.max_clicks.filter(|_| form.max_clicks != before.max_clicks),
+        forward_query: Some(form.forward_query),
+    })
+}
+
+fn query_for(filter: &Filter, cursor: Option<LinkId>) -> String {
+    let cursor = cursor.map(|id| id.0.to_string());
+    let pairs = [
+        ("q", filter.search.as_deref()),
+        ("tag", filter.tag.as_deref()),
+        ("owner", filter.owner.as_deref()),
+        ("state", filter.state.map(|state| state.name())),
+        ("flagged", filter.flagged.map(|flagged| if flagged { "true" } else { "false" })),
+        ("cursor", cursor.as_deref()),
+    ];
+    query_of(pairs.into_iter().filter_map(|(name, value)| Some((name, value?))))
+}

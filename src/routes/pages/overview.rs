@@ -1,0 +1,29 @@
+//! `/admin`, which its script fetches again as `/admin/live`.
+
+use super::reply::{self, frame, see_other};
+use crate::routes::exchange::{Answer, Exchange};
+use crate::routes::input::Fields;
+use crate::shortener::Window;
+use crate::web::overview::{Overview, WINDOWS};
+
+pub fn show(exchange: &mut Exchange) -> Answer {
+    if !exchange.caller.is_admin() {
+        return see_other(exchange, "/admin/links", &[]);
+    }
+    let window =
+        Fields::of_query(exchange.request)?.take_as("window", "5m, 1h or 24h", |name| {
+            WINDOWS.into_iter().find(|named| named.1 == name).map(|named| named.0)
+        })?;
+    let window = window.unwrap_or(Window::FiveMinutes);
+    let shortener = exchange.shortener;
+    let page = Overview {
+        frame: frame(exchange),
+        now: exchange.time(),
+        status: shortener.status(),
+        window,
+        activity: shortener.activity(window),
+        clients: shortener.top_clients(),
+        untrusted_proxy: exchange.router.untrusted_proxy(exchange.request),
+    };
+    reply::page(exchange, &page)
+}

@@ -1,0 +1,134 @@
+//! Signing in and out, the cookie, and the check that a form comes from these pages.
+
+use super::reply::{self, frame, see_other};
+use crate::admission::Action;
+use crate::routes::exchange::{Answer, Exchange};
+use crate::routes::input::Fields;
+use crate::shortener::{Caller, Cause, Key, SESSION_LIFE};
+use crate::web::SignIn;
+
+const HOME: &str = "/admin";
+const NEXT_BYTES_MAX: usize = 2048;
+/// Instances under nested paths of one host each add a cookie of this name.
+const COOKIES_TRIED_MAX: usize = 4;
+
+/// Makes the holder of a live session the caller. A dead session is the same as none.
+pub fn resume(exchange: &mut Exchange) {
+    let name = cookie_name(exchange);
+    let headers =
+        exchange.request.headers().filter(|header| header.0.eq_ignore_ascii_case("cookie"));
+    let cookies = headers.flat_map(|header| header.1.split(|byte| *byte == b';'));
+    let key = cookies
+        .filter_map(|cookie| cookie.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"="))
+        .take(COOKIES_TRIED_MAX)
+        .find_map(|token| exchange.shortener.resume_session(token));
+    if let Some(key) = key {
+        exchange.caller = Caller::Key(key);
+    }
+}
+
+/// Every browser says where a form comes from. A client that doesn't has no ambient cookie.
+pub fn is_from_another_site(exchange: &Exchange) -> bool {
+    let request = exchange.request;
+    if let Some(site) = request.header("sec-fetch-site") {
+        return !matches!(site, b"same-origin" | b"none");
+    }
+    // Over plain HTTP, browsers send only this.
+    let Some(origin) = request.header("origin") else { return false };
+    let own = exchange.shortener.base_url().origin().ascii_serialization();
+    let is_this_host = origin
+        .strip_prefix(b"http://")
+        .is_some_and(|host| !is_secure(exchange) && request.header("host") == Some(host));
+    origin != own.as_bytes() && !is_this_host
+}
+
+pub fn ask_to_sign_in(exchange: &mut Exchange, path: &str) -> Answer {
+    let next = match exchange.request.query() {
+        Some(query) => format!("{path}?{query}"),
+        None => path.into(),
+    };
+    match exchange.method() == "GET" && next != HOME && is_dashboard_path(&next) {
+        true => see_other(exchange, "/admin/sign-in", &[("next", &next)]),
+        false => see_other(exchange, "/admin/sign-in", &[]),
+    }
+}
+
+pub fn form(exchange: &mut Exchange) -> Answer {
+    let next = next_in(&mut Fields::of_query(exchange.request)?);
+    match exchange.caller {
+        Caller::Key(_) => see_other(exchange, &next, &[]),
+        _ => reply::page(exchange, &sign_in_page(exchange, next)),
+    }
+}
+
+pub fn sign_in(exchange: &mut Exchange) -> Answer {
+    // Only the key in the form counts, whoever was signed in before.
+    exchange.caller = exchange.router.caller(exchange.request);
+    let mut form = Fields::of_body(exchange.request).unwrap_or_default();
+    let (secret, next) = (form.take("key").unwrap_or_default(), next_in(&mut form));
+    let admitted = exchange
+        .identify(Some(secret.trim().as_bytes()))
+        .and_then(|()| exchange.admit(Action::Other));
+    if let Err(problem) = admitted {
+        let page = SignIn { error: Some((&problem).into()), ..sign_in_page(exchange, next) };
+        return reply::refused(exchange, &problem, &page);
+    }
+    let Caller::Key(key) = exchange.caller.clone() else {
+        return Err(Cause::Forbidden.because("the control socket needs no sign-in"));
+    };
+    begin(exchange, &key);
+    see_other(exchange, &next, &[])
+}
+
+pub fn sign_out(exchange: &mut Exchange) -> Answer {
+    if let Some(id) = exchange.caller.key_id() {
+        exchange.shortener.end_sessions(id);
+    }
+    set_cookie(exchange, "", 0);
+    see_other(exchange, "/admin/sign-in", &[])
+}
+
+pub fn begin(exchange: &mut Exchange, key: &Key) {
+    let token = exchange.shortener.begin_session(key);
+    set_cookie(exchange, &token, SESSION_LIFE.as_secs());
+}
+
+fn sign_in_page(exchange: &Exchange, next: String) -> SignIn {
+    SignIn { frame: frame(exchange), next, has_keys: exchange.shortener.has_keys(), error: None }
+}
+
+fn next_in(fields: &mut Fields) -> String {
+    fields.take("next").filter(|next| is_dashboard_path(next)).unwrap_or(HOME.into())
+}
+
+/// So that a sign-in can't be made to end on a short link, and through it on another site.
+fn is_dashboard_path(next: &str) -> bool {
+    let path = next.split('?').next().unwrap_or_default();
+    super::PAGES.iter().any(|page| page.path == path && page.method == "GET")
+        && path.starts_with(HOME)
+        && next.len() <= NEXT_BYTES_MAX
+        && next.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
+fn set_cookie(exchange: &mut Exchange, token: &str, life_seconds: u64) {
+    let path = Some(exchange.router.base_path.as_str()).filter(|path| !path.is_empty());
+    let cookie = format!(
+        "{}={token}; Path={}; Max-Age={life_seconds}; HttpOnly; SameSite=Lax{}",
+        cookie_name(exchange),
+        path.unwrap_or("/"),
+        if is_secure(exchange) { "; Secure" } else { "" },
+    );
+    exchange.response.header("Set-Cookie", cookie);
+}
+
+/// The prefix keeps a sibling subdomain from planting a session. Browsers allow it only at `/`.
+fn cookie_name(exchange: &Exchange) -> &'static str {
+    match is_secure(exchange) && exchange.router.base_path.is_empty() {
+        true => "__Host-linklet_session",
+        false => "linklet_session",
+    }
+}
+
+fn is_secure(exchange: &Exchange) -> bool {
+    exchange.shortener.base_url().scheme() == "https"
+}

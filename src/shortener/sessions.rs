@@ -1,0 +1,72 @@
+//! Dashboard sessions: signed tokens, so any number of them take no memory.
+//!
+//! A token is its key's id, its last second and a signature. That covers the key's hash, so a
+//! rotation ends it. The signing key never reaches the disk, so a backup can't forge a session,
+//! and a restart ends them all.
+
+use std::hash::Hasher;
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use siphasher::sip128::{Hasher128, SipHasher24};
+use subtle::ConstantTimeEq;
+
+use super::{Key, Shortener};
+use crate::link::KeyId;
+use crate::store::KEYS_MAX;
+
+pub const SESSION_LIFE: Duration = Duration::from_secs(14 * 86_400);
+
+pub struct Sessions {
+    signer: SipHasher24,
+    /// How often each key has signed out. It is signed too, so a copied cookie dies as well.
+    sign_outs: Box<[AtomicU32]>,
+}
+
+impl Shortener {
+    /// A token that stands for `key`, safe as a cookie's value.
+    pub fn begin_session(&self, key: &Key) -> String {
+        self.sessions.token(key, self.now().saturating_add(SESSION_LIFE).unix())
+    }
+
+    /// The key that a live token stands for.
+    pub fn resume_session(&self, token: &[u8]) -> Option<Key> {
+        let mut parts = str::from_utf8(token).ok()?.split('.');
+        let id: NonZeroU32 = parts.next()?.parse().ok()?;
+        let last_second = parts.next()?.parse().ok().filter(|last| self.now().unix() <= *last)?;
+        let key = self.store.registry().key(KeyId(id)).filter(|key| !key.revoked)?.clone();
+        bool::from(self.sessions.token(&key, last_second).as_bytes().ct_eq(token)).then_some(key)
+    }
+
+    /// Ends every session of a key.
+    pub fn end_sessions(&self, id: KeyId) {
+        self.sessions.sign_outs(id).fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn has_keys(&self) -> bool {
+        self.store.registry().keys().any(|key| !key.revoked)
+    }
+}
+
+impl Sessions {
+    pub fn new(signing_key: [u8; 16]) -> Self {
+        Self {
+            signer: SipHasher24::new_with_key(&signing_key),
+            sign_outs: (0..KEYS_MAX).map(|_| AtomicU32::new(0)).collect(),
+        }
+    }
+
+    fn token(&self, key: &Key, last_second: u64) -> String {
+        let mut signer = self.signer;
+        signer.write(&key.hash);
+        signer.write_u32(key.id.0.get());
+        signer.write_u32(self.sign_outs(key.id).load(Ordering::Relaxed));
+        signer.write_u64(last_second);
+        format!("{}.{last_second}.{}", key.id.0, hex::encode(signer.finish128().as_bytes()))
+    }
+
+    fn sign_outs(&self, id: KeyId) -> &AtomicU32 {
+        &self.sign_outs[id.0.get() as usize % KEYS_MAX]
+    }
+}

@@ -1,0 +1,94 @@
+//! What the pages show, and how: view types, their templates and the assets.
+//!
+//! Templates escape every value. Only the types that implement `HtmlSafe` write markup.
+
+pub mod abuse;
+pub mod assets;
+mod chart;
+pub mod keys;
+pub mod links;
+pub mod overview;
+mod text;
+pub mod visitor;
+
+use askama::Template;
+
+pub use text::Sentence;
+
+/// What surrounds every page.
+pub struct Frame {
+    /// Empty, or the path that every page is under, with no slash at its end.
+    pub base: String,
+    /// The instance's host, which stands in for its name.
+    pub site: String,
+    pub viewer: Option<Viewer>,
+}
+
+/// Whoever is signed in.
+pub struct Viewer {
+    pub name: String,
+    pub is_admin: bool,
+    pub open_reports: usize,
+}
+
+impl Frame {
+    fn is_admin(&self) -> bool {
+        self.viewer.as_ref().is_some_and(|viewer| viewer.is_admin)
+    }
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html", config = "src/web/askama.toml")]
+pub struct SignIn {
+    pub frame: Frame,
+    /// Where to go afterwards.
+    pub next: String,
+    pub has_keys: bool,
+    pub error: Option<Sentence>,
+}
+
+/// One page of a list that is short enough to count.
+pub struct Paged<T> {
+    items: Vec<T>,
+    total: usize,
+    /// How many items come before the previous page, this one and the next.
+    previous: Option<usize>,
+    skipped: usize,
+    next: Option<usize>,
+}
+
+impl<T> Paged<T> {
+    pub fn of(all: impl ExactSizeIterator<Item = T>, skip: usize, size: usize) -> Self {
+        let total = all.len();
+        Self::new(all, total, skip, size)
+    }
+
+    /// Up to `size` items after the first `skip`, or the last page if the list has shrunk.
+    pub fn new(all: impl Iterator<Item = T>, total: usize, skip: usize, size: usize) -> Self {
+        let skipped = skip.min(total.saturating_sub(1) / size * size);
+        Self {
+            items: all.skip(skipped).take(size).collect(),
+            total,
+            previous: (skipped > 0).then(|| skipped.saturating_sub(size)),
+            skipped,
+            next: Some(skipped + size).filter(|next| *next < total),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_past_the_end_of_a_list_is_its_last() {
+        let page = |total, skip| {
+            let page = Paged::new(0..total, total, skip, 2);
+            (page.previous, page.items, page.next)
+        };
+        assert_eq!(page(5, 0), (None, vec![0, 1], Some(2)));
+        assert_eq!(page(4, 2), (Some(0), vec![2, 3], None));
+        assert_eq!(page(5, usize::MAX), (Some(2), vec![4], None));
+        assert_eq!(page(0, 9), (None, vec![], None));
+    }
+}
