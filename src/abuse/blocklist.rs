@@ -228,18 +228,15 @@ fn read_line(line: &str, mut add: impl FnMut(Domain)) -> Result<(), DomainError>
     Ok(())
 }
 
-/// Stricter than `Domain::parse`, since nobody reads a published list before it takes effect.
+/// Stricter than `linklet block`, since nobody reads a published list before it takes effect.
 fn read_name(word: &str) -> Result<Domain, DomainError> {
-    let domain = Domain::parse(word)?;
+    let domain = Domain::parse_to_block(word)?;
     let rest = word.split_once("://").map_or(word, |(_, rest)| rest);
     if rest.trim_end_matches('/').contains(['/', '?']) {
         return Err(DomainError::new(
             word,
             "is one page; to block its whole site, name the domain",
         ));
-    }
-    if !domain.as_str().contains(['.', ':']) && !word.starts_with("*.") {
-        return Err(DomainError::new(word, "has no dot; write a top-level domain as *.name"));
     }
     Ok(domain)
 }

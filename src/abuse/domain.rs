@@ -58,6 +58,19 @@ impl Domain {
         }
     }
 
+    /// Like `parse`, but `com` or `co.uk` needs its star: a slip would stop most links at once.
+    pub fn parse_to_block(text: &str) -> Result<Self, DomainError> {
+        let (text, domain) = (text.trim(), Self::parse(text)?);
+        let name = domain.as_str();
+        let is_registry = psl::suffix(name.as_bytes())
+            .is_some_and(|suffix| suffix == name && suffix.typ() == Some(psl::Type::Icann));
+        if (is_registry || !name.contains(['.', ':'])) && !text.starts_with("*.") {
+            let problem = "is an ending that many sites share; to block them all, put *. before it";
+            return Err(DomainError::new(text, problem));
+        }
+        Ok(domain)
+    }
+
     fn of_address(address: IpAddr) -> Self {
         Self(match address.to_canonical() {
             IpAddr::V4(address) => address.to_string(),
@@ -187,6 +200,16 @@ mod tests {
         let odd = ["", ".", "*", "a..b", "a b.c", "a.b\nc.d", "a.b,c.d", "me@a.b", "/etc", "10.1"];
         for text in odd.into_iter().chain(["ads.*.example", "192.0.2.0/24", "||a.b^", &long]) {
             assert!(Domain::parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_ending_that_many_sites_share_is_blocked_only_with_its_star() {
+        for ending in ["com", "CO.UK.", ".zip", "https://com/", "paypal"] {
+            assert!(Domain::parse_to_block(ending).is_err(), "{ending}");
+        }
+        for text in ["*.com", " *.co.uk", "evil.co.uk", "github.io", "192.0.2.1", "2001:db8::1"] {
+            assert_eq!(Domain::parse_to_block(text), Ok(Domain::parse(text).unwrap()));
         }
     }
 

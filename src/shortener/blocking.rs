@@ -2,7 +2,7 @@
 
 use super::problem::when_full;
 use super::{Cause, Problem, Shortener, lock};
-use crate::abuse::{BlocklistError, Domain, DomainSet, FileBlocklist};
+use crate::abuse::{BlocklistError, Domain, DomainError, DomainSet, FileBlocklist};
 use crate::config::AbuseSettings;
 use crate::link::{Destination, State, host_of};
 use crate::store::{BLOCKS_MAX, Store};
@@ -31,7 +31,7 @@ impl Domains {
 impl Shortener {
     /// Blocks a domain and its subdomains. False if it was blocked already. Yields.
     pub fn block(&self, name: &str) -> Result<(Domain, bool), Problem> {
-        let domain = parse(name)?;
+        let domain = Domain::parse_to_block(name)?;
         let _turn = self.blocking_turn.lock();
         let changed = self.store.set_blocked(domain.to_string(), true).map_err(when_full(
             format!("{BLOCKS_MAX} domains are blocked already; put more in `blocklist_files`"),
@@ -42,7 +42,7 @@ impl Shortener {
 
     /// Yields.
     pub fn unblock(&self, name: &str) -> Result<(), Problem> {
-        let domain = parse(name)?;
+        let domain = Domain::parse(name)?;
         let _turn = self.blocking_turn.lock();
         if self.store.set_blocked(domain.to_string(), false)? {
             lock(&self.domains).blocked.remove(&domain);
@@ -102,6 +102,8 @@ impl Shortener {
     }
 }
 
-fn parse(name: &str) -> Result<Domain, Problem> {
-    Domain::parse(name).map_err(|error| Cause::InvalidRequest.because(error.to_string()))
+impl From<DomainError> for Problem {
+    fn from(error: DomainError) -> Self {
+        Cause::InvalidRequest.because(error.to_string())
+    }
 }
