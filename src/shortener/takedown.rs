@@ -1,6 +1,6 @@
 //! Changes to many links at once: takedown, its undoing, and pruning.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::Arc;
 
 use super::links::find;
@@ -8,6 +8,7 @@ use super::{Cause, Problem, Shortener, lock};
 use crate::link::{AlertId, LinkId, State};
 use crate::store::table::{DestinationBuffer, Direction, Entry};
 
+const ALL_IDS: Ids = LinkId(0)..=LinkId(u32::MAX);
 const BATCH_LINKS_MAX: usize = 4096;
 const LISTED_LINKS_MAX: usize = 1000;
 const LISTED_BYTES_MAX: usize = 128 * 1024;
@@ -28,6 +29,7 @@ pub struct Sweep {
     listed_bytes: usize,
 }
 
+type Ids = RangeInclusive<LinkId>;
 type Test = Box<dyn FnMut(&Entry<'_>, &mut DestinationBuffer) -> bool + Send>;
 
 impl Shortener {
@@ -38,10 +40,10 @@ impl Shortener {
         undo: bool,
         dry_run: bool,
     ) -> Result<Sweep, Problem> {
-        let mut selected = self.test_for(selection)?;
+        let (ids, mut selected) = self.candidates(selection)?;
         let test: Test =
             Box::new(move |entry, buffer| entry.taken_down() == undo && selected(entry, buffer));
-        self.sweep(test, dry_run, |ids| {
+        self.sweep(ids, test, dry_run, |ids| {
             self.store.set_taken_down(ids.clone(), !undo)?;
             self.close_reports(&ids);
             Ok(())
@@ -54,15 +56,16 @@ impl Shortener {
         let now = self.now();
         let test: Test =
             Box::new(move |entry, _| matches!(entry.state(now), State::Expired | State::Exhausted));
-        self.sweep(test, dry_run, |ids| self.delete_links(ids).map(drop))
+        self.sweep(ALL_IDS, test, dry_run, |ids| self.delete_links(ids).map(drop))
     }
 
-    fn test_for(&self, selection: Selection) -> Result<Test, Problem> {
-        Ok(match selection {
+    /// Where the selected links can be, and how to tell them there.
+    fn candidates(&self, selection: Selection) -> Result<(Ids, Test), Problem> {
+        let test: Test = match selection {
             Selection::Code(code) => {
                 let code = self.code_in(&code);
                 let id = find(&self.store.table(), &code).ok_or_else(Problem::no_such_link)?.id();
-                Box::new(move |entry, _| entry.id() == id)
+                return Ok((id..=id, Box::new(|_, _| true)));
             }
             Selection::Owner(name) => {
                 let keys = self.keys_named(&name);
@@ -84,17 +87,20 @@ impl Shortener {
                         )
                 })
             }
-        })
+        };
+        Ok((ALL_IDS, test))
     }
 
     /// Finds a batch on the worker, changes it, and goes on from there.
     fn sweep(
         self: &Arc<Self>,
+        ids: Ids,
         test: Test,
         dry_run: bool,
         mut change: impl FnMut(Vec<LinkId>) -> Result<(), Problem>,
     ) -> Result<Sweep, Problem> {
-        let mut search = Search { test, next: Some(LinkId(0)), found: Sweep::default() };
+        let (first, last) = ids.into_inner();
+        let mut search = Search { test, next: Some(first), last, found: Sweep::default() };
         while search.next.is_some() {
             let ids;
             (ids, search) = self.offload(move |shortener| (search.next_batch(shortener), search));
@@ -109,6 +115,7 @@ impl Shortener {
 struct Search {
     test: Test,
     next: Option<LinkId>,
+    last: LinkId,
     found: Sweep,
 }
 
@@ -118,6 +125,9 @@ impl Search {
         let Some(from) = self.next.take() else { return ids };
         let mut buffer = DestinationBuffer::new();
         shortener.store.scan(from, Direction::Newer, |entry| {
+            if entry.id() > self.last {
+                return ControlFlow::Break(());
+            }
             if ids.len() == BATCH_LINKS_MAX {
                 self.next = Some(entry.id());
                 return ControlFlow::Break(());
