@@ -81,7 +81,7 @@ impl Shortener {
         Ok(self.store.edit_note(REPORT_NOTES, id.0, Box::new(|_| None))?)
     }
 
-    pub(super) fn open_reports(&self) -> usize {
+    pub fn open_reports(&self) -> usize {
         self.store.registry().notes(REPORT_NOTES).count()
     }
 
