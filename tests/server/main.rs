@@ -1,0 +1,5 @@
+//! The real program, run as a service manager would run it.
+
+mod metrics;
+mod service;
+mod systemd;
