@@ -3,7 +3,7 @@
 use linklet::link::Link;
 use linklet::store::{self, Registry, Store};
 
-use crate::files::{self, Files};
+use crate::files::{self, Files, damaged};
 use crate::sample;
 use crate::support::{create, link, links_of, open};
 
@@ -28,19 +28,6 @@ fn crashed_and_restarted() -> Files {
     create(&open(directory.path()), link("later"));
     drop(open(directory.path()));
     files::read(directory.path())
-}
-
-/// Each damaged version of each file, with its name. None is a missing file.
-fn damaged(sound: &Files) -> impl Iterator<Item = (&str, Option<Vec<u8>>)> {
-    sound.iter().flat_map(|(name, bytes)| {
-        let flipped = (0..bytes.len()).map(|at| {
-            let mut bytes = bytes.clone();
-            bytes[at] ^= 1 << (at % 8);
-            bytes
-        });
-        let cut = (0..bytes.len()).map(|length| bytes[..length].to_vec());
-        flipped.chain(cut).map(Some).chain([None]).map(move |bytes| (name.as_str(), bytes))
-    })
 }
 
 #[test]
@@ -75,12 +62,8 @@ fn after_any_damage_repair_gives_a_store_that_opens_and_admits_any_loss() {
         let is_sampled =
             |(index, (_, bytes)): &(usize, (_, Option<_>))| index % 13 == 0 || bytes.is_none();
         for (index, (name, bytes)) in damaged(&sound).enumerate().filter(is_sampled) {
-            let mut spoiled = sound.clone();
             let is_flip = bytes.as_ref().is_some_and(|bytes| bytes.len() == sound[name].len());
-            match bytes {
-                Some(bytes) => spoiled.insert(name.to_owned(), bytes),
-                None => spoiled.remove(name),
-            };
+            let spoiled = files::replacing(&sound, name, bytes);
             let directory = files::write(&spoiled);
             let report = store::repair(directory.path()).unwrap();
             let held = load(directory.path()).unwrap();
@@ -120,6 +103,27 @@ fn damage_to_a_sealed_last_write_is_not_taken_for_a_crash() {
     files::spoil(&directory.path().join("journal-0000000001"), "last");
     let refusal = load(directory.path()).unwrap_err();
     assert!(refusal.contains("journal-0000000001 is damaged at byte 84"), "{refusal}");
+}
+
+#[test]
+fn a_blank_tail_that_spans_more_than_one_write_is_not_taken_for_a_crash() {
+    let directory = tempfile::tempdir().unwrap();
+    let store = open(directory.path());
+    create(&store, link("first"));
+    store.import((0..3000).map(|number| link(&format!("n{number}"))).collect()).unwrap();
+    drop(store);
+    let sound = files::read(directory.path());
+    let segment = &sound["journal-0000000001"];
+    // From a frame's header on, which hides its length, and from within a short file's frame on.
+    for (from, length) in [(84, segment.len()), (110, 1000)] {
+        let mut bytes = segment[..from].to_vec();
+        bytes.resize(length, 0);
+        let directory = files::write(&files::replacing(&sound, "journal-0000000001", Some(bytes)));
+        let refusal = load(directory.path()).unwrap_err();
+        assert!(refusal.contains("journal-0000000001 is damaged at byte 84"), "{refusal}");
+        assert!(store::repair(directory.path()).unwrap().found.loses_records);
+        load(directory.path()).unwrap();
+    }
 }
 
 #[test]

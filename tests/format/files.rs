@@ -21,6 +21,26 @@ pub fn write(files: &Files) -> tempfile::TempDir {
     directory
 }
 
+/// Each damaged version of each file, with its name. None is a missing file.
+pub fn damaged(sound: &Files) -> impl Iterator<Item = (&str, Option<Vec<u8>>)> {
+    sound.iter().flat_map(|(name, bytes)| {
+        let flipped = (0..bytes.len()).map(|at| {
+            let mut bytes = bytes.clone();
+            bytes[at] ^= 1 << (at % 8);
+            bytes
+        });
+        let cut = (0..bytes.len()).map(|length| bytes[..length].to_vec());
+        flipped.chain(cut).map(Some).chain([None]).map(move |bytes| (name.as_str(), bytes))
+    })
+}
+
+pub fn replacing(files: &Files, name: &str, bytes: Option<Vec<u8>>) -> Files {
+    let mut files = files.clone();
+    files.remove(name);
+    files.extend(bytes.map(|bytes| (name.to_owned(), bytes)));
+    files
+}
+
 /// Flips a bit in the first place where a file has this text.
 pub fn spoil(file: &Path, text: &str) {
     let mut bytes = fs::read(file).unwrap();

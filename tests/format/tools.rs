@@ -183,3 +183,18 @@ fn every_file_is_private_to_the_data_directorys_owner_even_when_root_makes_it() 
         assert_eq!(((made.uid(), made.gid()), made.mode() & 0o077), (owner, 0), "{path:?}");
     }
 }
+
+#[test]
+fn a_server_whose_directory_is_moved_away_never_writes_over_what_is_restored_in_its_place() {
+    let folder = tempfile::tempdir().unwrap();
+    let [data, moved, file] = ["data", "moved", "backup"].map(|name| folder.path().join(name));
+    let running = open(&data);
+    let backed_up = create(&running, link("backed-up"));
+    backup(&data, &file).unwrap();
+    std::fs::rename(&data, &moved).unwrap();
+    restore(&file, &data, false).unwrap();
+    let later = create(&running, link("later"));
+    running.close().unwrap();
+    assert_eq!(links_of(&open(&data)), std::slice::from_ref(&backed_up));
+    assert_eq!(links_of(&open(&moved)), [backed_up, later]);
+}

@@ -6,11 +6,16 @@ use std::num::NonZeroU64;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Advice, AtFlags, Mode, OFlags, fadvise, linkat, mkdirat, openat, renameat};
+use rustix::fs::{
+    Advice, AtFlags, Dir, Mode, OFlags, fadvise, linkat, mkdirat, openat, renameat, unlinkat,
+};
 
 use super::{Disk, DiskFile};
 
 /// A data directory. Its files are private to its owner, even when root makes them.
+///
+/// They are reached through the handle that has the lock, never by path: if the directory is moved
+/// away, the path may lead to another store.
 pub struct Directory {
     path: PathBuf,
     handle: File,
@@ -65,8 +70,7 @@ impl Directory {
         let mut candidates = std::iter::once(label.to_owned()).chain(numbered);
         let name = candidates.find(|name| !taken.contains(name)).expect("the list is finite");
         mkdirat(&self.handle, &name, Mode::RWXU)?;
-        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let folder = File::from(openat(&self.handle, &name, flags, Mode::empty())?);
+        let folder = self.open_with(&name, OFlags::DIRECTORY | OFlags::NOFOLLOW)?;
         self.adopt(&folder)?;
         for file in names {
             linkat(&self.handle, file, &folder, file, AtFlags::empty())
@@ -78,9 +82,13 @@ impl Directory {
     }
 
     fn create_new(&self, name: &str) -> io::Result<File> {
-        let RealFile(file) = RealFile::create_new(&self.path.join(name))?;
+        let file = self.open_with(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
         self.adopt(&file)?;
         Ok(file)
+    }
+
+    fn open_with(&self, name: &str, flags: OFlags) -> io::Result<File> {
+        Ok(openat(&self.handle, name, flags | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR)?.into())
     }
 }
 
@@ -93,12 +101,12 @@ impl Drop for Directory {
 
 impl Disk for Directory {
     fn list(&self) -> io::Result<Vec<String>> {
-        let entries = fs::read_dir(&self.path)?;
+        let entries = Dir::read_from(&self.handle)?;
         entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
     }
 
     fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
-        Ok(Box::new(RealFile(File::open(self.path.join(name))?)))
+        Ok(Box::new(RealFile(self.open_with(name, OFlags::RDONLY)?)))
     }
 
     fn create(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
@@ -109,11 +117,11 @@ impl Disk for Directory {
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        fs::rename(self.path.join(from), self.path.join(to))
+        Ok(renameat(&self.handle, from, &self.handle, to)?)
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
-        fs::remove_file(self.path.join(name))
+        Ok(unlinkat(&self.handle, name, AtFlags::empty())?)
     }
 
     fn sync_directory(&self) -> io::Result<()> {
@@ -121,12 +129,11 @@ impl Disk for Directory {
     }
 
     fn occupy(&self, name: &str, bytes: u64) -> io::Result<()> {
-        let mut options = OpenOptions::new();
-        let opened = options.append(true).custom_flags(libc::O_NOFOLLOW).open(self.path.join(name));
-        let mut file = match opened {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => self.create_new(name)?,
-            opened => opened?,
-        };
+        let mut file =
+            match self.open_with(name, OFlags::WRONLY | OFlags::APPEND | OFlags::NOFOLLOW) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => self.create_new(name)?,
+                opened => opened?,
+            };
         let length = file.metadata()?.len();
         if length >= bytes {
             return file.set_len(bytes);

@@ -272,6 +272,10 @@ impl<'d> Reader<'d> {
             Some(_) => Err(Problem::Damaged { offset }),
             // A segment gets its name only once its opening frame is on disk.
             None if is_newest && !is_opening => {
+                // Only one frame is ever unsynced, so a crash can't have left more than that.
+                if window.goes_on_after(offset, salt)? {
+                    return Err(Problem::Damaged { offset });
+                }
                 for later in offset + 1..window.length {
                     if window.frame(later, salt)?.is_some() {
                         return Err(Problem::Damaged { offset });

@@ -54,9 +54,19 @@ impl Window {
 
     /// Whether the file ends before the frame at `offset` does.
     pub fn is_cut_at(&mut self, offset: u64, salt: u32) -> io::Result<bool> {
+        Ok(self.frame_end(offset, salt, 0)? > self.length)
+    }
+
+    /// Whether the file has bytes that can't be part of the frame at `offset`.
+    pub fn goes_on_after(&mut self, offset: u64, salt: u32) -> io::Result<bool> {
+        Ok(self.frame_end(offset, salt, PAYLOAD_BYTES_MAX)? < self.length)
+    }
+
+    /// If the frame's header is unreadable, its payload is taken to have `assumed_bytes`.
+    fn frame_end(&mut self, offset: u64, salt: u32, assumed_bytes: usize) -> io::Result<u64> {
         let header = FrameHeader::decode(self.read(offset, FRAME_HEADER_BYTES)?, salt);
-        let frame_bytes = FRAME_HEADER_BYTES + header.map_or(0, |header| header.payload_bytes);
-        Ok(offset + frame_bytes as u64 > self.length)
+        let payload_bytes = header.map_or(assumed_bytes, |header| header.payload_bytes);
+        Ok(offset + (FRAME_HEADER_BYTES + payload_bytes) as u64)
     }
 
     fn fill(&mut self, offset: u64) -> io::Result<()> {
