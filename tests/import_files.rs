@@ -387,7 +387,7 @@ fn export_then_import_gives_every_field_back_and_no_cell_is_a_formula() {
 }
 
 #[test]
-fn damaged_files_never_panic_and_their_lines_stay_in_order() {
+fn a_damaged_file_gives_printable_messages_in_order_and_links_that_can_be_exported() {
     const BYTES: &[u8] = b"\"\\{}[],;:/\n\r\t -+.'#09eET\0\xc3\xff";
     let mut random = fastrand::Rng::with_seed(1);
     for (name, ..) in FIXTURES.iter().cycle().take(1200) {
@@ -397,9 +397,6 @@ fn damaged_files_never_panic_and_their_lines_stay_in_order() {
             let end = bytes.len().min(start + random.usize(..4));
             bytes.splice(start..end, [BYTES[random.usize(..BYTES.len())]]);
         }
-        if let Ok(reader) = Reader::from_bytes(&bytes, Options::default()) {
-            let lines: Vec<_> = reader.flatten().map(|record| record.line).collect();
-            assert!(lines.is_sorted() && lines.len() <= bytes.len(), "{}", bytes.escape_ascii());
-        }
+        linklet::transfer::fuzz::check(&bytes);
     }
 }

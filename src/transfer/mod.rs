@@ -9,6 +9,7 @@ mod columns;
 mod convert;
 mod dates;
 mod export;
+pub mod fuzz;
 mod json;
 mod reader;
 mod row;
