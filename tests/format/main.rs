@@ -3,6 +3,9 @@
 mod damage;
 mod files;
 mod sample;
+mod served;
+#[path = "../support/mod.rs"]
+mod site;
 #[path = "../crash/support.rs"]
 mod support;
 mod tools;
@@ -153,4 +156,12 @@ fn mangled_files_and_records_never_make_a_reader_panic() {
             }
         }
     }
+}
+
+#[test]
+fn an_alerts_rule_keeps_its_stored_number() {
+    let name = |number| postcard::from_bytes::<linklet::abuse::Rule>(&[number]).unwrap().name();
+    let names = "look_alikes same_word same_subdomain same_path many_hosts many_links new_domain \
+                 many_domains";
+    assert_eq!([0, 1, 2, 3, 4, 5, 6, 7].map(name).join(" "), names);
 }
