@@ -1,6 +1,8 @@
 //! An entry point for fuzzers: no bytes may make the readers of frames and records panic.
 
+use std::borrow::Cow;
 use std::io;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +10,10 @@ use std::time::Duration;
 use super::disk::frame::{FileHeader, FileKind, Frame, PAYLOAD_BYTES_MAX};
 use super::disk::record::{self, Record};
 use super::disk::{Disk, DiskFile, HEAD, SNAPSHOT, Salvage, segment_name};
+use super::state::State;
+use super::table::Direction;
 use super::{Options, load};
+use crate::link::LinkId;
 
 const HEADER: FileHeader =
     FileHeader { kind: FileKind::Head, store: [0; 16], salt: 0, segment: 1, sequence: 1 };
@@ -36,9 +41,24 @@ pub fn read_frames_and_records(bytes: &[u8]) {
         let (snapshot_interval, progress) = (Duration::MAX, Box::new(|| {}));
         let options = Options { table_bytes: 0, snapshot_interval, secret: [0; 16], progress };
         // Refusing is as good an outcome as any.
-        let _ = load::load(&disk, Path::new(""), &options, Vec::new());
+        if let Ok(loaded) = load::load(&disk, Path::new(""), &options, Vec::new()) {
+            check_links(&loaded.state);
+        }
         let _ = Salvage::of_store(&disk).and_then(|salvage| salvage.run(&mut |_| {}));
     }
+}
+
+/// Whatever was loaded can be read, found by its code, and written to the next snapshot.
+fn check_links(state: &State) {
+    let mut encoded = Vec::new();
+    state.scan(LinkId(0), Direction::Newer, |entry| {
+        let link = entry.to_link();
+        assert!(state.table().find(link.code.as_str()).is_some(), "{link:?}");
+        let record = Record::Link(Cow::Owned(link));
+        record.encode(&HEADER.store, &mut encoded);
+        assert_eq!(Record::decode(&encoded), Ok(record));
+        ControlFlow::Continue(())
+    });
 }
 
 fn check_round_trips(mut payload: &[u8]) {

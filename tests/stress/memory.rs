@@ -59,9 +59,10 @@ fn assert_stays_within(mib: u64, settings: &str) {
     thread::scope(|scope| {
         let load = scope.spawn(|| {
             mix::prepare(&Clients::new(&server, &keys));
+            let clients: Vec<_> = (0..CLIENTS).map(|_| Clients::new(&server, &keys)).collect();
             thread::scope(|scope| {
-                for number in 0..CLIENTS {
-                    let (clients, tally) = (Clients::new(&server, &keys), &tally);
+                for (number, clients) in clients.into_iter().enumerate() {
+                    let tally = &tally;
                     scope.spawn(move || send_until(end, number < STEADY_CLIENTS, &clients, tally));
                 }
                 operate_until(end, &folder, &server);

@@ -14,11 +14,12 @@ use crate::support::Reply;
 const LASTING_LINKS: usize = 20_000;
 const LARGE_LINKS: usize = 16;
 
-/// Three callers on one connection.
+/// Several callers on one connection.
 pub struct Clients {
     nobody: Client,
     admin: Client,
     bulk: Client,
+    signed_in: Client,
 }
 
 pub struct Kind {
@@ -123,13 +124,36 @@ pub const KINDS: &[Kind] = &[
         get(&it.admin, &format!("/yourls-api.php?{query}&format={}", one_of("json xml")))
     }),
     kind("preview", 40, 200, |it| get(&it.browser(), &format!("/{}+", large()))),
+    kind("public page", 60, 200, |it| {
+        let pages = "/ /?made=large0 /admin/sign-in /-/style.css /-/script.js /-/qr.svg?code=n0";
+        get(&it.browser(), one_of(pages))
+    }),
+    kind("public form", 30, 303, |it| {
+        let url = format!("https://example.com/{}", "%26".repeat(fastrand::usize(..3000)));
+        it.browser().try_send("POST /", &format!("url={url}&expires_in=2s"))
+    }),
+    kind("dashboard", 60, 200, |it| {
+        let pages = "/admin /admin/live /admin/live?window=24h /admin/links /admin/new \
+                     /admin/link?code=large0 /admin/link?code=n0 /admin/abuse /admin/keys";
+        get(&it.signed_in, one_of(pages))
+    }),
+    kind("dashboard search", 4, 200, |it| {
+        get(&it.signed_in, one_of("/admin/links?q=LARGE /admin/abuse/alert?id=1"))
+    }),
+    kind("dashboard form", 10, 400, |it| {
+        let form = format!("url=https://example.com/&title={}", "<".repeat(BODY_BYTES_MAX - 64));
+        it.signed_in.try_send("POST /admin/new", &form)
+    }),
 ];
 
 impl Clients {
     pub fn new(server: &Server, [admin, bulk]: &[String; 2]) -> Self {
         let nobody = server.visitor();
+        let welcome = nobody.expect(303, "POST /admin/sign-in", &format!("key={admin}"));
+        let cookie = welcome.header("set-cookie").unwrap().split(';').next().unwrap();
+        let signed_in = nobody.with("Cookie", cookie);
         let [admin, bulk] = [admin, bulk].map(|key| nobody.with("X-API-Key", key));
-        Self { nobody, admin, bulk }
+        Self { nobody, admin, bulk, signed_in }
     }
 
     fn stranger(&self) -> Client {
