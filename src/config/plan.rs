@@ -16,6 +16,8 @@ const MIB: usize = 1024 * KIB;
 const PROGRAM_BYTES: usize = 5 * MIB + 512 * KIB;
 /// What handlers parse and build: one import batch, and a few large links or pages of a list.
 const HANDLERS_BYTES: usize = MIB;
+/// The metrics port's four connections: 68 KiB of buffers and a stack each.
+const METRICS_BYTES: usize = 400 * KIB;
 const TABLE_BYTES_MIN: usize = 2 * MIB;
 
 /// Each part's share of `memory`. The links get what the others leave.
@@ -24,6 +26,7 @@ pub struct MemoryPlan {
     pub memory_bytes: usize,
     pub connections: Capacity,
     pub control_connections: Capacity,
+    metrics_bytes: usize,
     pub admission: Sizes,
     pub detector_bytes: usize,
     pub history_bytes: usize,
@@ -64,7 +67,7 @@ impl MemoryPlan {
         let sockets = self.connections.memory_bytes() + self.control_connections.memory_bytes();
         [
             ("program", PROGRAM_BYTES + HANDLERS_BYTES + SCRATCH_BYTES),
-            ("connections", sockets),
+            ("connections", sockets + self.metrics_bytes),
             ("limiter", self.admission.memory_bytes()),
             ("detector", self.detector_bytes),
             // Twice, since a reload builds the new list beside the one in use.
@@ -95,6 +98,7 @@ impl MemoryPlan {
             memory_bytes,
             connections: Capacity { connections, large_requests: 3 },
             control_connections: Capacity { connections: 4, large_requests: 1 },
+            metrics_bytes: if settings.metrics_listen.is_some() { METRICS_BYTES } else { 0 },
             admission: Sizes {
                 width: settings.sketch_width.unwrap_or(width),
                 depth: settings.sketch_depth,

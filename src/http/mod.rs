@@ -41,7 +41,7 @@ pub use forwarded::{ClientAddress, client_address};
 pub use listener::{ListenAddress, ListenAddressError, Listener};
 pub use request::{Peer, Request};
 pub use response::{BodyWriter, Response};
-pub use runtime::init_runtime;
+pub use runtime::{init_runtime, spawn};
 pub use server::Server;
 pub use slots::Clock;
 pub use unix::connect_unix;

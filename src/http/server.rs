@@ -80,6 +80,12 @@ impl Server {
         self.slots.open_connections()
     }
 
+    /// Tells how many connections are open, from anywhere.
+    pub fn connection_gauge(&self) -> impl Fn() -> usize + Send + Sync + use<> {
+        let slots = Arc::clone(&self.slots);
+        move || slots.open_connections()
+    }
+
     /// Enforces deadlines now, as happens anyway each second.
     pub fn tick(&self) {
         self.slots.tick();
