@@ -61,10 +61,16 @@ impl<'a> Output<'a> {
     }
 
     /// Inserts framing, and returns its length.
+    // Inlined, so that the constant parts are copied without a call each.
+    #[inline(always)]
     pub fn insert(&mut self, position: usize, parts: &[&[u8]]) -> usize {
         let (old_len, added) = (self.len(), parts.iter().map(|part| part.len()).sum::<usize>());
         let bytes = &mut self.buffers.bytes;
         debug_assert!(old_len + added <= bytes.capacity());
+        if position == old_len {
+            parts.iter().for_each(|part| bytes.extend_from_slice(part));
+            return added;
+        }
         bytes.resize(old_len + added, 0);
         bytes.copy_within(position..old_len, position + added);
         let mut next = position;

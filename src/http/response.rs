@@ -6,9 +6,6 @@ use std::{fmt, io};
 use super::output::Output;
 use super::refusal::Refusal;
 
-/// Headers that only the loop may send.
-const LOOP_HEADERS: [&str; 4] = ["content-length", "transfer-encoding", "connection", "date"];
-
 /// The status and headers come first, in any order, and never yield. Then comes at most one of
 /// [`Self::body`] and [`Self::stream`]; without either the body is empty.
 pub struct Response<'a> {
@@ -53,35 +50,27 @@ impl<'a> Response<'a> {
     }
 
     /// Adds a header. Control characters in the value become spaces, so it can't split a response.
+    #[inline(always)]
     pub fn header(&mut self, name: &str, value: impl AsRef<[u8]>) -> &mut Self {
         self.header_parts(name, &[value.as_ref()])
     }
 
+    #[inline(always)]
     pub fn header_number(&mut self, name: &str, value: u64) -> &mut Self {
         self.header(name, itoa::Buffer::new().format(value))
     }
 
     /// Adds a header whose value is `parts`, joined.
+    // Inlined, so that a constant name is checked by the compiler and not for each response.
+    #[inline(always)]
     pub fn header_parts(&mut self, name: &str, parts: &[&[u8]]) -> &mut Self {
-        if !self.is_open() || LOOP_HEADERS.iter().any(|own| own.eq_ignore_ascii_case(name)) {
-            return self;
-        }
-        if name.is_empty() || !name.bytes().all(|byte| NAME_BYTES[usize::from(byte)]) {
+        let is_invalid =
+            name.bytes().fold(name.is_empty(), |any, byte| any | !NAME_BYTES[usize::from(byte)]);
+        if is_invalid {
             self.fail_by_fault("an invalid header name");
-            return self;
+        } else if !is_the_loops(name) {
+            self.push_header(name, parts);
         }
-        let len = name.len() + parts.iter().map(|part| part.len()).sum::<usize>() + ": \r\n".len();
-        if len > self.output.room() && !self.enlarge(len) {
-            return self;
-        }
-        self.output.push(name.as_bytes());
-        self.output.push(b": ");
-        for part in parts {
-            for byte in self.output.push(part) {
-                *byte = if byte.is_ascii_control() { b' ' } else { *byte };
-            }
-        }
-        self.output.push(b"\r\n");
         self
     }
 
@@ -170,6 +159,27 @@ impl<'a> Response<'a> {
             self.header_number("Retry-After", 1);
         }
         self.body("application/json", refusal.body.as_bytes());
+    }
+
+    #[inline(never)]
+    fn push_header(&mut self, name: &str, parts: &[&[u8]]) {
+        let len = name.len() + parts.iter().map(|part| part.len()).sum::<usize>() + ": \r\n".len();
+        if !self.is_open() || (len > self.output.room() && !self.enlarge(len)) {
+            return;
+        }
+        self.output.push(name.as_bytes());
+        self.output.push(b": ");
+        for part in parts {
+            let pushed = self.output.push(part);
+            // It has no early exit, so it compiles to vector instructions.
+            if part.iter().fold(false, |any, byte| any | byte.is_ascii_control()) {
+                pushed
+                    .iter_mut()
+                    .filter(|byte| byte.is_ascii_control())
+                    .for_each(|byte| *byte = b' ');
+            }
+        }
+        self.output.push(b"\r\n");
     }
 
     fn is_open(&mut self) -> bool {
@@ -292,6 +302,13 @@ impl fmt::Write for BodyWriter<'_, '_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.write_all(text.as_bytes()).map_err(|_| fmt::Error)
     }
+}
+
+/// Whether only the loop may send this header.
+#[inline(always)]
+fn is_the_loops(name: &str) -> bool {
+    let is = |own: &str| name.len() == own.len() && name.eq_ignore_ascii_case(own);
+    is("content-length") || is("transfer-encoding") || is("connection") || is("date")
 }
 
 const NAME_BYTES: [bool; 256] = {
