@@ -27,6 +27,7 @@ pub struct ImportReport {
 }
 
 /// A valid row on its way to the store.
+#[derive(Clone)]
 struct Arrival {
     index: usize,
     needs_code: bool,
@@ -34,6 +35,12 @@ struct Arrival {
 }
 
 impl Shortener {
+    /// Take it before parsing a batch: its rows can be six times the size of their JSON, and the
+    /// worker takes one batch at a time anyway. Yields.
+    pub fn import_turn(&self) -> impl Sized {
+        self.worker.import_turn.lock()
+    }
+
     /// Imports the valid rows and reports the others. It bypasses the detector. Yields.
     pub fn import(
         self: &Arc<Self>,
@@ -66,9 +73,7 @@ impl Shortener {
             }
             let results = match dry_run {
                 true => arrivals.iter().map(|arrival| self.foresee(&arrival.link)).collect(),
-                false => {
-                    self.store.import(arrivals.iter().map(|one| one.link.clone()).collect())?
-                }
+                false => self.store_arrivals(&mut arrivals)?,
             };
             let mut results = results.into_iter();
             arrivals.retain_mut(|arrival| {
@@ -91,6 +96,15 @@ impl Shortener {
         }
         report.refused.sort_by_key(|refusal| refusal.0);
         Ok(report)
+    }
+
+    /// The writer copies one link at a time, so that the batch is never in memory twice.
+    fn store_arrivals(&self, arrivals: &mut Vec<Arrival>) -> Result<Vec<Imported>, WriteError> {
+        let shared = Arc::new(std::mem::take(arrivals));
+        let lent = Arc::clone(&shared);
+        let results = self.store.import_each((0..lent.len()).map(move |at| lent[at].link.clone()));
+        *arrivals = Arc::unwrap_or_clone(shared);
+        results
     }
 
     fn link_from(&self, row: &Row, now: Time) -> Result<Link, Problem> {

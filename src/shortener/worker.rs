@@ -10,6 +10,7 @@ type Job = Box<dyn FnOnce() + Send>;
 /// Its queue is bounded by the connections: each waits for its one job.
 pub struct Worker {
     jobs: mpsc::Sender<Job>,
+    pub(super) import_turn: may::sync::Mutex<()>,
 }
 
 impl Worker {
@@ -17,7 +18,7 @@ impl Worker {
         let (jobs, queue) = mpsc::channel::<Job>();
         let work = move || queue.into_iter().for_each(|job| job());
         std::thread::Builder::new().name("scan".into()).spawn(work)?;
-        Ok(Self { jobs })
+        Ok(Self { jobs, import_turn: Default::default() })
     }
 }
 

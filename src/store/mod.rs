@@ -157,7 +157,15 @@ impl Store {
 
     /// Only an exactly equal code is taken. The outcomes are in the links' order.
     pub fn import(&self, links: Vec<Link>) -> Result<Vec<Imported>, WriteError> {
-        self.call(move |writer, reply| reply.send(writer.import(links)))
+        self.import_each(links.into_iter())
+    }
+
+    /// Like `import`. The links are taken from the iterator on the writer's thread.
+    pub fn import_each(
+        &self,
+        links: impl Iterator<Item = Link> + Send + 'static,
+    ) -> Result<Vec<Imported>, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.import_each(links)))
     }
 
     /// Runs `change` on the link's latest version, on the writer's thread.

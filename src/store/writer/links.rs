@@ -7,6 +7,7 @@ use super::{Urgency, Writer};
 use crate::link::{Link, LinkId, State};
 use crate::store::WriteError;
 use crate::store::disk::record::Record;
+use crate::store::pace::Pace;
 use crate::store::reply::Reply;
 use crate::store::table::{DestinationBuffer, Entry, Table};
 
@@ -43,9 +44,18 @@ impl Writer {
 
     /// After an error, some of the links may be stored; importing them again finds them unchanged.
     pub fn import(&mut self, links: Vec<Link>) -> Result<Vec<Imported>, WriteError> {
+        self.import_each(links.into_iter())
+    }
+
+    pub fn import_each(
+        &mut self,
+        links: impl Iterator<Item = Link>,
+    ) -> Result<Vec<Imported>, WriteError> {
         let mut buffer = DestinationBuffer::new();
-        let mut outcomes = Vec::with_capacity(links.len());
+        let mut outcomes = Vec::with_capacity(links.size_hint().0);
+        let mut pace = Pace::start();
         for mut link in links {
+            pace.give_way(&self.state.traffic);
             if self.batch.is_full() {
                 self.commit(Urgency::Ordinary)?;
                 self.maintain();
