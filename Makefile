@@ -24,7 +24,7 @@ UNITS := linklet.service linklet.socket linklet-backup.service linklet-backup.ti
 SETTINGS := $(DESTDIR)/etc/linklet/linklet.toml
 # $(call put,FILE,COMMAND) installs what COMMAND prints, and fails if it does.
 put = install -Dm644 /dev/null "$(1)" && $(2) >"$(1)"
-relocated = sed 's|/usr/\(bin\|share/doc\)/linklet|$(PREFIX)/\1/linklet|g' systemd/$(1)
+relocated = sed -E 's:/usr/(bin|share/doc)/linklet:$(PREFIX)/\1/linklet:g' systemd/$(1)
 
 SUITES := $(wildcard tests/yourls/run tests/proxy/run tests/e2e/run)
 
@@ -79,7 +79,7 @@ $(CARGO_TARGET_DIR)/release/linklet:
 
 install: $(PROGRAM)
 	install -D $(PROGRAM) "$(ROOT)/bin/linklet"
-	$(foreach unit,$(UNITS),$(call put,$(ROOT)/lib/systemd/system/$(unit),$(call relocated,$(unit))) &&) true
+	@$(foreach unit,$(UNITS),$(call put,$(ROOT)/lib/systemd/system/$(unit),$(call relocated,$(unit))) &&) true
 	install -Dm644 systemd/linklet.sysusers "$(ROOT)/lib/sysusers.d/linklet.conf"
 	test -e "$(SETTINGS)" || { $(call put,$(SETTINGS),$(call relocated,linklet.toml)); }
 	$(call put,$(ROOT)/share/man/man1/linklet.1,$(EMULATOR) $(PROGRAM) man)
