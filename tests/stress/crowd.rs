@@ -98,31 +98,42 @@ fn assert_visitors_are_answered(settings: &str, wrapper: &[&str], habits: &[Habi
     server.stop();
     times.sort();
     let (visits, median, slowest) = (times.len(), times[times.len() / 2], times[times.len() - 1]);
-    println!("{habits:?}: {visits} visits, median {median:.1?}, slowest {slowest:.1?}");
+    println!("{wrapper:?}: {visits} visits, median {median:.1?}, slowest {slowest:.1?}");
     assert!(slowest < ANSWER_TIME_MAX);
 }
 
-fn assert_each_crowd_is_harmless(wrapper: &[&str]) {
-    for habits in Habit::ALL.chunks(1).chain([&Habit::ALL[..]]) {
-        assert_visitors_are_answered("", wrapper, habits);
-    }
+fn assert_harmless(habits: &[Habit]) {
+    assert_visitors_are_answered("", &[], habits);
+    assert_visitors_are_answered("", &["prlimit", "--nofile=64"], habits);
 }
 
 #[test]
 #[ignore = "run by tests/stress/run"]
-fn a_visitor_is_answered_within_a_second_at_the_default_settings() {
-    assert_each_crowd_is_harmless(&[]);
+fn a_visitor_is_answered_beside_a_crowd_that_idles() {
+    assert_harmless(&[Habit::Idle]);
 }
 
 #[test]
 #[ignore = "run by tests/stress/run"]
-fn a_visitor_is_answered_within_a_second_under_a_limit_of_64_descriptors() {
-    assert_each_crowd_is_harmless(&["prlimit", "--nofile=64"]);
+fn a_visitor_is_answered_beside_a_crowd_that_trickles() {
+    assert_harmless(&[Habit::TrickleHead, Habit::TrickleBody]);
 }
 
 #[test]
 #[ignore = "run by tests/stress/run"]
-fn a_visitor_is_answered_within_a_second_when_the_whole_crowd_has_a_seat() {
+fn a_visitor_is_answered_beside_a_crowd_that_never_reads() {
+    assert_harmless(&[Habit::NeverRead]);
+}
+
+#[test]
+#[ignore = "run by tests/stress/run"]
+fn a_visitor_is_answered_beside_a_crowd_of_all_kinds() {
+    assert_harmless(&Habit::ALL);
+}
+
+#[test]
+#[ignore = "run by tests/stress/run"]
+fn a_visitor_is_answered_beside_a_crowd_that_is_all_seated() {
     let settings = format!("memory = '512MiB'\nmax_connections = {}", CONNECTIONS + 100);
     // 10,000 unread answers would fill gigabytes of the kernel's buffers.
     assert_visitors_are_answered(&settings, &[], &Habit::ALL[..3]);
