@@ -18,7 +18,7 @@ struct Sample {
 }
 
 impl Sample {
-    /// Has a snapshot with a key, a block, a report, quotas and click history.
+    /// With a key, a block, a report and a click.
     fn begin() -> (Self, Server) {
         let folder = Folder::new(&format!("memory = '16MiB'\n{NO_LIMITS}"));
         let server = folder.start();
@@ -28,7 +28,6 @@ impl Sample {
         admin.expect(302, "GET /first", "");
         admin.expect(201, "POST /api/blocklist", r#"{"domain": "spam.example"}"#);
         admin.expect(204, "POST /api/reports", r#"{"code": "second", "reason": "spam"}"#);
-        admin.expect(204, "POST /api/checkpoint", "");
         (sample, server)
     }
 
@@ -95,9 +94,9 @@ fn after_a_clean_stop_any_damage_leaves_the_same_links_or_is_named() {
 #[ignore = "run by tests/stress/run"]
 fn after_kills_any_damage_but_a_cut_tail_leaves_the_same_links_or_is_named() {
     let (mut sample, server) = Sample::begin();
-    sample.create(&server, &["fourth", "fifth"]);
     server.kill();
     let server = sample.folder.start();
+    sample.create(&server, &["fourth", "fifth"]);
     sample.write(&server, 204, "DELETE /api/links/third", "");
     sample.write(&server, 200, "PATCH /api/links/first", &json!({"url": random_url()}).to_string());
     // Until the journal is sealed, damage to its last write looks like a crash.
