@@ -26,7 +26,7 @@ pub struct MemoryPlan {
     pub memory_bytes: usize,
     pub connections: Capacity,
     pub control_connections: Capacity,
-    metrics_bytes: usize,
+    pub metrics_bytes: usize,
     pub admission: Sizes,
     pub detector_bytes: usize,
     pub history_bytes: usize,
