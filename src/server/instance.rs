@@ -59,8 +59,10 @@ impl Instance {
         let control =
             Server::start(vec![control_listener], control_router, plan.control_connections)?;
         let public = Server::start(listeners, public_router, plan.connections)?;
+        let connections = Box::new(public.connection_gauge());
+        let sources = metrics::Sources { shortener: shortener.clone(), connections };
         Ok(Self {
-            metrics_address: metrics_port.map(|port| port.serve(shortener.clone())).transpose()?,
+            metrics_address: metrics_port.map(|port| port.serve(sources)).transpose()?,
             heartbeat: Heartbeat::start(shortener.clone())?,
             control,
             public,

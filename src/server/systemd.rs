@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use sd_notify::NotifyState;
 
-use crate::http::Listener;
+use crate::http::{self, Listener};
 
 /// How long a start may go without progress.
 const START_EXTENSION: Duration = Duration::from_secs(90);
@@ -71,7 +71,7 @@ pub fn start_watchdog() -> io::Result<()> {
 
 /// A coroutine from another thread reaches the scheduler through the same poll as a request does.
 fn wait_for_scheduler() -> io::Result<()> {
-    may::go!(may::coroutine::Builder::new(), || ())?.wait();
+    http::spawn(|| ())?.wait();
     Ok(())
 }
 
@@ -89,9 +89,9 @@ mod tests {
 
     #[test]
     fn the_watchdog_goes_unfed_while_a_coroutine_holds_the_scheduler() {
-        crate::http::init_runtime();
+        http::init_runtime();
         let ((holding, is_held), (release, released)) = (mpsc::channel(), mpsc::channel());
-        may::go!(move || holding.send(()).map(|()| released.recv()));
+        http::spawn(move || _ = holding.send(()).map(|()| released.recv())).unwrap();
         is_held.recv().unwrap();
         let feeder = thread::spawn(wait_for_scheduler);
         thread::sleep(Duration::from_millis(200));

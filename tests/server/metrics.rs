@@ -65,7 +65,7 @@ fn metrics_answer_while_the_public_port_is_at_its_cap() {
     let (_service, public, metrics) = running("max_connections = 2");
     let held = [connect(&public), connect(&public)];
     held.iter().for_each(|stream| assert_eq!(ask(stream, "GET /healthz", "").0, 200));
-    assert_eq!(scrape(&metrics, "linklet_links"), 0.0);
+    assert_eq!(scrape(&metrics, "linklet_connections"), 2.0);
     // So the scrape took neither's place.
     held.iter().for_each(|stream| assert_eq!(ask(stream, "GET /healthz", "").0, 200));
 }

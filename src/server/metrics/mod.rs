@@ -11,8 +11,8 @@ use std::sync::Arc;
 use may_minihttp::{HttpService, HttpServiceFactory, Request, Response};
 
 use super::ServeError;
-use crate::shortener::Shortener;
 use seats::{Seat, Seats};
+pub use text::Sources;
 
 const PLAIN_TEXT: &str = "Content-Type: text/plain; charset=utf-8";
 const PROMETHEUS_TEXT: &str = "Content-Type: text/plain; version=0.0.4; charset=utf-8";
@@ -26,22 +26,22 @@ impl Port {
     }
 
     /// Serves until the process ends, since may_minihttp can't be stopped.
-    pub fn serve(self, shortener: Arc<Shortener>) -> Result<SocketAddr, ServeError> {
+    pub fn serve(self, sources: Sources) -> Result<SocketAddr, ServeError> {
         let address = self.0.local_addr()?;
         drop(self);
-        let factory = Factory { shortener, seats: Arc::default() };
+        let factory = Factory { sources: Arc::new(sources), seats: Arc::default() };
         factory.start(address).map_err(|error| ServeError::Metrics(address, error))?;
         Ok(address)
     }
 }
 
 struct Factory {
-    shortener: Arc<Shortener>,
+    sources: Arc<Sources>,
     seats: Arc<Seats>,
 }
 
 struct Connection {
-    shortener: Arc<Shortener>,
+    sources: Arc<Sources>,
     seat: Seat,
 }
 
@@ -50,7 +50,7 @@ impl HttpServiceFactory for Factory {
 
     /// May yield, and no connection is accepted meanwhile.
     fn new_service(&self, socket: usize) -> Connection {
-        Connection { shortener: self.shortener.clone(), seat: self.seats.take(socket as RawFd) }
+        Connection { sources: self.sources.clone(), seat: self.seats.take(socket as RawFd) }
     }
 }
 
@@ -60,7 +60,7 @@ impl HttpService for Connection {
         let path = request.path().split('?').next().unwrap_or_default();
         match (request.method(), path) {
             ("GET" | "HEAD", "/metrics") => {
-                response.header(PROMETHEUS_TEXT).body_vec(text::render(&self.shortener).into());
+                response.header(PROMETHEUS_TEXT).body_vec(text::render(&self.sources).into());
             }
             ("GET" | "HEAD", "/healthz") => response.header(PLAIN_TEXT).body("ok\n"),
             ("GET" | "HEAD", _) => {

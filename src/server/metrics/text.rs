@@ -1,17 +1,25 @@
 //! The metrics, in Prometheus's text format. Their names are permanent.
 
 use std::fmt::{Display, Write};
+use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::shortener::{Shortener, Status};
 
-pub fn render(shortener: &Shortener) -> String {
+pub struct Sources {
+    pub shortener: Arc<Shortener>,
+    /// How many connections the public port has open.
+    pub connections: Box<dyn Fn() -> usize + Send + Sync>,
+}
+
+pub fn render(Sources { shortener, connections }: &Sources) -> String {
     let status = shortener.status();
     let mut text = Text::default();
     let version = concat!("{version=\"", env!("CARGO_PKG_VERSION"), "\"}");
     text.add("linklet_build_info", version, "The running version.", 1);
+    text.put("linklet_connections", "Open connections of the public port.", connections());
     add_traffic(&mut text, &status);
     add_store(&mut text, &status);
     add_process(&mut text, &status);
