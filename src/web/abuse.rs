@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::text::{Count, Moment, Sentence, clip};
+use super::text::{Count, Moment, Sentence, clip, without_https};
 use super::{Frame, Paged};
 use crate::abuse::Alert;
 use crate::link::Time;
@@ -125,7 +125,7 @@ pub struct Sample {
 impl From<Sweep> for Sample {
     fn from(sweep: Sweep) -> Self {
         let links = sweep.listed.into_iter().take(CAMPAIGN_LINKS_MAX);
-        let links = links.map(|(code, url)| (code, clip(&url, URL_CHARS_MAX / 2)));
+        let links = links.map(|(code, url)| (code, clip(without_https(&url), URL_CHARS_MAX / 2)));
         Self { count: sweep.count.into(), links: links.collect() }
     }
 }

@@ -1,23 +1,29 @@
 //! The dashboard's pages about links.
 
+use std::fmt::{self, Display, Formatter};
+
 use askama::Template;
+use askama::filters::HtmlSafe;
 
 use super::Frame;
 use super::chart::Bars;
 use super::text::{Count, Moment, Sentence, Share, clip, date, exact, without_https};
 use crate::clicks::LinkStats;
-use crate::link::{Link, State, Time};
-use crate::shortener::{Cause, Filter, LinkView, Problem};
+use crate::link::{Link, LinkId, State, Time};
+use crate::shortener::{Cause, Filter, LinkView, Page, Problem};
 
+/// With the rest of the page and its assets, this stays under 60 KB.
+const ROWS_BYTES_MAX: usize = 26_000;
 const ROW_CHARS_MAX: usize = 90;
 const ROW_TAGS_MAX: usize = 3;
+const DESTINATION_CHARS_MAX: usize = 200;
 const DAY_SECONDS: u64 = 86_400;
 
 #[derive(Template)]
 #[template(path = "links.html", config = "src/web/askama.toml")]
 pub struct List {
     pub frame: Frame,
-    pub rows: Vec<Row>,
+    pub rows: Rows,
     pub filter: Filter,
     /// The queries of the first page, unless this is it, and of the next.
     pub newest: Option<String>,
@@ -26,10 +32,53 @@ pub struct List {
 }
 
 impl List {
-    fn is_filtered(&self) -> bool {
-        let Filter { search, tag, owner, state, flagged } = &self.filter;
-        search.is_some() || tag.is_some() || owner.is_some() || state.is_some() || flagged.is_some()
+    fn has_filters(&self) -> bool {
+        let Filter { search: _, tag, owner, state, flagged } = &self.filter;
+        tag.is_some() || owner.is_some() || state.is_some() || flagged.is_some()
     }
+}
+
+/// The rows of the list as markup, so that their size is known before they are sent.
+pub struct Rows(String);
+
+impl Rows {
+    /// As many of the links as keep the page light, and the link that the next page starts with.
+    pub fn of(frame: &Frame, page: Page, now: Time) -> (Self, Option<LinkId>) {
+        let mut rows = String::new();
+        for view in &page.links {
+            let (link, start) = (&view.link, rows.len());
+            let (clicks, created) = (Count(link.clicks), Moment { time: link.created_at, now });
+            let row = Row { frame, view, code: link.code.as_str(), clicks, created };
+            row.render_into(&mut rows).expect("a String takes any text");
+            if start > 0 && rows.len() > ROWS_BYTES_MAX {
+                rows.truncate(start);
+                return (Self(rows), Some(link.id));
+            }
+        }
+        (Self(rows), page.next)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Display for Rows {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl HtmlSafe for Rows {}
+
+#[derive(Template)]
+#[template(path = "link_row.html", config = "src/web/askama.toml")]
+struct Row<'a> {
+    frame: &'a Frame,
+    view: &'a LinkView,
+    code: &'a str,
+    clicks: Count,
+    created: Moment,
 }
 
 pub struct ShortLink {
@@ -45,37 +94,6 @@ impl ShortLink {
         let address = view.short_url.split_once("://").map_or("", |parts| parts.1);
         let base = address.rsplitn(code.split('/').count() + 1, '/').last().unwrap_or_default();
         Self { start: format!("{base}/"), url: view.short_url.clone(), code }
-    }
-}
-
-pub struct Row {
-    short: ShortLink,
-    title: Option<String>,
-    destination: String,
-    tags: Vec<String>,
-    more_tags: usize,
-    owner: Option<String>,
-    state: State,
-    is_flagged: bool,
-    clicks: Count,
-    created: Moment,
-}
-
-impl Row {
-    pub fn new(view: LinkView, now: Time) -> Self {
-        let link = &view.link;
-        Self {
-            short: ShortLink::of(&view),
-            title: link.title.as_ref().map(|title| clip(title.as_str(), ROW_CHARS_MAX)),
-            destination: clip(without_https(link.destination.as_str()), ROW_CHARS_MAX),
-            tags: link.tags.iter().take(ROW_TAGS_MAX).map(String::from).collect(),
-            more_tags: link.tags.iter().len().saturating_sub(ROW_TAGS_MAX),
-            state: view.state,
-            is_flagged: link.alert.is_some(),
-            clicks: Count(link.clicks),
-            created: Moment { time: link.created_at, now },
-            owner: view.owner_name,
-        }
     }
 }
 
@@ -123,7 +141,10 @@ impl Form {
             (Cause::InvalidRequest, Some((_, name))) => name,
             _ => "url",
         };
-        (at_fault == field).then(|| problem.into())
+        // The message calls a field by its name in the API, and the form by its label.
+        let message = (problem.message.replace("`expires_at`", "the last day"))
+            .replace("`max_clicks`", "the click limit");
+        (at_fault == field).then(|| (&problem.cause.because(message)).into())
     }
 }
 
@@ -142,6 +163,7 @@ pub struct Detail {
     view: LinkView,
     now: Time,
     days: Bars,
+    days_shown: u64,
     first_day: String,
     stats: LinkStats,
     pub form: Form,
@@ -154,7 +176,8 @@ impl Detail {
         let today = now.unix() / DAY_SECONDS;
         let has_older =
             stats.days.first().is_some_and(|day| day.0.unix() / DAY_SECONDS + 30 <= today);
-        let first = today.saturating_sub(if has_older { 89 } else { 29 });
+        let days_shown = if has_older { 90 } else { 30 };
+        let first = today.saturating_sub(days_shown - 1);
         let midnight = |day| Time::from_unix(day * DAY_SECONDS).unwrap_or_default();
         let days = (first..=today).map(midnight).map(|day| {
             let clicks = stats.days.iter().find(|counted| counted.0 == day).map_or(0, |day| day.1);
@@ -165,6 +188,7 @@ impl Detail {
             short: ShortLink::of(&view),
             form: Form::of(&view.link),
             days: Bars::new("click", days),
+            days_shown,
             first_day: date(midnight(first)),
             view,
             now,
@@ -184,7 +208,7 @@ impl Detail {
     }
 
     fn destination(&self) -> String {
-        clip(self.view.link.destination.as_str(), 200)
+        clip(self.view.link.destination.as_str(), DESTINATION_CHARS_MAX)
     }
 
     fn created(&self) -> Moment {
@@ -230,6 +254,15 @@ impl Detail {
 #[derive(Template)]
 #[template(path = "link_delete.html", config = "src/web/askama.toml")]
 pub struct Delete {
-    pub frame: Frame,
-    pub row: Row,
+    frame: Frame,
+    code: String,
+    destination: String,
+    clicks: Count,
+}
+
+impl Delete {
+    pub fn new(frame: Frame, link: Link) -> Self {
+        let destination = clip(link.destination.as_str(), DESTINATION_CHARS_MAX);
+        Self { frame, code: link.code.to_string(), destination, clicks: Count(link.clicks) }
+    }
 }

@@ -9,6 +9,7 @@ use bytesize::ByteSize;
 use super::Frame;
 use super::chart::Bars;
 use super::text::{Count, Moment, Share, span};
+use crate::config::Access;
 use crate::link::Time;
 use crate::shortener::{BusyClient, Counts, Status, Window};
 
@@ -25,6 +26,7 @@ pub struct Overview {
     pub frame: Frame,
     pub now: Time,
     pub status: Status,
+    pub access: Access,
     pub window: Window,
     pub activity: Vec<Counts>,
     pub clients: Vec<BusyClient>,
@@ -118,6 +120,14 @@ impl Overview {
 
     fn started(&self) -> Moment {
         Moment { time: self.status.started_at, now: self.now }
+    }
+
+    fn audience(&self) -> &'static str {
+        match self.access {
+            Access::Public => "anyone",
+            Access::LocalTrial => "keys, and this machine",
+            Access::Private => "keys only",
+        }
     }
 
     fn memory(&self) -> ByteSize {

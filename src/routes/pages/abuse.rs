@@ -81,7 +81,7 @@ fn page(exchange: &mut Exchange) -> Result<Abuse, Problem> {
     let reports = shortener.reports().map(|report| ReportRow::new(report, now));
     let reports = Paged::new(
         reports,
-        shortener.status().open_reports,
+        shortener.open_reports(),
         count_in(&mut query, "reports")?,
         PAGE_CASES_MAX,
     );

@@ -9,7 +9,7 @@ use crate::routes::api::links::{cursor_in, draft_in_form, filter_in};
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::shortener::{Draft, Filter, LinkView, Problem, Selection, Shortened};
-use crate::web::links::{Delete, Detail, Form, List, New, Row};
+use crate::web::links::{Delete, Detail, Form, List, New, Rows};
 
 const PAGE_LINKS_MAX: usize = 25;
 
@@ -18,11 +18,13 @@ pub fn list(exchange: &mut Exchange) -> Answer {
     let mut query = Fields::of_query(exchange.request)?;
     let (filter, cursor) = (filter_in(&mut query)?, cursor_in(&mut query)?);
     let found = exchange.shortener.list(&exchange.caller, &filter, cursor, PAGE_LINKS_MAX);
+    let frame = frame(exchange);
+    let (rows, next) = Rows::of(&frame, found, exchange.time());
     let page = List {
-        frame: frame(exchange),
-        rows: found.links.into_iter().map(|view| Row::new(view, exchange.time())).collect(),
+        frame,
+        rows,
         newest: cursor.map(|_| query_for(&filter, None)),
-        older: found.next.map(|next| query_for(&filter, Some(next))),
+        older: next.map(|next| query_for(&filter, Some(next))),
         filter,
         has_deleted: query.take("done").is_some(),
     };
@@ -71,8 +73,8 @@ pub fn edit(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn confirm_delete(exchange: &mut Exchange) -> Answer {
-    let row = Row::new(named_link(exchange)?, exchange.time());
-    reply::page(exchange, &Delete { frame: frame(exchange), row })
+    let page = Delete::new(frame(exchange), named_link(exchange)?.link);
+    reply::page(exchange, &page)
 }
 
 pub fn delete(exchange: &mut Exchange) -> Answer {

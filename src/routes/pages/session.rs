@@ -113,7 +113,7 @@ fn is_dashboard_path(next: &str) -> bool {
 fn set_cookie(exchange: &mut Exchange, token: &str, life_seconds: u64) {
     let path = Some(exchange.router.base_path.as_str()).filter(|path| !path.is_empty());
     let cookie = format!(
-        "{}={token}; Path={}; Max-Age={life_seconds}; HttpOnly; SameSite=Lax{}",
+        "{}={token}; Max-Age={life_seconds}; HttpOnly; SameSite=Lax; Path={}{}",
         cookie_name(exchange),
         path.unwrap_or("/"),
         if is_secure(exchange) { "; Secure" } else { "" },
