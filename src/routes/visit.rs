@@ -14,6 +14,8 @@ use crate::shortener::{Outcome, Problem, Redirect, Visitor};
 /// Room for the longest code before its accents are composed.
 type Decoded = heapless::Vec<u8, { 3 * CODE_BYTES_MAX }>;
 
+// Not inlined, so that its 3 KiB of buffers are not on the stack under every other handler.
+#[inline(never)]
 pub fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
     let request = exchange.request;
     let visitor = match request.method() {

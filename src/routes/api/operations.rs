@@ -50,8 +50,11 @@ pub fn status(exchange: &mut Exchange) -> Answer {
 
 pub fn import(exchange: &mut Exchange) -> Answer {
     exchange.take_heavy_turn();
-    let batch: wire::Import = input::json(exchange.request)?;
-    let report = exchange.shortener.import(batch.links.0, batch.dry_run)?;
+    let report = {
+        let _turn = exchange.shortener.import_turn();
+        let batch: wire::Import = input::json(exchange.request)?;
+        exchange.shortener.import(batch.links.0, batch.dry_run)?
+    };
     let refused = report.refused.into_iter().map(|(index, problem)| wire::RefusedRow {
         index,
         error: status_and_name(problem.cause).1.into(),
