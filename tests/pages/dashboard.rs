@@ -50,11 +50,12 @@ fn a_banner_says_when_storage_is_failing() {
     let site = Site::open();
     let (browser, program) = site.member("root", true);
     assert!(!browser.page("/admin").contains("Storage is failing"));
-    let (data, elsewhere) = (site.folder.path().join("data"), site.folder.path().join("moved"));
-    std::fs::rename(&data, &elsewhere).unwrap();
+    // A checkpoint starts the journal's next file, and can't while a folder has its name.
+    let obstacle = site.folder.path().join("data/journal-0000000002");
+    std::fs::create_dir(&obstacle).unwrap();
     program.post("/api/checkpoint", json!({})).refused(503, "storage_unavailable");
     let page = browser.page("/admin");
-    std::fs::rename(&elsewhere, &data).unwrap();
+    std::fs::remove_dir(&obstacle).unwrap();
     assert_shows(&page, "Storage is failing");
 }
 
