@@ -12,13 +12,13 @@ use crate::store::{KEYS_MAX, SCRATCH_BYTES};
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
-/// The resident pages of the program and its libraries, threads' stacks and the allocator's slack.
-const PROGRAM_BYTES: usize = 5 * MIB + 512 * KIB;
+/// Every page of the program and its libraries, threads' stacks and the allocator's slack.
+const PROGRAM_BYTES: usize = 7 * MIB + 512 * KIB;
 /// What handlers parse and build: one import batch, and a few large links or pages of a list.
 const HANDLERS_BYTES: usize = MIB;
 /// The metrics port's four connections: 68 KiB of buffers and a stack each.
 const METRICS_BYTES: usize = 400 * KIB;
-const TABLE_BYTES_MIN: usize = 2 * MIB;
+const TABLE_BYTES_MIN: usize = MIB + 768 * KIB;
 
 /// Each part's share of `memory`. The links get what the others leave.
 #[derive(Clone)]
@@ -89,7 +89,7 @@ impl MemoryPlan {
     fn divide(settings: &Settings, memory_bytes: usize, listed_domains: usize) -> Self {
         // The parts grow evenly and slowly, so that more `memory` never holds fewer links.
         let mib = memory_bytes / MIB;
-        let connections = (4 * mib).min(64 + 2 * mib).min(1_024);
+        let connections = (4 * mib - 32).min(32 + 2 * mib).min(1_024);
         let width = (640 * (mib - 3)).min(131_072);
         let detector_kib = (24 * mib - 128).min(2_048);
         let history_kib = (48 * mib - 512).min(4_096);

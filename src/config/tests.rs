@@ -77,6 +77,22 @@ fn the_shares_add_up_and_more_memory_never_holds_fewer_links() {
     }
 }
 
+/// A store that is full must still open after an upgrade, so these may only rise.
+#[test]
+fn the_links_keep_the_share_that_releases_have_given_them() {
+    let mut settings = load("").unwrap();
+    for (mib, table_bytes) in [(16, 2_457_076), (32, 15_146_484), (96, 70_622_708)] {
+        settings.memory_bytes = mib << 20;
+        assert!(MemoryPlan::new(&settings).unwrap().table_bytes >= table_bytes, "at {mib} MiB");
+    }
+}
+
+#[test]
+fn the_least_memory_has_room_for_metrics() {
+    let settings = load("memory = '16MiB'\nmetrics_listen = '127.0.0.1:9180'").unwrap();
+    assert!(MemoryPlan::new(&settings).is_ok());
+}
+
 #[test]
 fn a_plan_that_does_not_fit_names_the_memory_that_would() {
     let mut settings = load("memory = '16MiB'\nmax_connections = 2000").unwrap();
