@@ -17,6 +17,7 @@ pub mod http;
 pub mod limit;
 #[doc(hidden)]
 pub mod link;
+mod lock;
 #[doc(hidden)]
 pub mod routes;
 #[doc(hidden)]

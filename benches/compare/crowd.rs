@@ -20,6 +20,8 @@ const SUFFIXES: &str = "ac aero ar at au bd bg biz br by ca ch cloud cn co com c
     es eu fi fr gov gr hk hu id il in info io ir it jp kr la link me mx my net nl no nz org ph pk \
     pl pro pt ro ru se sg site sk th to tr tw ua uk us vn xyz za рф 中国 香港 ไทย";
 
+const ATTEMPTS_MAX: usize = 10;
+
 pub fn peak_memory(fixture: &Fixture, report: &mut Report) {
     for memory_mib in [16, 32, 96] {
         let site = Site::new();
@@ -27,7 +29,9 @@ pub fn peak_memory(fixture: &Fixture, report: &mut Report) {
         let planned = |name: &str| plan[name].as_u64().unwrap() as usize;
         let server = site.start(memory_mib);
         let key = server.key();
-        let client = || Client { agent: agent(), address: server.address, key: &key };
+        let cookie = sign_in(server.address, &key);
+        let client =
+            || Client { agent: agent(), address: server.address, key: &key, cookie: &cookie };
         let file = fixture.import_file(planned("links_capacity") / 2);
         client().fill_registry();
 
@@ -52,10 +56,18 @@ pub fn peak_memory(fixture: &Fixture, report: &mut Report) {
     }
 }
 
+fn sign_in(address: SocketAddr, key: &str) -> String {
+    let response =
+        agent().post(format!("http://{address}/admin/sign-in")).send_form([("key", key)]);
+    let cookie = response.unwrap().headers()["set-cookie"].to_str().unwrap().to_owned();
+    cookie.split(';').next().unwrap().into()
+}
+
 struct Client<'a> {
     agent: ureq::Agent,
     address: SocketAddr,
     key: &'a str,
+    cookie: &'a str,
 }
 
 impl Client<'_> {
@@ -88,6 +100,9 @@ impl Client<'_> {
         }
         self.send("GET", &format!("/%C3%A9{number}"), "");
         self.send("GET", &format!("/%C3%A9{number}+"), "");
+        let page = format!("/admin/link?code=%C3%A9{number}");
+        assert_eq!(self.send("GET", &page, ""), 200, "{page}");
+        self.send("POST", &page, &format!("url=https://bücher.example/{number}&tags=a,b"));
         self.send("PATCH", &at, r#"{"expires_in": "7d", "max_clicks": 5}"#);
         self.send("POST", &format!("/%C3%A9{number}"), "");
         self.send("GET", "/api/links?limit=1000", "");
@@ -104,13 +119,17 @@ impl Client<'_> {
         for suffix in SUFFIXES.split_whitespace().skip(number % 8).step_by(8) {
             let url = format!("https://pаypal-{number}.co.{suffix}/login");
             self.send("POST", "/api/shorten", &json!({ "url": url }).to_string());
+            self.send("POST", "/", &format!("url={url}/"));
+            self.send("POST", "/admin/new", &format!("url={url}?"));
         }
         let yourls = format!("/yourls-api.php?signature={}&format=xml&action=", self.key);
         self.send("POST", &format!("{yourls}shorturl"), &format!("url=https://b.example/{number}"));
         self.send("GET", &format!("/{}", link.code), "");
-        for path in "/ /admin /api/openapi.json /api/status /api/alerts /api/top-clients \
+        for path in
+            "/ /-/style.css /-/script.js /admin /admin/live /admin/links /admin/abuse /admin/keys \
+                     /api/openapi.json /api/status /api/alerts /api/top-clients \
                      /api/keys /api/blocklist /api/reports"
-            .split_whitespace()
+                .split_whitespace()
         {
             self.send("GET", path, "");
         }
@@ -133,16 +152,24 @@ impl Client<'_> {
 
     /// Gives the status. A refusal takes its way through the program too.
     fn send(&self, method: &str, path: &str, body: &str) -> u16 {
+        // A large request that waits too long for a buffer is told to come back.
+        let mut statuses = (0..ATTEMPTS_MAX).map(|_| self.send_once(method, path, body));
+        let status = statuses.find(|status| *status != 503).unwrap_or(503);
+        assert!(status < 500 || status == 507, "{method} {path}: {status}");
+        status
+    }
+
+    fn send_once(&self, method: &str, path: &str, body: &str) -> u16 {
         let request = ureq::http::Request::builder()
             .method(method)
             .uri(format!("http://{}{path}", self.address))
             .header("X-API-Key", self.key)
+            .header("Cookie", self.cookie)
             .header("X-Forwarded-For", Ipv4Addr::from_bits(fastrand::u32(..)).to_string());
         let response = self.agent.run(request.body(body).unwrap());
         let response = response.unwrap_or_else(|error| panic!("{method} {path}: {error}"));
         let status = response.status().as_u16();
         std::io::copy(&mut response.into_body().into_reader(), &mut std::io::sink()).unwrap();
-        assert!(status < 500 || status == 507, "{method} {path}: {status}");
         status
     }
 }

@@ -60,6 +60,8 @@ impl Site {
         let (address, config) = (free_address(), self.path("linklet.toml"));
         let (listen, memory) = (format!("--listen={address}"), format!("--memory={memory_mib}MiB"));
         let arguments = ["serve", &listen, &memory, "--config", config.to_str().unwrap()];
+        // The kernel maps cached pages around each one used, so a cold program would look smaller.
+        std::io::copy(&mut fs::File::open(program()).unwrap(), &mut std::io::sink()).unwrap();
         let mut process = Process::server(program(), &arguments, &self.path("log"));
         if process.wait_until(|| agent().get(format!("http://{address}/healthz")).call().is_ok()) {
             return Some(Server { process, address, site: self });

@@ -116,8 +116,12 @@ impl Detector {
         if sighting.is_none() {
             signals.push(Signal::new(Rule::ManyDomains, request.client, None, site.domain));
         }
-        let readings: SmallVec<[_; 20]> =
-            signals.iter().map(|&signal| self.read(signal, request)).collect();
+        let keys: SmallVec<[_; 20]> =
+            signals.iter().map(|signal| self.keys_of(signal, request)).collect();
+        let mut readings = SmallVec::<[_; 20]>::new();
+        readings.extend(
+            signals.iter().zip(&keys).map(|(&signal, &keys)| self.read(signal, keys, request)),
+        );
         let mut findings: Vec<_> = (readings.iter().filter(|reading| reading.is_tripped))
             .map(|reading| Finding {
                 trace: reading.trace(request),
@@ -153,16 +157,25 @@ impl Detector {
         }
     }
 
-    fn read<'a>(&self, signal: Signal<'a>, request: Request) -> Reading<'a> {
+    /// Of the signal's bucket, and of its member.
+    fn keys_of(&self, signal: &Signal<'_>, request: Request) -> (Key, Option<Key>) {
+        let key = self.bucket_key(signal.rule, request.client_in(signal.scope), signal.family);
+        (key, signal.member.map(|member| self.members.key([key.0, member, 0])))
+    }
+
+    fn read<'a>(
+        &self,
+        signal: Signal<'a>,
+        (key, member_key): (Key, Option<Key>),
+        request: Request,
+    ) -> Reading<'a> {
         let mut thresholds = signal.rule.thresholds(signal.scope, request.owner.is_some());
         if signal.scope == Scope::Client && matches!(signal.rule, Rule::ManyHosts | Rule::SameWord)
         {
             let speedup = (self.volume(request).1.level - BUSY_LINKS) / BUSY_LINKS_PER_SPEEDUP;
             thresholds.drain_seconds /= (speedup as u16).max(1);
         }
-        let key = self.bucket_key(signal.rule, request.client_in(signal.scope), signal.family);
         let bucket = self.buckets.get(key).unwrap_or_default().at(request.now);
-        let member_key = signal.member.map(|member| self.members.key([key.0, member, 0]));
         let member = member_key.and_then(|key| self.members.get(key));
         let is_tripped = !signal.is_spared
             && match member {

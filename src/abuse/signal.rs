@@ -11,11 +11,15 @@ use super::rule::{Rule, Scope};
 const PATH_BYTES_MIN: usize = 6;
 const PATH_BYTES_MAX: usize = 256;
 /// Unrelated sites have paths made of only these: the defaults of common web software.
-const GENERIC_PATH_WORDS: &str = "about app archive archives article articles asp aspx blog book \
-    category cfm contact content default doc docs download en faq forum forums getting guide home \
-    htm html index item jsp latest learn main master news page pages php policy post posts privacy \
-    product products search service shop showthread stable started store story terms tutorial us \
-    view viewtopic wiki";
+#[rustfmt::skip]
+const GENERIC_PATH_WORDS: &[&str] = &[
+    "about", "app", "archive", "archives", "article", "articles", "asp", "aspx", "blog", "book",
+    "category", "cfm", "contact", "content", "default", "doc", "docs", "download", "en", "faq",
+    "forum", "forums", "getting", "guide", "home", "htm", "html", "index", "item", "jsp", "latest",
+    "learn", "main", "master", "news", "page", "pages", "php", "policy", "post", "posts", "privacy",
+    "product", "products", "search", "service", "shop", "showthread", "stable", "started", "store",
+    "story", "terms", "tutorial", "us", "view", "viewtopic", "wiki",
+];
 
 /// One family of a destination, under one rule.
 #[derive(Clone, Copy)]
@@ -133,7 +137,7 @@ fn distinctive_path(destination: &str) -> Option<&str> {
     let is_one_word = !stem.is_empty() && stem.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_generic = |word: &str| {
         word.len() <= 1
-            || GENERIC_PATH_WORDS.split(' ').any(|generic| generic.eq_ignore_ascii_case(word))
+            || GENERIC_PATH_WORDS.iter().any(|generic| generic.eq_ignore_ascii_case(word))
     };
     let is_common = path.len() < PATH_BYTES_MIN
         || is_one_word

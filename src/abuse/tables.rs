@@ -1,5 +1,6 @@
 //! The detector's fixed memory: leaky buckets and sightings, in tables of fingerprints.
 
+use prefetch_index::prefetch_index;
 use siphasher::sip::SipHasher13;
 
 /// The slots that a key may take. With 32-bit fingerprints, one lookup in 5 × 10^8 finds another's.
@@ -40,8 +41,12 @@ impl<T: Entry> Table<T> {
         Self { sets, hasher: SipHasher13::new_with_key(secret) }
     }
 
+    /// Also starts to fetch the key's set, so that the cache misses of several keys overlap.
     pub fn key(&self, parts: [u64; 3]) -> Key {
-        Key(self.hasher.hash(parts.map(u64::to_le_bytes).as_flattened()))
+        let key = Key(self.hasher.hash(parts.map(u64::to_le_bytes).as_flattened()));
+        let set = &self.sets[self.place(key).0];
+        [0, WAYS / 2, WAYS - 1].into_iter().for_each(|way| prefetch_index(set, way));
+        key
     }
 
     pub fn get(&self, key: Key) -> Option<T> {

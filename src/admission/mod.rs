@@ -8,7 +8,7 @@ mod sizes;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use siphasher::sip128::SipHasher13;
 
@@ -18,6 +18,7 @@ use crate::limit::sketches::Sketches;
 use crate::limit::top::Top;
 use crate::limit::{Decision, Now};
 use crate::link::KeyId;
+use crate::lock::lock;
 pub use address::Address;
 use keys::Keys;
 pub use policies::Policies;
@@ -151,8 +152,7 @@ impl Admission {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        // Counters are valid whatever their values, so a panic elsewhere needn't end all requests.
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 

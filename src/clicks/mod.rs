@@ -14,9 +14,10 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use crate::link::{LinkId, Time};
+use crate::lock::lock;
 pub use bots::is_bot;
 use days::{DayRing, Page, Tally};
 use slots::Slots;
@@ -146,8 +147,7 @@ impl History {
     }
 
     fn lock(&self) -> MutexGuard<'_, Pool> {
-        // Statistics are not worth failing a redirect for.
-        self.pool.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.pool)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::lock;
+use crate::lock::lock;
 
 /// Left for files, listeners and the scheduler, so that clients can't keep the journal from opening.
 const RESERVED: u64 = 40;

@@ -51,8 +51,3 @@ pub trait Handler: Send + Sync + 'static {
     /// Runs on a coroutine, and may yield. A panic becomes a 500.
     fn respond(&self, request: &Request<'_>, response: &mut Response<'_>);
 }
-
-/// Locks state that every update leaves whole, so that one panic doesn't fail every connection.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -289,6 +289,19 @@ impl io::Write for BodyWriter<'_, '_> {
         Ok(len)
     }
 
+    /// A serialiser writes a few bytes at a time, and nearly all of them just fit.
+    #[inline(never)]
+    fn write_all(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        if matches!(self.0.stage, Stage::Gathering(_)) && bytes.len() <= self.0.output.room() {
+            self.0.output.push(bytes);
+            return Ok(());
+        }
+        while !bytes.is_empty() {
+            bytes = &bytes[self.write(bytes)?..];
+        }
+        Ok(())
+    }
+
     /// Sends what has been written now, which makes the response chunked.
     fn flush(&mut self) -> io::Result<()> {
         match self.0.stage {

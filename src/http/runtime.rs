@@ -8,7 +8,7 @@ use may::io::{CoIo, WaitIo};
 use may::sync::Blocker;
 use rustix::event::{EventfdFlags, eventfd};
 
-use super::lock;
+use crate::lock::lock;
 
 /// Only the pages that a coroutine touches are resident.
 const STACK_BYTES: usize = if cfg!(debug_assertions) { 1 << 20 } else { 256 << 10 };

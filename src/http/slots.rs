@@ -14,7 +14,8 @@ use super::capacity::Capacity;
 use super::large::{Loans, Pools};
 use super::request::Peer;
 use super::runtime::{Turns, park};
-use super::{lock, ticker};
+use super::ticker;
+use crate::lock::lock;
 
 const REQUEST_TIME_MAX: Duration = Duration::from_secs(10);
 const IDLE_TIME_MAX: Duration = Duration::from_secs(75);

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::{Condvar, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use super::lock;
+use crate::lock::lock;
 
 /// An idle process wakes this often, and a deadline is enforced at most this late.
 const PERIOD: Duration = Duration::from_secs(1);

@@ -2,31 +2,31 @@
 
 use std::ffi::{c_int, c_void};
 
-/// Call it before any thread starts.
-pub fn restrain_allocator() {
-    // A huge page would make 2 MiB of a stack or a heap resident for the sake of a few bytes.
-    if let Err(error) = rustix::thread::disable_transparent_huge_pages(true) {
-        log::debug!("transparent huge pages stay on: {error}");
-    }
-    #[cfg(target_env = "gnu")]
-    restrain_glibc();
-}
-
 /// By default each thread keeps a heap as large as its own peak, and freeing one large block
 /// makes glibc hold on to twice as much from then on. Setting a threshold stops that.
-#[cfg(target_env = "gnu")]
+/// Call it before any thread starts.
 #[allow(unsafe_code, reason = "only libc has mallopt")]
-fn restrain_glibc() {
+pub fn restrain_allocator() {
+    #[cfg(target_env = "gnu")]
     for (option, value) in [(libc::M_ARENA_MAX, 1), (libc::M_MMAP_THRESHOLD, 128 << 10)] {
         // SAFETY: it takes two numbers, and no other thread is allocating yet.
         unsafe { libc::mallopt(option, value) };
     }
 }
 
+/// Call it once the tables are allocated.
+pub fn settle() {
+    // From here on, a huge page would make 2 MiB resident for the sake of a few bytes.
+    if let Err(error) = rustix::thread::disable_transparent_huge_pages(true) {
+        log::debug!("transparent huge pages stay on: {error}");
+    }
+    release_startup_code();
+}
+
 /// Lets go of the code that only starting needed: the linker's, the arguments' and the settings'.
 /// The kernel maps a page again, from its cache, when it is next used.
 #[allow(unsafe_code, reason = "only libc lists the program's segments")]
-pub fn release_startup_code() {
+fn release_startup_code() {
     unsafe extern "C" fn release(
         object: *mut libc::dl_phdr_info,
         _: usize,

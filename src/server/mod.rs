@@ -57,7 +57,7 @@ pub fn serve(source: &Source) -> Result<(), ServeError> {
     let clock = Arc::new(SystemClock::default());
     let instance = Instance::start_on(passed, &settings, clock, systemd::start_extender())?;
     systemd::start_watchdog()?;
-    footprint::release_startup_code();
+    footprint::settle();
     let listening = greet(&instance);
     systemd::ready(&listening);
     for _ in signals.forever().take_while(|signal| *signal == SIGHUP) {

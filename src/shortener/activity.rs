@@ -3,7 +3,8 @@
 
 use std::time::Duration;
 
-use super::{Counts, Shortener, lock};
+use super::{Counts, Shortener};
+use crate::lock::lock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Window {

@@ -5,9 +5,10 @@ use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError};
 
-use super::{Caller, Cause, Problem, Shortener, lock};
+use super::{Caller, Cause, Problem, Shortener};
 use crate::abuse::{Alert, Detector, Source, Verdict};
 use crate::link::{AlertId, Destination, Time};
+use crate::lock::lock;
 use crate::store::{Store, WriteError};
 
 /// On disk: never change or reuse it.

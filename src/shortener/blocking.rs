@@ -1,10 +1,11 @@
 //! Which destinations are refused, and which existing links are stopped, by their domain.
 
 use super::problem::when_full;
-use super::{Cause, Problem, Shortener, lock};
+use super::{Cause, Problem, Shortener};
 use crate::abuse::{BlocklistError, Domain, DomainError, DomainSet, FileBlocklist};
 use crate::config::AbuseSettings;
 use crate::link::{Destination, State, host_of};
+use crate::lock::lock;
 use crate::store::{BLOCKS_MAX, Store};
 
 #[derive(Default)]

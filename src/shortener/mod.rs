@@ -24,7 +24,7 @@ mod visit;
 mod worker;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use activity::Window;
@@ -51,6 +51,7 @@ use crate::admission::Admission;
 use crate::clicks::History;
 use crate::config::{Access, MemoryPlan, RedirectSettings, Settings};
 use crate::link::{DestinationRules, Time};
+use crate::lock::lock;
 use crate::store::table::DestinationBuffer;
 use crate::store::{self, OpenError, Store};
 
@@ -232,9 +233,4 @@ impl Policy {
             tiers: settings.limits.tiers.keys().cloned().collect(),
         })
     }
-}
-
-/// A panic in one handler is a 500 for that request, and must not fail every later one.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,8 +4,9 @@ use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::Arc;
 
 use super::links::find;
-use super::{Cause, Problem, Shortener, lock};
+use super::{Cause, Problem, Shortener};
 use crate::link::{AlertId, LinkId, State};
+use crate::lock::lock;
 use crate::store::table::{DestinationBuffer, Direction, Entry};
 
 const ALL_IDS: Ids = LinkId(0)..=LinkId(u32::MAX);

@@ -3,9 +3,10 @@
 use smallvec::SmallVec;
 
 use super::listing::footprint;
-use super::{Cause, LinkView, Problem, Shortener, lock};
+use super::{Cause, LinkView, Problem, Shortener};
 use crate::clicks::Visit;
 use crate::link::{Code, LinkId, State, Time};
+use crate::lock::lock;
 use crate::store::table::{Entry, Table};
 
 /// What a sentence leaves on the end of a URL. No code ends in one of these.

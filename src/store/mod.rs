@@ -24,7 +24,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub use agenda::Status;
@@ -48,6 +48,7 @@ use self::table::{Direction, Entry, Table};
 use self::threads::{QUEUED_MAX, Threads};
 use self::writer::Writer;
 use crate::link::{KeyId, Link, LinkId};
+use crate::lock::lock;
 
 /// The store without its threads, for tests that step it over a disk of their own.
 pub mod stepped {
@@ -277,10 +278,4 @@ fn locked(directory: Directory) -> Result<Directory, OpenError> {
 fn random() -> io::Result<fastrand::Rng> {
     let seed = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
     Ok(fastrand::Rng::with_seed(seed))
-}
-
-/// A panic in a handler that held a lock must not stop the store; one in the writer ends the
-/// process.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

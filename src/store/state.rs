@@ -7,8 +7,9 @@ use super::agenda::Agenda;
 use super::disk::record::Record;
 use super::pace::{Pace, Traffic};
 use super::table::{Direction, Entry, Full, PageCopy, Table};
-use super::{Registry, Section, lock};
+use super::{Registry, Section};
 use crate::link::LinkId;
+use crate::lock::lock;
 
 /// No lock is ever taken while another is held.
 pub struct State {

@@ -7,10 +7,11 @@ use std::thread::{self, JoinHandle};
 
 use may::sync::Semphore;
 
+use super::WriteError;
 use super::reply::Reply;
 use super::snapshot::Snapshot;
 use super::writer::{Job, Writer};
-use super::{WriteError, lock};
+use crate::lock::lock;
 
 /// Callers with a job in the queue or the batch. Any more wait for a place.
 pub const QUEUED_MAX: usize = 256;

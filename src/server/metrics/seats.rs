@@ -1,10 +1,12 @@
 //! The cap on the metrics port's connections, which may_minihttp lacks.
 
 use std::os::fd::{BorrowedFd, RawFd};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use may::sync::Semphore;
 use rustix::net::{Shutdown, shutdown};
+
+use crate::lock::lock;
 
 /// Two scrapers, a health check and a person. Each costs up to 100 KiB.
 const CONNECTIONS_MAX: usize = 4;
@@ -46,7 +48,7 @@ impl Seats {
     }
 
     fn sockets(&self) -> MutexGuard<'_, Vec<RawFd>> {
-        self.sockets.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.sockets)
     }
 }
 

@@ -12,6 +12,8 @@
 
 use std::ops::Range;
 
+use prefetch_index::prefetch_index;
+
 use super::record::{RECORD_BYTES_MAX, RECORD_BYTES_MIN};
 
 pub const RECORDS_MAX: usize = 64;
@@ -42,12 +44,12 @@ pub fn records(block: &[u8]) -> impl Iterator<Item = (u32, Range<usize>)> {
     })
 }
 
-/// Reads around where the record with the `nth` of the block's `ids` probably lies, so that its
+/// Fetches around where the record with the `nth` of the block's `ids` probably lies, so that its
 /// cache miss overlaps with the list's.
 pub fn prefetch(block: &[u8], nth: u32, ids: u32) {
     let guess = (block.len() as u64 * (u64::from(nth) + 1) / (u64::from(ids) + 1)) as usize;
     let lines = [guess.saturating_sub(64), guess, guess + 64, guess + 128];
-    std::hint::black_box(lines.map(|offset| block[offset.min(block.len() - 1)]));
+    lines.into_iter().for_each(|offset| prefetch_index(block, offset));
 }
 
 /// Where a record lies. `id` is not below the block's first.

@@ -9,6 +9,8 @@
 //! sits somewhere along its own path, below newer links only. So the root is the newest, and
 //! adding or removing one costs a few probes however many there are.
 
+use prefetch_index::prefetch_index;
+
 use super::touched;
 
 const LANES: usize = 12;
@@ -135,10 +137,10 @@ impl Index {
         self.occupant(key, Node::new(key.hash(), 0, 0)).map(|slot| slot.id)
     }
 
-    /// Reads the key's bucket, so that its cache miss overlaps with the next one.
-    pub fn prefetch(&self, key: &impl Key) {
-        let home = Node::new(key.hash(), 0, 0).buckets(self.buckets.len()).next();
-        std::hint::black_box(home.map(|index| self.buckets[index].passed));
+    /// Starts to fetch a key's first two buckets, so that other work hides the cache misses.
+    pub fn prefetch(&self, key_hash: u64) {
+        let buckets = Node::new(key_hash, 0, 0).buckets(self.buckets.len());
+        buckets.take(2).for_each(|index| prefetch_index(&self.buckets, index));
     }
 
     /// Offers `accept` every entry that may be this node, until it takes one.

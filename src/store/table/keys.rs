@@ -17,7 +17,12 @@ pub struct CodeKey<'a> {
 
 impl<'a> CodeKey<'a> {
     pub fn new(records: &'a Records, code: &'a [u8], is_custom: bool) -> Self {
-        Self { records, code, is_custom, hash: folded_hash(records, code) }
+        Self::hashed(records, code, is_custom, folded_hash(records, code))
+    }
+
+    /// `hash` is the code's `folded_hash`.
+    pub fn hashed(records: &'a Records, code: &'a [u8], is_custom: bool, hash: u64) -> Self {
+        Self { records, code, is_custom, hash }
     }
 }
 
@@ -58,7 +63,7 @@ pub fn find_exact<'a>(index: &Index, records: &'a Records, code: &[u8]) -> Optio
     None
 }
 
-fn folded_hash(records: &Records, code: &[u8]) -> u64 {
+pub fn folded_hash(records: &Records, code: &[u8]) -> u64 {
     let mut hasher = records.hasher;
     for chunk in code.chunks(8) {
         let fold = |word, byte: &u8| word << 8 | u64::from(byte.to_ascii_lowercase());
@@ -83,6 +88,16 @@ impl Scope {
         if taken_down { Some(Self::TakenDown) } else { bare.then_some(Self::Bare(owner)) }
     }
 
+    pub fn hash_of(self, records: &Records, destination: &str) -> u64 {
+        let mut hasher = records.hasher;
+        hasher.write_u64(match self {
+            Self::TakenDown => u64::MAX,
+            Self::Bare(owner) => owner.map_or(0, |owner| owner.0.get().into()),
+        });
+        hasher.write(destination.as_bytes());
+        hasher.finish()
+    }
+
     fn of_entry(entry: &Entry<'_>) -> Option<Self> {
         Self::of(entry.taken_down(), entry.bare(), entry.owner())
     }
@@ -97,13 +112,12 @@ pub struct DestinationKey<'a> {
 
 impl<'a> DestinationKey<'a> {
     pub fn new(records: &'a Records, scope: Scope, destination: &'a str) -> Self {
-        let mut hasher = records.hasher;
-        hasher.write_u64(match scope {
-            Scope::TakenDown => u64::MAX,
-            Scope::Bare(owner) => owner.map_or(0, |owner| owner.0.get().into()),
-        });
-        hasher.write(destination.as_bytes());
-        Self { records, scope, destination, hash: hasher.finish() }
+        Self::hashed(records, scope, destination, scope.hash_of(records, destination))
+    }
+
+    /// `hash` is the scope's `hash_of` the destination.
+    pub fn hashed(records: &'a Records, scope: Scope, destination: &'a str, hash: u64) -> Self {
+        Self { records, scope, destination, hash }
     }
 
     /// The key of a stored link, if it belongs in the index.

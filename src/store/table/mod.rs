@@ -36,6 +36,7 @@ mod keys;
 mod page;
 mod plan;
 mod record;
+mod resident;
 #[cfg(test)]
 mod tests;
 mod training;
@@ -54,6 +55,7 @@ use keys::{CodeKey, DestinationKey, Scope};
 pub use page::{Direction, PageCopy};
 use plan::Plan;
 pub use record::{DestinationBuffer, Entry};
+use resident::touched;
 pub use training::Sample;
 
 /// Each costs about 5 µs, for coding it and rewriting its block.
@@ -154,7 +156,13 @@ impl Table {
     /// Adds the link, or replaces the one with its id, keeping the higher click total. It may use
     /// the headroom that `reserve` leaves, and doesn't mind a code that is in use.
     pub fn put(&mut self, link: &Link) -> Result<(), Full> {
-        let id = link.id.0;
+        let (id, code, url) = (link.id.0, link.code.as_str().as_bytes(), link.destination.as_str());
+        // Hashed first, so that the buckets arrive while the destination is being coded.
+        let code_hash = keys::folded_hash(&self.records, code);
+        self.by_code.prefetch(code_hash);
+        let filing = Scope::of(link.taken_down, link.bare, link.owner)
+            .map(|scope| (scope, scope.hash_of(&self.records, url)))
+            .inspect(|&(_, hash)| self.by_destination.prefetch(hash));
         let old = self.records.get(id);
         let codebook = self.records.dictionary.codebook_for(id);
         record::encode(link, old.as_ref(), codebook, &mut self.record_scratch);
@@ -172,14 +180,11 @@ impl Table {
             self.unfile_destination(id);
         }
         self.records.arena.put(id, &self.record_scratch);
-        let code = link.code.as_str().as_bytes();
-        let code_key = CodeKey::new(&self.records, code, link.custom_code);
-        if let Some(scope) = Scope::of(link.taken_down, link.bare, link.owner) {
-            let key = DestinationKey::new(&self.records, scope, link.destination.as_str());
-            self.by_code.prefetch(&code_key);
-            self.by_destination.insert(&key, id);
+        if let Some((scope, hash)) = filing {
+            self.by_destination
+                .insert(&DestinationKey::hashed(&self.records, scope, url, hash), id);
         }
-        self.by_code.insert(&code_key, id);
+        self.by_code.insert(&CodeKey::hashed(&self.records, code, link.custom_code, code_hash), id);
         if id > *self.settled_id.get_mut() {
             self.note_loaded(id, self.record_scratch.len());
         }
@@ -244,12 +249,4 @@ impl Table {
             self.records.arena.put(id, &self.record_scratch);
         }
     }
-}
-
-/// A vector whose pages are resident. Zeroed memory is only promised by the kernel, so the
-/// compiler must not see what is written.
-fn touched<T: Clone>(len: usize, value: T) -> Vec<T> {
-    let mut items = std::hint::black_box(Vec::with_capacity(len));
-    items.resize(len, value);
-    items
 }

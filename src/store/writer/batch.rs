@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
 
 use fxhash::FxHashMap;
 
 use crate::link::{Destination, KeyId, Link, LinkId};
 use crate::store::disk::frame::{Frame, StoreId};
 use crate::store::disk::record::Record;
-use crate::store::reply::Reply;
+use crate::store::reply::{self, Reply, Waiter};
 use crate::store::table::Reservation;
 
 /// A batch is written once it is this large. The largest link adds 40 KiB to it.
@@ -25,7 +26,7 @@ pub struct Batch {
     record: Vec<u8>,
     /// Keyed hashes of claims. A collision only ends a batch early.
     claims: HashSet<u64>,
-    answers: Vec<Box<dyn FnOnce() + Send>>,
+    answers: Vec<Box<dyn FnOnce() -> Arc<Waiter> + Send>>,
 }
 
 /// Something that a write in the batch will change. Checks read the table, which doesn't show the
@@ -81,7 +82,7 @@ impl Batch {
     }
 
     pub fn answer_when_durable<T: Send + 'static>(&mut self, reply: Reply<T>, answer: T) {
-        self.answers.push(Box::new(move || reply.send(Ok(answer))));
+        self.answers.push(Box::new(move || reply.leave(Ok(answer))));
     }
 
     /// Answers everyone, and empties the batch.
@@ -91,6 +92,6 @@ impl Batch {
         self.spent.clear();
         self.claims.clear();
         // A reply that is dropped says `Unavailable`.
-        self.answers.drain(..).filter(|_| is_durable).for_each(|answer| answer());
+        reply::wake(self.answers.drain(..).filter(|_| is_durable).map(|answer| answer()).collect());
     }
 }
