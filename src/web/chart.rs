@@ -30,7 +30,7 @@ impl Bars {
     pub fn top(&self) -> Count {
         let peak = self.bars.iter().map(|bar| bar.0).max().unwrap_or(0).max(4);
         let step = 10_u64.pow(peak.ilog10());
-        let step = if peak < 2 * step { step / 2 } else { step };
+        let step = if peak / 2 < step { step / 2 } else { step };
         Count(peak.div_ceil(step).saturating_mul(step))
     }
 
