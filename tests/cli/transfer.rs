@@ -178,7 +178,8 @@ fn a_stopped_server_gives_the_same_export_and_its_files_stay_as_they_are() {
 
 #[test]
 fn an_export_that_is_cut_off_fails() {
-    let mut site = Site::running();
+    let mut site = Site::stopped("");
+    site.start(&["--memory", "32MiB"]);
     site.write("links.csv", bulky_links(100, 20_000));
     site.ok(&["import", "links.csv"]);
     let mut export = site.command(&["export"]);
