@@ -11,7 +11,8 @@ use crate::client::{Client, link, numbered_links, random_url};
 use crate::server::Server;
 use crate::support::Reply;
 
-const LASTING_LINKS: usize = 20_000;
+/// Few enough to leave room for anonymous links in the least `memory`.
+const LASTING_LINKS: usize = 5_000;
 const LARGE_LINKS: usize = 16;
 
 /// Several callers on one connection.
