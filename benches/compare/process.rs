@@ -47,13 +47,22 @@ impl Process {
     pub fn wait_until(&mut self, mut is_ready: impl FnMut() -> bool) -> bool {
         let deadline = Instant::now() + PATIENCE;
         while !is_ready() {
-            if self.0.try_wait().unwrap().is_some() {
+            if !self.is_running() {
                 return false;
             }
             assert!(Instant::now() < deadline, "a server was not ready within {PATIENCE:?}");
             std::thread::sleep(Duration::from_millis(2));
         }
         true
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.0.try_wait().unwrap().is_none()
+    }
+
+    pub fn catches(&self, signal: Signal) -> bool {
+        let caught = u64::from_str_radix(&self.word("status", "SigCgt:"), 16).unwrap();
+        caught & (1 << (signal.as_raw() - 1)) != 0
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -93,9 +102,13 @@ impl Process {
     }
 
     fn field(&self, file: &str, name: &str) -> u64 {
+        self.word(file, name).parse().unwrap()
+    }
+
+    fn word(&self, file: &str, name: &str) -> String {
         let text = fs::read_to_string(format!("/proc/{}/{file}", self.0.id())).unwrap();
         let value = text.lines().find_map(|line| line.strip_prefix(name)).unwrap();
-        value.split_whitespace().next().unwrap().parse().unwrap()
+        value.split_whitespace().next().unwrap().to_owned()
     }
 }
 

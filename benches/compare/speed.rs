@@ -113,6 +113,7 @@ pub fn latency(fixture: &Fixture, report: &mut Report) {
             let alone = run(work);
             let mut loaded = 0.0;
             let busy = visits.send_during(server.address, || loaded = run(work));
+            assert!(loaded > alone / 4.0, "{} had nothing to do under load", work.0);
             [quiet.p99_ms, busy.p99_ms, alone, loaded, busy.per_second / quiet.per_second]
         });
         let name = work.0;

@@ -11,7 +11,7 @@ use crate::process::{PATIENCE, Process, scratch_folder};
 
 pub const CONNECTIONS: usize = 64;
 pub const RUN: Duration = Duration::from_secs(2);
-/// For wrk to read its requests and connect.
+/// For wrk's thread to connect.
 const LEAD_IN: Duration = Duration::from_millis(100);
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/compare/requests.lua");
 
@@ -38,7 +38,12 @@ impl Requests {
 
     /// Sends for as long as `work` takes.
     pub fn send_during(&self, address: SocketAddr, work: impl FnOnce()) -> Outcome {
-        let wrk = self.start(address, PATIENCE);
+        let mut wrk = self.start(address, PATIENCE);
+        // It sets the handler once it has read its requests and started its thread.
+        while !wrk.catches(Signal::INT) {
+            assert!(wrk.is_running(), "wrk ended before it sent anything");
+            std::thread::sleep(Duration::from_millis(2));
+        }
         std::thread::sleep(LEAD_IN);
         work();
         wrk.signal(Signal::INT);
