@@ -83,9 +83,9 @@ fn greet(instance: &Instance) -> String {
     let Settings { data_dir, base_url, .. } = settings;
     let status = shortener.status();
     log::info!(
-        "{} links in {}, with room for about {}",
-        status.usage.links,
+        "links in {}: {}, with room for about {}",
         data_dir.display(),
+        status.usage.links,
         status.usage.links_capacity,
     );
     log::info!("{}", settings.access().describe());
