@@ -44,20 +44,16 @@ impl Process {
     }
 
     /// Polls until `is_ready`. False if the process ends first.
-    pub fn wait_until(&mut self, mut is_ready: impl FnMut() -> bool) -> bool {
+    pub fn wait_until(&mut self, mut is_ready: impl FnMut(&Self) -> bool) -> bool {
         let deadline = Instant::now() + PATIENCE;
-        while !is_ready() {
-            if !self.is_running() {
+        while !is_ready(self) {
+            if self.0.try_wait().unwrap().is_some() {
                 return false;
             }
-            assert!(Instant::now() < deadline, "a server was not ready within {PATIENCE:?}");
+            assert!(Instant::now() < deadline, "a program was not ready within {PATIENCE:?}");
             std::thread::sleep(Duration::from_millis(2));
         }
         true
-    }
-
-    pub fn is_running(&mut self) -> bool {
-        self.0.try_wait().unwrap().is_none()
     }
 
     pub fn catches(&self, signal: Signal) -> bool {

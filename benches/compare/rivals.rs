@@ -130,11 +130,11 @@ impl Rival {
         arguments: &[&str],
         folder: &Path,
         address: SocketAddr,
-        is_ready: impl FnMut() -> bool,
+        mut is_ready: impl FnMut() -> bool,
     ) -> Self {
         let log = folder.join("log");
         let mut process = Process::server(program, arguments, &log);
-        let has_started = process.wait_until(is_ready);
+        let has_started = process.wait_until(|_| is_ready());
         assert!(has_started, "{} ended: {}", program.display(), fs::read_to_string(log).unwrap());
         Self { process, address }
     }

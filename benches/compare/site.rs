@@ -63,7 +63,7 @@ impl Site {
         // The kernel maps cached pages around each one used, so a cold program would look smaller.
         std::io::copy(&mut fs::File::open(program()).unwrap(), &mut std::io::sink()).unwrap();
         let mut process = Process::server(program(), &arguments, &self.path("log"));
-        if process.wait_until(|| agent().get(format!("http://{address}/healthz")).call().is_ok()) {
+        if process.wait_until(|_| agent().get(format!("http://{address}/healthz")).call().is_ok()) {
             return Some(Server { process, address, site: self });
         }
         assert!(self.log().contains("don't fit"), "linklet ended: {}", self.log());

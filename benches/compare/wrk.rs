@@ -40,10 +40,8 @@ impl Requests {
     pub fn send_during(&self, address: SocketAddr, work: impl FnOnce()) -> Outcome {
         let mut wrk = self.start(address, PATIENCE);
         // It sets the handler once it has read its requests and started its thread.
-        while !wrk.catches(Signal::INT) {
-            assert!(wrk.is_running(), "wrk ended before it sent anything");
-            std::thread::sleep(Duration::from_millis(2));
-        }
+        let has_started = wrk.wait_until(|wrk| wrk.catches(Signal::INT));
+        assert!(has_started, "wrk ended before it sent anything");
         std::thread::sleep(LEAD_IN);
         work();
         wrk.signal(Signal::INT);
