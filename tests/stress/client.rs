@@ -1,55 +1,37 @@
 //! An HTTP client for a server that may die or hang up at any moment.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use ureq::http::Request;
 
-use crate::support::Reply;
+use crate::support::client::agent_config;
+use crate::support::{self, Reply};
 
 /// Each link's destination, by its code.
 pub type Links = BTreeMap<String, String>;
 
 #[derive(Clone)]
-pub struct Client {
-    agent: ureq::Agent,
-    address: SocketAddr,
-    headers: Vec<(String, String)>,
-}
+pub struct Client(support::Client);
 
 impl Client {
     pub fn new(address: SocketAddr) -> Self {
-        let config = ureq::Agent::config_builder()
-            .proxy(None)
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .max_response_header_size(1 << 17)
+        let config = agent_config()
             .timeout_recv_response(Some(Duration::from_secs(120)))
             .user_agent("Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0");
-        Self { agent: config.build().into(), address, headers: Vec::new() }
+        Self(support::Client::new(config.build().into(), address))
     }
 
     /// The same connection, with one more header.
     pub fn with(&self, name: &str, value: &str) -> Self {
-        let headers = [&self.headers[..], &[(name.into(), value.into())]].concat();
-        Self { headers, ..self.clone() }
+        Self(self.0.with(name, value))
     }
 
     /// None if no whole answer came. `line` is a method and a path.
     pub fn try_send(&self, line: &str, body: &str) -> Option<Reply> {
         let (method, path) = line.split_once(' ').unwrap();
-        let start = Request::builder().method(method).uri(format!("http://{}{path}", self.address));
-        let request = self.headers.iter().fold(start, |it, (name, value)| it.header(name, value));
-        let response = match body {
-            "" => self.agent.run(request.body(()).unwrap()),
-            _ => self.agent.run(request.body(body).unwrap()),
-        };
-        let (head, content) = response.ok()?.into_parts();
-        let mut reply = Reply { status: head.status.into(), headers: head.headers, body: vec![] };
-        content.into_reader().read_to_end(&mut reply.body).ok().map(|_| reply)
+        self.0.try_send(method, path, (!body.is_empty()).then_some(body)).ok()
     }
 
     #[track_caller]

@@ -10,8 +10,8 @@ use rustix::net::sockopt;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::client::{Links, link, numbered_links, random_url};
-use crate::server::Folder;
 use crate::support::NO_LIMITS;
+use crate::support::program::{Folder, Server};
 
 const CONNECTIONS: usize = 10_000;
 /// The crowd replaces itself this many times, since the server hangs up on most of it.
@@ -74,8 +74,8 @@ fn assert_visitors_are_answered(settings: &str, wrapper: &[&str], habits: &[Habi
     let maximum = getrlimit(Resource::Nofile).maximum;
     assert!(maximum.is_none_or(|files| files > CONNECTIONS as u64 + 200), "raise `ulimit -Hn`");
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
-    let folder = Folder::new(&format!("{settings}\n{NO_LIMITS}"));
-    let server = folder.try_start(wrapper).unwrap();
+    let folder = Folder::public(&format!("{settings}\n{NO_LIMITS}"));
+    let server = Server::start(folder.command_under(wrapper, &["serve"])).unwrap();
     let (key, links): (_, Links) = (folder.admin_key(), numbered_links("n", 1));
     server.holder_of(&key).import(&links);
 

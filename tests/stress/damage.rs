@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::client::{Links, link, random_url};
-use crate::files::{self, Files};
-use crate::server::{Folder, Server};
 use crate::support::NO_LIMITS;
+use crate::support::files::{self, Files};
+use crate::support::program::{Folder, Server};
 
 /// A data directory, and the links that it held after each write.
 struct Sample {
@@ -20,7 +20,7 @@ struct Sample {
 impl Sample {
     /// With a key, a block, a report and a click.
     fn begin() -> (Self, Server) {
-        let folder = Folder::new(&format!("memory = '16MiB'\n{NO_LIMITS}"));
+        let folder = Folder::public(&format!("memory = '16MiB'\n{NO_LIMITS}"));
         let server = folder.start();
         let mut sample = Self { key: folder.admin_key(), folder, history: Vec::new() };
         sample.create(&server, &["first", "second", "third"]);
@@ -52,7 +52,7 @@ impl Sample {
                 && bytes.as_ref().is_some_and(|bytes| bytes.len() < sound[name].len());
             let spoiled = files::replacing(&sound, name, bytes);
             self.lay_out(&spoiled);
-            match self.folder.try_start(&[]) {
+            match Server::start(self.folder.command(&["serve"])) {
                 Ok(server) => {
                     let links = server.holder_of(&self.key).export();
                     if self.history.last() == Some(&links) {

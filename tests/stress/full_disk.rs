@@ -10,9 +10,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::client::{Client, Links, link, numbered_links, random_url};
-use crate::server::{Folder, Server};
 use crate::support::NO_LIMITS;
-use crate::wait_until;
+use crate::support::eventually;
+use crate::support::program::{Folder, Server};
 
 struct Tmpfs(PathBuf);
 
@@ -72,7 +72,7 @@ fn assert_only_redirects_work(server: &Server, links: &Links) {
 /// Also that it then has every link and no other, after a kill.
 fn assert_recovers(folder: &Folder, server: Server, key: &str, mut links: Links) {
     let admin = server.holder_of(key);
-    let took = wait_until("it is ready", || admin.send("GET /readyz", "").status == 200);
+    let took = eventually(|| admin.send("GET /readyz", "").status == 200);
     println!("{} links; writes worked again {took:.1?} after there was room", links.len());
     let url = random_url();
     admin.create(link("recovered", &url));
@@ -81,16 +81,16 @@ fn assert_recovers(folder: &Folder, server: Server, key: &str, mut links: Links)
     let server = folder.start();
     assert!(server.holder_of(key).export() == links);
     server.stop();
-    folder.run(&["verify"]);
+    folder.ok(&["verify"]);
 }
 
 #[test]
 #[ignore = "run by tests/stress/run"]
 fn a_disk_that_another_program_fills_stops_only_writes_and_only_until_there_is_room() {
-    let folder = Folder::new(NO_LIMITS);
+    let folder = Folder::public(NO_LIMITS);
     let disk = Tmpfs::mount(folder.path("data"));
     let server = folder.start();
-    let (key, leaked) = (folder.admin_key(), folder.run(&["key", "create", "leaked"]));
+    let (key, leaked) = (folder.admin_key(), folder.key(&["leaked"]));
     let (admin, mut links) = (server.holder_of(&key), numbered_links("n", 500));
     admin.import(&links);
     admin.create(json!({"code": "once", "url": "https://spam.example/", "max_clicks": 1}));
@@ -124,13 +124,13 @@ fn a_disk_that_another_program_fills_stops_only_writes_and_only_until_there_is_r
 #[test]
 #[ignore = "run by tests/stress/run"]
 fn a_disk_that_its_own_links_and_snapshots_fill_recovers_when_it_grows() {
-    let folder = Folder::new(&format!("snapshot_interval = '1s'\n{NO_LIMITS}"));
+    let folder = Folder::public(&format!("snapshot_interval = '1s'\n{NO_LIMITS}"));
     let disk = Tmpfs::mount(folder.path("data"));
     let server = folder.start();
     let (key, mut links) = (folder.admin_key(), Links::new());
     let admin = server.holder_of(&key);
     // A snapshot that fails gives its room back, so the first refusal may not last.
-    wait_until("writes stay refused", || {
+    eventually(|| {
         create_until_refused(&admin, &mut links);
         sleep(Duration::from_secs(3));
         admin.send("GET /readyz", "").status == 503

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::client::{Client, Links, link, numbered_links, random_url};
-use crate::server::Folder;
 use crate::support::NO_LIMITS;
-use crate::variable;
+use crate::support::program::Folder;
+use crate::support::variable;
 
 const WRITERS: usize = 8;
 const CODES_PER_WRITER: usize = 1000;
@@ -67,7 +67,7 @@ fn random_part_of(whole: Duration) -> Duration {
 }
 
 fn kill_while_starting(folder: &Folder, start_time: Duration) {
-    let mut child = folder.command(&[], &["serve"]).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = folder.command(&["serve"]).stderr(Stdio::null()).spawn().unwrap();
     sleep(random_part_of(start_time));
     child.kill().unwrap();
     assert_eq!(child.wait().unwrap().code(), None, "it ended by itself");
@@ -77,7 +77,7 @@ fn kill_while_starting(folder: &Folder, start_time: Duration) {
 #[ignore = "run by tests/stress/run"]
 fn no_kill_loses_an_acknowledged_write() {
     let kills = variable("STRESS_KILLS", 200);
-    let folder = Folder::new(&format!("snapshot_interval = '1s'\n{NO_LIMITS}"));
+    let folder = Folder::public(&format!("snapshot_interval = '1s'\n{NO_LIMITS}"));
     let mut server = folder.start();
     let (key, ballast) = (folder.admin_key(), numbered_links("b", BALLAST_LINKS));
     server.holder_of(&key).import(&ballast);

@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::client::random_url;
-use crate::server::{Folder, Server};
+use crate::support::program::{Folder, Server};
 use crate::support::{NO_LIMITS, in_parallel};
 
 const MAX_CLICKS: usize = 5;
@@ -28,7 +28,7 @@ fn rush(server: &Server, code: &str, after_redirect: impl Fn() + Sync) -> [usize
 #[test]
 #[ignore = "run by tests/stress/run"]
 fn five_of_a_hundred_visitors_are_redirected_and_none_after_a_kill() {
-    let folder = Folder::new(NO_LIMITS);
+    let folder = Folder::public(NO_LIMITS);
     let mut server = folder.start();
     let key = folder.admin_key();
     for round in 0..ROUNDS {

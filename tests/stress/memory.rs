@@ -9,8 +9,8 @@ use rustix::process::Signal;
 
 use crate::mix::{self, Clients, KINDS};
 use crate::resident::Resident;
-use crate::server::{Folder, Server};
-use crate::variable;
+use crate::support::program::{Folder, Server};
+use crate::support::variable;
 
 const CLIENTS: usize = 160;
 /// In a crowd most large requests are turned away, so every other spell has only these clients.
@@ -42,7 +42,7 @@ fn send_until(end: Instant, is_steady: bool, clients: &Clients, tally: &Mutex<Ta
 fn operate_until(end: Instant, folder: &Folder, server: &Server) {
     while Instant::now() < end {
         for command in [&["status"][..], &["top"], &["list", "--limit", "1000"], &["export"]] {
-            folder.run(command);
+            folder.ok(command);
         }
         server.signal(Signal::HUP);
         sleep(Duration::from_secs(10).min(end.saturating_duration_since(Instant::now())));
@@ -50,10 +50,10 @@ fn operate_until(end: Instant, folder: &Folder, server: &Server) {
 }
 
 fn assert_stays_within(mib: u64, settings: &str) {
-    let folder = Folder::new(&format!("snapshot_interval = '20s'\n{settings}\n{LIMITS}"));
+    let folder = Folder::public(&format!("snapshot_interval = '20s'\n{settings}\n{LIMITS}"));
     let server = folder.start();
     let mut resident = Resident::of(server.process_id());
-    let keys = [folder.admin_key(), folder.run(&["key", "create", "bulk", "--tier", "bulk"])];
+    let keys = [folder.admin_key(), folder.key(&["bulk", "--tier", "bulk"])];
     let tally = Mutex::default();
     let end = Instant::now() + Duration::from_secs(variable("STRESS_SECONDS", 600));
     thread::scope(|scope| {

@@ -8,8 +8,8 @@ use linklet::store::{BLOCKS_MAX, KEYS_MAX, NOTES_PER_KIND_MAX};
 use serde_json::{Value, json};
 
 use crate::client::{Client, link, numbered_links, random_url};
-use crate::server::Server;
 use crate::support::Reply;
+use crate::support::program::Server;
 
 /// Few enough to leave room for anonymous links in the least `memory`.
 const LASTING_LINKS: usize = 5_000;

@@ -1,0 +1,7 @@
+//! The connection loop, with a handler of the tests' own.
+
+mod framing;
+mod pressure;
+mod protocol;
+#[path = "../support/mod.rs"]
+mod support;

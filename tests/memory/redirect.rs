@@ -1,0 +1,52 @@
+//! A redirect allocates nothing, on any thread.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::json;
+
+use crate::alone::alone;
+use crate::counting::allocations_while;
+use crate::support::{PUBLIC, Site};
+
+const REDIRECTS: usize = 2_000;
+
+#[test]
+fn a_redirect_allocates_nothing() {
+    alone(|| {
+        let site = Site::with(&format!("{PUBLIC}[redirect]\nmax_age = '1m'"));
+        let admin = site.admin();
+        admin.post("/api/blocklist", json!({"domain": "bad.example"}));
+        admin.create(json!({"url": "example.com/?a#b", "code": "café", "forward_query": true}));
+        let code = admin.create(json!({"url": "example.com"}));
+        let requests: Vec<_> = (0..REDIRECTS)
+            .map(|n| {
+                let path = [&code, "Caf%C3%A9).?q=1"][n % 2];
+                let agent =
+                    ["Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0", "Slackbot 1.0"][n / 2 % 2];
+                format!(
+                    "GET /{path} HTTP/1.1\r\nHost: sho.rt\r\nUser-Agent: {agent}\r\n\
+                 Referer: https://site{n}.example/\r\nX-Forwarded-For: 2001:db8:{n:x}::1\r\n\r\n"
+                )
+            })
+            .collect();
+        let mut socket = TcpStream::connect(site.address()).unwrap();
+        let mut follow = |request: &String| {
+            let (mut reply, mut length) = ([0; 1024], 0);
+            socket.write_all(request.as_bytes()).unwrap();
+            while !reply[..length].ends_with(b"\r\n\r\n") {
+                let read = socket.read(&mut reply[length..]).unwrap();
+                assert!(read > 0);
+                length += read;
+            }
+            assert!(reply.starts_with(b"HTTP/1.1 302"));
+        };
+        follow(&requests[0]);
+
+        // Each second's housekeeping may allocate, and falls within some runs but not in all.
+        let runs = requests.chunks(REDIRECTS / 8);
+        let fewest = runs.map(|run| allocations_while(|| run.iter().for_each(&mut follow))).min();
+        assert_eq!(fewest, Some(0));
+        assert!(allocations_while(|| drop(admin.shorten("example.org"))) > 0);
+    });
+}

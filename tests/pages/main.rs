@@ -1,9 +1,0 @@
-//! The pages, as a browser without JavaScript sees them. `tests/e2e` drives a real one.
-
-mod browser;
-mod dashboard;
-mod every_page;
-mod sessions;
-#[path = "../support/mod.rs"]
-mod support;
-mod visitors;

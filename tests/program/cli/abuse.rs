@@ -1,0 +1,74 @@
+//! Keys, blocks, takedowns, and the commands that show abuse.
+
+use serde_json::json;
+
+use super::site::Site;
+use crate::support::program::assert_has;
+
+#[test]
+fn a_printed_key_works_until_it_is_rotated_or_revoked() {
+    let site = Site::running();
+    let shorten = |key: &str| site.post("/api/shorten", Some(key), &json!({"url": "example.com"}));
+    let first = site.ok(&["key", "create", "news letter", "--tier", "bulk"]);
+    assert_eq!(shorten(&first), "201");
+    let second = site.ok(&["key", "rotate", "news letter"]);
+    assert_eq!([shorten(&first), shorten(&second)], ["401", "200"]);
+    assert_eq!(site.json(&["key", "create", "me", "--admin"])["tier"], "unlimited");
+    let listed = site.ok(&["key", "list"]);
+    assert_has(&listed, &["news letter  user   bulk", "me           admin  unlimited"]);
+    assert!(!listed.contains(second.trim()));
+    site.run(&["key", "create", "me"]).fails(1, &["key rotate"]);
+    site.run(&["key", "create", "you", "--tier", "gold"]).fails(1, &["standard"]);
+    site.ok(&["key", "revoke", "news letter"]);
+    assert_eq!(shorten(&second), "401");
+}
+
+#[test]
+fn a_block_stops_a_domains_links_until_it_is_lifted() {
+    let site = Site::running();
+    site.ok(&["add", "https://www.spam.example/", "--code", "x"]);
+    assert_eq!(site.ok(&["block", "https://SPAM.example/page"]), "Blocked spam.example\n");
+    assert_eq!(site.ok(&["block"]), "spam.example\n");
+    assert_eq!(site.visit("x"), "410");
+    site.run(&["unblock", "www.spam.example"]).fails(1, &["parent domain"]);
+    site.ok(&["unblock", "spam.example"]);
+    assert_eq!(site.visit("x"), "https://www.spam.example/");
+    assert_eq!(site.json(&["block"])["domains"], json!([]));
+}
+
+#[test]
+fn a_campaign_shows_in_top_and_alerts_and_its_links_can_be_taken_down_and_restored() {
+    let site = Site::running();
+    let key = site.ok(&["key", "create", "spammer", "--tier", "bulk"]);
+    site.ok(&["add", "example.com", "--code", "bystander"]);
+    for number in 0..7 {
+        let url = format!("https://secure-paypa1-{number:03}.example/");
+        let link = json!({"url": url, "code": format!("n{number}")});
+        assert_eq!(site.post("/api/shorten", Some(&key), &link), "201");
+    }
+    assert_has(&site.ok(&["top"]), &["REQUESTS", "spammer"]);
+    let alert = site.json(&["alerts"])["alerts"][0]["id"].to_string();
+    assert_has(&site.ok(&["alerts"]), &[&format!("Alert {alert}:"), "spammer", "flagged"]);
+    let foreseen = site.ok(&["takedown", "--alert", &alert, "--dry-run"]);
+    assert_has(&foreseen, &["secure-paypa1-000", "Would take down 7 links"]);
+    assert_eq!(site.visit("n0"), "https://secure-paypa1-000.example/");
+    site.ok(&["takedown", "--alert", &alert]);
+    assert_eq!([site.visit("n0"), site.visit("bystander")], ["410", "https://example.com/"]);
+    assert_eq!(site.json(&["takedown", "--owner", "spammer", "--undo"])["count"], 7);
+    assert_eq!(site.codes(&["--state", "blocked"]), [""; 0]);
+}
+
+#[test]
+fn a_report_stays_open_until_it_is_dismissed_or_its_link_is_taken_down() {
+    let site = Site::running();
+    for code in ["fair", "foul"] {
+        site.ok(&["add", &format!("example.com/{code}"), "--code", code]);
+        site.post("/api/reports", None, &json!({"code": code, "reason": "phishing"}));
+    }
+    assert_has(&site.ok(&["reports"]), &["fair", "foul", "phishing"]);
+    assert_has(&site.ok(&["status"]), &["Open reports   2", "Links          2 of about"]);
+    site.ok(&["reports", "--dismiss", "https://sho.example/s/fair"]);
+    site.ok(&["takedown", "--code", "https://sho.example/s/foul"]);
+    assert_eq!(site.json(&["reports"]), json!({"reports": []}));
+    assert_eq!([site.visit("fair"), site.visit("foul")], ["https://example.com/fair", "410"]);
+}

@@ -1,0 +1,7 @@
+//! The real program, and the files that it imports.
+
+mod cli;
+mod import_files;
+mod server;
+#[path = "../support/mod.rs"]
+mod support;

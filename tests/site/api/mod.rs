@@ -1,0 +1,11 @@
+//! The routes, as their clients see them.
+
+mod abuse;
+mod keys;
+mod limits;
+mod links;
+mod openapi;
+mod shorten;
+mod transfer;
+mod visits;
+mod yourls;

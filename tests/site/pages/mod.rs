@@ -1,0 +1,7 @@
+//! The pages, as a browser without JavaScript sees them. `tests/e2e` drives a real one.
+
+mod browser;
+mod dashboard;
+mod every_page;
+mod sessions;
+mod visitors;

@@ -1,0 +1,110 @@
+//! The connection loop with a test handler, on a clock that can be moved.
+
+use std::io::Write;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use linklet::http::{Capacity, Handler, ListenAddress, Listener, Request, Response, Server};
+
+use super::wire::Client;
+
+#[derive(Default)]
+pub struct Routes {
+    pub requests: AtomicUsize,
+    /// How many handlers have reached the gate.
+    pub held: AtomicUsize,
+    pub gate: may::sync::SyncFlag,
+}
+
+impl Handler for Routes {
+    fn respond(&self, request: &Request<'_>, response: &mut Response<'_>) {
+        let earlier_requests = self.requests.fetch_add(1, SeqCst);
+        let size = request.query().and_then(|query| query.parse().ok()).unwrap_or(0);
+        match request.path() {
+            "/echo" => response.body("text/plain", request.body()),
+            "/peer" => response.body("text/plain", format!("{:?}", request.peer()).as_bytes()),
+            "/bytes" => response.body("text/plain", &pattern(size)),
+            "/count" => response.body("text/plain", earlier_requests.to_string().as_bytes()),
+            "/redirect" => {
+                static LOCATION: [u8; 80 << 10] = [b'x'; 80 << 10];
+                response.header_parts("Location", &[b"/", &LOCATION[..size]]).status(302);
+                response.header_number("X-Size", size as u64);
+            }
+            "/split" => _ = response.header("X-Text", request.body()).header("Content-Length", "9"),
+            "/status" => response.status(size as u16).body("text/plain", b"body"),
+            path @ ("/stream" | "/abort" | "/panic") => {
+                let mut body = response.stream("text/plain");
+                let _ = pattern(size).chunks(999).try_for_each(|part| body.write_all(part));
+                assert!(path != "/panic", "this route panics on purpose");
+                if path == "/abort" {
+                    response.abort();
+                }
+            }
+            "/hold" => {
+                self.held.fetch_add(1, SeqCst);
+                self.gate.wait();
+                response.body("text/plain", request.body());
+            }
+            path => response.body("text/plain", path.as_bytes()),
+        }
+    }
+}
+
+pub fn pattern(len: usize) -> Vec<u8> {
+    let mut bytes = b"abcdefghijklmnopqrstuvw".repeat(len / 23 + 1);
+    bytes.truncate(len);
+    bytes
+}
+
+pub struct Fixture {
+    pub server: Server,
+    pub routes: Arc<Routes>,
+    pub address: ListenAddress,
+    pub skipped_seconds: Arc<AtomicU64>,
+}
+
+impl Fixture {
+    pub fn new(connections: usize) -> Self {
+        let listener = Listener::bind(&"127.0.0.1:0".parse().unwrap(), 0).unwrap();
+        Self::on(listener, connections)
+    }
+
+    pub fn on(listener: Listener, connections: usize) -> Self {
+        let (routes, address) = (Arc::new(Routes::default()), listener.address());
+        let skipped_seconds = Arc::new(AtomicU64::new(0));
+        let (origin, skipped) = (Instant::now(), Arc::clone(&skipped_seconds));
+        let clock = Arc::new(move || origin.elapsed() + Duration::from_secs(skipped.load(SeqCst)));
+        let capacity = Capacity { connections, large_requests: 2 };
+        let server = Server::start_with_clock(vec![listener], routes.clone(), capacity, clock);
+        Self { server: server.unwrap(), routes, address, skipped_seconds }
+    }
+
+    pub fn tcp_address(&self) -> SocketAddr {
+        let ListenAddress::Tcp(address) = self.address else { panic!("not a TCP server") };
+        address
+    }
+
+    pub fn connect(&self) -> Client {
+        Client::connect(self.tcp_address())
+    }
+
+    pub fn send(&self, bytes: impl AsRef<[u8]>) -> Client {
+        let mut client = self.connect();
+        client.send(bytes);
+        client
+    }
+
+    /// Returns once the server has dealt with everything sent so far.
+    pub fn settle(&self) {
+        for _ in 0..2 {
+            self.send("GET / HTTP/1.0\r\n\r\n").rest();
+        }
+    }
+
+    pub fn skip_seconds(&self, seconds: u64) {
+        self.skipped_seconds.fetch_add(seconds, SeqCst);
+        self.server.tick();
+    }
+}

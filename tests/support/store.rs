@@ -1,0 +1,58 @@
+//! A small store, and links and keys to put in it.
+
+use std::num::NonZeroU32;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::Duration;
+
+use linklet::link::{Code, Destination, KeyId, Link, LinkId, Time};
+use linklet::store::table::Direction;
+use linklet::store::{Created, NewKey, Options, Store};
+
+pub const TABLE_BYTES: usize = 1 << 20;
+pub const KEY_ONE: KeyId = KeyId(NonZeroU32::MIN);
+
+pub fn options() -> Options {
+    Options {
+        table_bytes: TABLE_BYTES,
+        snapshot_interval: Duration::from_secs(300),
+        secret: [7; 16],
+        progress: Box::new(|| {}),
+    }
+}
+
+pub fn open(directory: &Path) -> Store {
+    Store::open(directory, options(), Vec::new()).unwrap()
+}
+
+pub fn time() -> Time {
+    Time::from_unix(1_800_000_000).unwrap()
+}
+
+/// A link with a custom code, and a destination made from it.
+pub fn link(code: &str) -> Link {
+    let destination = Destination::from_stored(format!("https://example.com/{code}")).unwrap();
+    Link { custom_code: true, ..Link::new(Code::from_stored(code).unwrap(), destination, time()) }
+}
+
+pub fn create(store: &Store, link: Link) -> Link {
+    match store.create(link, 1.0).unwrap() {
+        Created::New(link) => link,
+        Created::Existing(link) => panic!("{} was there already", link.code),
+    }
+}
+
+pub fn new_key(name: &str) -> NewKey {
+    let (name, tier) = (name.to_owned(), "standard".to_owned());
+    NewKey { name, hash: [1; 32], admin: false, tier, created_at: time() }
+}
+
+/// Oldest first.
+pub fn links_of(store: &Store) -> Vec<Link> {
+    let mut links = Vec::new();
+    store.scan(LinkId(0), Direction::Newer, |entry| {
+        links.push(entry.to_link());
+        ControlFlow::Continue(())
+    });
+    links
+}
