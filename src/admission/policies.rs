@@ -30,6 +30,10 @@ impl Policies {
         *self.tiers.get(name).or_else(|| self.tiers.get("standard")).unwrap_or(&STANDARD)
     }
 
+    pub fn tier_names(&self) -> Vec<String> {
+        self.tiers.keys().cloned().collect()
+    }
+
     pub(super) fn of(&self, table: Table) -> Limits {
         match table {
             Table::Anonymous => self.anonymous,

@@ -40,14 +40,14 @@ impl MemoryPlan {
     pub fn new(settings: &Settings) -> Result<Self, SettingsError> {
         let listed = FileBlocklist::count(&settings.abuse.blocklist_files)
             .map_err(|error| SettingsError(error.to_string()))?;
-        let plan = Self::divide(settings, settings.memory_bytes, listed);
+        let plan = Self::divide(settings, settings.memory, listed);
         if plan.table_bytes >= TABLE_BYTES_MIN {
             return Ok(plan);
         }
         Err(SettingsError(format!(
             "memory = \"{}\" leaves no room for links beside `max_connections`, `[sketch]` and \
              `blocklist_files`; lower those, or set memory = \"{}MiB\" or more",
-            ByteSize(settings.memory_bytes as u64),
+            ByteSize(settings.memory as u64),
             plan.mib_needed(settings, TABLE_BYTES_MIN),
         )))
     }
@@ -100,8 +100,8 @@ impl MemoryPlan {
             control_connections: Capacity { connections: 4, large_requests: 1 },
             metrics_bytes: if settings.metrics_listen.is_some() { METRICS_BYTES } else { 0 },
             admission: Sizes {
-                width: settings.sketch_width.unwrap_or(width),
-                depth: settings.sketch_depth,
+                width: settings.sketch.width.unwrap_or(width),
+                depth: settings.sketch.depth,
                 keys_max: KEYS_MAX,
                 top_clients_bytes: 192 * KIB,
             },

@@ -1,4 +1,5 @@
 use std::num::NonZeroU32;
+use std::path::Path;
 
 use super::*;
 
@@ -44,9 +45,49 @@ fn a_wrong_setting_is_named_with_its_line() {
 }
 
 #[test]
+fn a_reload_applies_the_live_settings_and_names_the_fixed_ones_that_changed() {
+    let mut settings = load("data_dir = '/data'").unwrap();
+    let text = "data_dir = '/data'\nmemory = '64MiB'\npublic = true\nredirect.status = 301\n\
+                limits.other.per_day = 7\nsketch.depth = 2";
+    assert_eq!(settings.reload_from(&load(text).unwrap()), ["memory", "sketch.depth"]);
+    assert_eq!((settings.memory, settings.sketch.depth), (32 << 20, 4));
+    assert_eq!((settings.public, settings.redirect.status), (Some(true), 301));
+    assert_eq!(settings.limits.other.per_day, NonZeroU32::new(7));
+}
+
+#[test]
+fn only_paths_written_in_the_file_start_from_its_folder() {
+    let over = |flags: &str, file: &str| {
+        let [flags, file]: [Written; 2] = [flags, file].map(|text| toml::from_str(text).unwrap());
+        flags.over(file, Path::new("/etc"))
+    };
+    let settings = over("", "data_dir = 'data'\nabuse.blocklist_files = ['a.txt', '/b.txt']");
+    assert_eq!(settings.data_dir, Path::new("/etc/data"));
+    assert_eq!(settings.abuse.blocklist_files, ["/etc/a.txt", "/b.txt"].map(Path::new));
+    assert_eq!(over("data_dir = 'flag'", "data_dir = 'data'").data_dir, Path::new("flag"));
+    assert_eq!(over("", "").data_dir, Path::new("linklet-data"));
+}
+
+#[test]
+fn every_flag_has_its_keys_variable_and_shows_its_default() {
+    let command = <Written as clap::Args>::augment_args(clap::Command::new("serve"));
+    let help_of = |key: &str| {
+        let flag = command.get_arguments().find(|flag| flag.get_id() == key).unwrap();
+        flag.get_help().unwrap().to_string()
+    };
+    assert!(help_of("memory").ends_with("16MiB [default: 32MiB]"));
+    assert!(help_of("schemes").ends_with("between [default: http,https]"));
+    assert!(help_of("trusted_proxies").ends_with("between"));
+    for flag in command.get_arguments() {
+        let variable = format!("LINKLET_{}", flag.get_id().as_str().to_uppercase());
+        assert_eq!(flag.get_env(), Some(variable.as_ref()));
+    }
+}
+
+#[test]
 fn a_file_saved_by_notepad_reads_the_same() {
     let settings = load("\u{feff}memory = \"64 MiB\"\r\n[redirect]\r\nstatus = 301\r\n").unwrap();
-    assert_eq!((settings.memory_bytes, settings.redirect.status), (64 << 20, 301));
+    assert_eq!((settings.memory, settings.redirect.status), (64 << 20, 301));
 }
 
 #[test]
@@ -69,7 +110,7 @@ fn the_shares_add_up_and_more_memory_never_holds_fewer_links() {
     let mut settings = load("").unwrap();
     let mut table_bytes = 0;
     for mib in 16..=512 {
-        settings.memory_bytes = mib << 20;
+        settings.memory = mib << 20;
         let plan = MemoryPlan::new(&settings).unwrap();
         assert_eq!(plan.shares().iter().map(|share| share.1).sum::<usize>(), mib << 20);
         assert!(plan.table_bytes >= table_bytes, "at {mib} MiB");
@@ -82,7 +123,7 @@ fn the_shares_add_up_and_more_memory_never_holds_fewer_links() {
 fn the_links_keep_the_share_that_releases_have_given_them() {
     let mut settings = load("").unwrap();
     for (mib, table_bytes) in [(16, 2_457_076), (32, 15_146_484), (96, 70_622_708)] {
-        settings.memory_bytes = mib << 20;
+        settings.memory = mib << 20;
         assert!(MemoryPlan::new(&settings).unwrap().table_bytes >= table_bytes, "at {mib} MiB");
     }
 }
@@ -98,8 +139,8 @@ fn a_plan_that_does_not_fit_names_the_memory_that_would() {
     let mut settings = load("memory = '16MiB'\nmax_connections = 2000").unwrap();
     let message = MemoryPlan::new(&settings).err().unwrap().0;
     let mib = message.rsplit('"').nth(1).unwrap().trim_end_matches("MiB");
-    settings.memory_bytes = mib.parse::<usize>().unwrap() << 20;
+    settings.memory = mib.parse::<usize>().unwrap() << 20;
     assert!(MemoryPlan::new(&settings).is_ok(), "{message}");
-    settings.memory_bytes -= 1 << 20;
+    settings.memory -= 1 << 20;
     assert!(MemoryPlan::new(&settings).is_err(), "{message}");
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -11,14 +12,54 @@ use ipnet::IpNet;
 use serde::de::{self, Deserialize, Deserializer};
 use url::Url;
 
-use crate::abuse::Domain;
+use super::declare::Kind;
+use crate::abuse::{Domain, DomainSet, Mode};
 use crate::http::ListenAddress;
 
-/// Defines a value by the function that reads it from text.
+/// Makes kinds of types that the program uses just as serde reads them.
+macro_rules! plain_values {
+    ($($name:ty),*) => {$(
+        impl Kind for $name {
+            type Value = Self;
+
+            fn value(self, _: &Path) -> Self {
+                self
+            }
+        }
+    )*};
+}
+
+plain_values!(bool, Mode);
+
+impl Kind for PathBuf {
+    type Value = Self;
+
+    fn value(self, folder: &Path) -> Self {
+        folder.join(self)
+    }
+}
+
+impl<K: Kind> Kind for Vec<K> {
+    type Value = Vec<K::Value>;
+
+    fn value(self, folder: &Path) -> Self::Value {
+        self.into_iter().map(|item| item.value(folder)).collect()
+    }
+}
+
+/// Defines a kind by the function that reads it from text.
 macro_rules! text_value {
     ($name:ident($inner:ty), $parse:expr) => {
         #[derive(Clone)]
         pub struct $name(pub $inner);
+
+        impl Kind for $name {
+            type Value = $inner;
+
+            fn value(self, _: &Path) -> $inner {
+                self.0
+            }
+        }
 
         impl FromStr for $name {
             type Err = String;
@@ -106,31 +147,61 @@ text_value!(MetricsListen(SocketAddr), |text| match text.parse()? {
     _ => Err("metrics are served on loopback only, such as \"127.0.0.1:9180\"".into()),
 });
 
-/// A whole number from `MIN` to `MAX`.
-#[derive(Clone, Copy, serde::Deserialize)]
-#[serde(try_from = "i64")]
-pub struct Between<const MIN: usize, const MAX: usize>(pub usize);
+#[derive(Clone, serde::Deserialize)]
+#[serde(transparent)]
+pub struct Domains(Vec<DomainName>);
 
-impl<const MIN: usize, const MAX: usize> TryFrom<i64> for Between<MIN, MAX> {
-    type Error = String;
+impl Kind for Domains {
+    type Value = DomainSet;
 
-    fn try_from(number: i64) -> Result<Self, String> {
-        let within = usize::try_from(number).ok().filter(|number| (MIN..=MAX).contains(number));
-        within.map(Self).ok_or(format!("write a whole number from {MIN} to {MAX}"))
+    fn value(self, _: &Path) -> DomainSet {
+        self.0.into_iter().map(|name| name.0).collect()
     }
 }
 
-impl<const MIN: usize, const MAX: usize> FromStr for Between<MIN, MAX> {
+/// A whole number from `MIN` to `MAX`.
+#[derive(Clone, Copy, serde::Deserialize)]
+#[serde(try_from = "i64", bound = "T: TryFrom<i64>")]
+pub struct Between<T, const MIN: i64, const MAX: i64>(T);
+
+impl<T: TryFrom<i64>, const MIN: i64, const MAX: i64> Kind for Between<T, MIN, MAX> {
+    type Value = T;
+
+    fn value(self, _: &Path) -> T {
+        self.0
+    }
+}
+
+impl<T: TryFrom<i64>, const MIN: i64, const MAX: i64> TryFrom<i64> for Between<T, MIN, MAX> {
+    type Error = String;
+
+    fn try_from(number: i64) -> Result<Self, String> {
+        match T::try_from(number) {
+            Ok(value) if (MIN..=MAX).contains(&number) => Ok(Self(value)),
+            _ => Err(format!("write a whole number from {MIN} to {MAX}")),
+        }
+    }
+}
+
+impl<T: TryFrom<i64>, const MIN: i64, const MAX: i64> FromStr for Between<T, MIN, MAX> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        text.parse().unwrap_or(-1).try_into()
+        text.parse().unwrap_or(MIN - 1).try_into()
     }
 }
 
 #[derive(Clone, Copy, serde::Deserialize)]
 #[serde(try_from = "i64")]
 pub struct RedirectStatus(pub u16);
+
+impl Kind for RedirectStatus {
+    type Value = u16;
+
+    fn value(self, _: &Path) -> u16 {
+        self.0
+    }
+}
 
 impl TryFrom<i64> for RedirectStatus {
     type Error = &'static str;

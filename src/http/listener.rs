@@ -91,12 +91,6 @@ pub enum ListenAddress {
     Unix(PathBuf),
 }
 
-impl Default for ListenAddress {
-    fn default() -> Self {
-        Self::Tcp((Ipv4Addr::LOCALHOST, 8080).into())
-    }
-}
-
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "{0:?} is not an address to listen on; write an IP address and a port, such as \

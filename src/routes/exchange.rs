@@ -96,7 +96,7 @@ impl<'e, 'w> Exchange<'e, 'w> {
 
     pub fn may_shorten(&self) -> bool {
         !matches!(self.caller, Caller::Anonymous(_))
-            || match self.shortener.policy().access {
+            || match self.shortener.settings().access() {
                 Access::Public => true,
                 Access::LocalTrial => is_from_this_machine(self.request),
                 Access::Private => false,

@@ -20,8 +20,6 @@ pub struct Instance {
     /// Never empty. The one that most clients can reach is first.
     pub(super) addresses: Vec<ListenAddress>,
     pub(super) metrics_address: Option<SocketAddr>,
-    /// With the first address as `listen`, since that decides whether this is a local trial.
-    pub(super) started_with: Settings,
     written_listen: ListenAddress,
     public: Server,
     control: Server,
@@ -45,6 +43,7 @@ impl Instance {
         // Bound before the links load, so that early visitors wait and are not refused.
         let listeners = public_listeners(passed, &written.listen)?;
         let addresses: Vec<_> = listeners.iter().map(Listener::address).collect();
+        // The address in use decides whether this is a local trial.
         let settings = Settings { listen: addresses[0].clone(), ..written.clone() };
         let metrics_port = settings.metrics_listen.map(metrics::Port::reserve).transpose()?;
         let base_url = settings.base_url_at(&settings.listen);
@@ -68,13 +67,12 @@ impl Instance {
             public,
             shortener,
             addresses,
-            started_with: settings,
             written_listen: written.listen.clone(),
         })
     }
 
     pub fn address(&self) -> &ListenAddress {
-        &self.started_with.listen
+        &self.addresses[0]
     }
 
     /// Reads the settings again, and takes over those that can change while serving.
@@ -83,12 +81,11 @@ impl Instance {
         if read.listen == self.written_listen {
             read.listen = self.address().clone();
         }
-        let settings = self.started_with.reloaded_from(&read);
-        self.shortener.reload(&settings).map_err(|error| SettingsError(error.to_string()))?;
-        for name in settings.differences_needing_restart(&read) {
-            log::warn!("the change to `{name}` takes effect at the next restart");
+        let reloaded = self.shortener.reload(&read);
+        for key in reloaded.map_err(|error| SettingsError(error.to_string()))? {
+            log::warn!("the change to `{key}` takes effect at the next restart");
         }
-        Ok(settings.access())
+        Ok(self.shortener.settings().access())
     }
 
     /// Finishes the requests that have begun, and saves.
@@ -108,7 +105,8 @@ fn public_listeners(
         let bound = Listener::bind(listen, PUBLIC_SOCKET_MODE);
         return Ok(vec![bound.map_err(|error| ServeError::Listen(listen.clone(), error))?]);
     }
-    if *listen != ListenAddress::default() && passed.iter().all(|it| it.address() != *listen) {
+    let is_default = *listen == Settings::default().listen;
+    if !is_default && passed.iter().all(|it| it.address() != *listen) {
         log::warn!(
             "`listen = \"{listen}\"` has no effect, since systemd passed the sockets; set \
              ListenStream= with `systemctl edit linklet.socket`"

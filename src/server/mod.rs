@@ -17,7 +17,7 @@ use signal_hook::iterator::Signals;
 
 pub use instance::Instance;
 
-use crate::config::{Access, Settings, SettingsError, Source};
+use crate::config::{Access, SettingsError, Source};
 use crate::http::ListenAddress;
 use crate::shortener::{StartError, SystemClock};
 
@@ -52,7 +52,7 @@ pub fn serve(source: &Source) -> Result<(), ServeError> {
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
     footprint::restrain_allocator();
     let settings = source.load()?;
-    memory_cap::check(settings.memory_bytes)?;
+    memory_cap::check(settings.memory)?;
     let passed = systemd::passed_listeners().map_err(ServeError::Passed)?;
     let clock = Arc::new(SystemClock::default());
     let instance = Instance::start_on(passed, &settings, clock, systemd::start_extender())?;
@@ -79,17 +79,17 @@ pub fn serve(source: &Source) -> Result<(), ServeError> {
 
 /// Returns its last line, which says where the server listens.
 fn greet(instance: &Instance) -> String {
-    let Instance { shortener, started_with: settings, .. } = instance;
-    let Settings { data_dir, base_url, .. } = settings;
+    let shortener = &instance.shortener;
+    let settings = shortener.settings();
     let status = shortener.status();
     log::info!(
         "links in {}: {}, with room for about {}",
-        data_dir.display(),
+        settings.data_dir.display(),
         status.usage.links,
         status.usage.links_capacity,
     );
     log::info!("{}", settings.access().describe());
-    if base_url.is_none() && settings.access() != Access::LocalTrial {
+    if settings.base_url.is_none() && settings.access() != Access::LocalTrial {
         log::warn!("`base_url` is not set, so short URLs start with {}", shortener.base_url());
     }
     if status.keys == 0 {

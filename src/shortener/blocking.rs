@@ -1,9 +1,10 @@
 //! Which destinations are refused, and which existing links are stopped, by their domain.
 
+use std::path::PathBuf;
+
 use super::problem::when_full;
 use super::{Cause, Problem, Shortener};
 use crate::abuse::{BlocklistError, Domain, DomainError, DomainSet, FileBlocklist};
-use crate::config::AbuseSettings;
 use crate::link::{Destination, State, host_of};
 use crate::lock::lock;
 use crate::store::{BLOCKS_MAX, Store};
@@ -12,7 +13,6 @@ use crate::store::{BLOCKS_MAX, Store};
 pub struct Domains {
     blocked: DomainSet,
     in_files: FileBlocklist,
-    allowed: DomainSet,
 }
 
 impl Domains {
@@ -82,7 +82,7 @@ impl Shortener {
 
     /// `allowed_domains` governs new links only: narrowing it breaks no old one.
     pub(super) fn check_allowed(&self, destination: &Destination) -> Result<(), Problem> {
-        let allowed = &lock(&self.domains).allowed;
+        let allowed = &self.settings().abuse.allowed_domains;
         if allowed.is_empty() || destination.host().is_some_and(|host| allowed.covers(host)) {
             return Ok(());
         }
@@ -90,15 +90,13 @@ impl Shortener {
             .because("this site only shortens links to the domains in its `allowed_domains`"))
     }
 
-    pub(super) fn reload_domains(&self, settings: &AbuseSettings) -> Result<(), BlocklistError> {
+    pub(super) fn load_blocklist_files(&self, files: &[PathBuf]) -> Result<(), BlocklistError> {
         let mut in_files =
             FileBlocklist::with_capacity(self.plan.blocklist_domains, self.random.key());
-        in_files.load(&settings.blocklist_files)?;
-        let allowed = settings.allowed_domains.clone();
+        in_files.load(files)?;
         let mut domains = lock(&self.domains);
         // Swapped, so that the old list is freed after the lock.
         std::mem::swap(&mut domains.in_files, &mut in_files);
-        domains.allowed = allowed;
         Ok(())
     }
 }

@@ -33,7 +33,7 @@ impl Shortener {
     ) -> Result<IssuedKey, Problem> {
         check_name(name)?;
         let tier = tier.unwrap_or(if admin { "unlimited" } else { "standard" });
-        let tiers = &self.policy().tiers;
+        let tiers = self.settings().limits.tier_names();
         if !tiers.iter().any(|known| known == tier) {
             return Err(Cause::InvalidRequest.because(format!(
                 "there is no such tier; choose one of {}, or add it under [limits.tiers]",

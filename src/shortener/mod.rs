@@ -25,7 +25,6 @@ mod worker;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 pub use activity::Window;
 pub use caller::Caller;
@@ -49,7 +48,7 @@ pub use crate::store::Key;
 use crate::abuse::{BlocklistError, Detector};
 use crate::admission::Admission;
 use crate::clicks::History;
-use crate::config::{Access, MemoryPlan, RedirectSettings, Settings};
+use crate::config::{MemoryPlan, Settings};
 use crate::link::{DestinationRules, Time};
 use crate::lock::lock;
 use crate::store::table::DestinationBuffer;
@@ -65,9 +64,8 @@ pub struct Shortener {
     domains: Mutex<blocking::Domains>,
     /// Makes a block's change on disk and in `domains` one step.
     blocking_turn: may::sync::Mutex<()>,
-    policy: Mutex<Arc<Policy>>,
+    settings: Mutex<Arc<Settings>>,
     rules: DestinationRules,
-    anonymous_life: Option<Duration>,
     plan: MemoryPlan,
     /// Where a redirect's destination is decoded.
     scratch: Mutex<DestinationBuffer>,
@@ -77,13 +75,6 @@ pub struct Shortener {
     worker: worker::Worker,
     random: random::Random,
     clock: Arc<dyn Clock>,
-}
-
-/// The settings that a reload can change, other than limits and abuse.
-pub struct Policy {
-    pub access: Access,
-    pub redirect: RedirectSettings,
-    pub tiers: Vec<String>,
 }
 
 /// What an instance needs from outside.
@@ -154,9 +145,8 @@ impl Shortener {
             history,
             unsaved_alerts: alerts::Unsaved::default(),
             blocking_turn: may::sync::Mutex::new(()),
-            policy: Mutex::new(Policy::of(settings)),
+            settings: Mutex::new(Arc::new(settings.clone())),
             rules: DestinationRules { schemes: settings.schemes.clone(), base_url },
-            anonymous_life: settings.anonymous_expires_in,
             plan,
             scratch: Mutex::new(DestinationBuffer::new()),
             counters: status::Counters::starting_at(now),
@@ -166,17 +156,26 @@ impl Shortener {
             random,
             clock,
         };
-        shortener.reload(settings)?;
+        shortener.configure_parts(settings)?;
         Ok(Arc::new(shortener))
     }
 
-    /// Takes over `[limits]`, `[abuse]`, `[redirect]` and `public`, or fails and changes nothing.
-    pub fn reload(&self, settings: &Settings) -> Result<(), BlocklistError> {
-        self.reload_domains(&settings.abuse)?;
+    /// Takes over the live settings of `read`, or fails and changes nothing. Returns the keys whose
+    /// change has to wait for a restart.
+    pub fn reload(&self, read: &Settings) -> Result<Vec<String>, BlocklistError> {
+        let mut settings = Settings::clone(&self.settings());
+        let waiting = settings.reload_from(read);
+        self.configure_parts(&settings)?;
+        *lock(&self.settings) = Arc::new(settings);
+        Ok(waiting)
+    }
+
+    /// For the parts that build something from a live setting. All else asks [`Self::settings`].
+    fn configure_parts(&self, settings: &Settings) -> Result<(), BlocklistError> {
+        self.load_blocklist_files(&settings.abuse.blocklist_files)?;
         let trusted = settings.abuse.trusted_domains.clone();
         lock(&self.detector).configure(settings.abuse.detector, trusted);
         self.admission.reload(settings.limits.clone());
-        *lock(&self.policy) = Policy::of(settings);
         Ok(())
     }
 
@@ -203,17 +202,13 @@ impl Shortener {
         self.store.close()
     }
 
-    pub fn policy(&self) -> Arc<Policy> {
-        lock(&self.policy).clone()
+    /// The settings in force. It allocates nothing.
+    pub fn settings(&self) -> Arc<Settings> {
+        lock(&self.settings).clone()
     }
 
     pub fn base_url(&self) -> &url::Url {
         &self.rules.base_url
-    }
-
-    /// The longest life of a link made without a key.
-    pub fn anonymous_life(&self) -> Option<Duration> {
-        self.anonymous_life
     }
 
     pub fn clock(&self) -> &dyn Clock {
@@ -222,15 +217,5 @@ impl Shortener {
 
     pub fn now(&self) -> Time {
         Time::since_epoch(self.clock.now().unix)
-    }
-}
-
-impl Policy {
-    fn of(settings: &Settings) -> Arc<Self> {
-        Arc::new(Self {
-            access: settings.access(),
-            redirect: settings.redirect.clone(),
-            tiers: settings.limits.tiers.keys().cloned().collect(),
-        })
     }
 }

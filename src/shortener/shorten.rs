@@ -81,7 +81,7 @@ impl Shortener {
                 "the URL is longer than {ANONYMOUS_URL_BYTES_MAX} bytes, which needs an API key"
             )));
         }
-        if let Some(life) = self.anonymous_life {
+        if let Some(life) = self.settings().anonymous_expires_in {
             let latest = link.created_at.saturating_add(life);
             link.expires_at = Some(link.expires_at.map_or(latest, |asked| asked.min(latest)));
         }

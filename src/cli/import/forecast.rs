@@ -42,7 +42,7 @@ impl Forecast {
         })?;
         let base_url = settings.base_url_at(&settings.listen);
         let rules = DestinationRules { schemes: settings.schemes.clone(), base_url };
-        let plan = MemoryPlan::new(&Settings { memory_bytes: server.memory, ..settings.clone() })?;
+        let plan = MemoryPlan::new(&Settings { memory: server.memory, ..settings.clone() })?;
         let room_links = plan.links_capacity() as f64 * (1.0 - server.store_fill);
         let hasher = RandomState::new();
         Ok(Self { earlier, hasher, rules, room_links, distinct_rows: 0, text_bytes: 0 })

@@ -43,8 +43,8 @@ fn blank(exchange: &Exchange) -> Home {
     let is_anonymous = matches!(exchange.caller, Caller::Anonymous(_));
     Home {
         frame: frame(exchange),
-        is_trial: is_anonymous && exchange.shortener.policy().access == Access::LocalTrial,
-        life_max: exchange.shortener.anonymous_life().filter(|_| is_anonymous),
+        is_trial: is_anonymous && exchange.shortener.settings().access() == Access::LocalTrial,
+        life_max: exchange.shortener.settings().anonymous_expires_in.filter(|_| is_anonymous),
         url: String::new(),
         expires_in: String::new(),
         error: None,

@@ -73,7 +73,7 @@ fn page(exchange: &mut Exchange, form: Form) -> Result<List, Problem> {
     Ok(List {
         frame: frame(exchange),
         keys: Paged::of(rows, count_in(&mut query, "keys")?, PAGE_KEYS_MAX),
-        tiers: exchange.shortener.policy().tiers.clone(),
+        tiers: exchange.shortener.settings().limits.tier_names(),
         form,
         has_revoked: query.take("done").is_some(),
     })

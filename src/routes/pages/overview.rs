@@ -20,7 +20,7 @@ pub fn show(exchange: &mut Exchange) -> Answer {
         frame: frame(exchange),
         now: exchange.time(),
         status: shortener.status(),
-        access: shortener.policy().access,
+        access: shortener.settings().access(),
         window,
         activity: shortener.activity(window),
         clients: shortener.top_clients(),
