@@ -6,9 +6,9 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use super::Period;
 use super::grid::{ClientHash, Grid};
 use super::level::{Level, NANOS_PER_SECOND};
+use super::terms::Period;
 
 /// A period has over half this many ticks, so a tick is under 8 ns for a second and 0.5 µs for a
 /// minute. A cell then spans 16 periods or more, and only so often must the origin move. Limits

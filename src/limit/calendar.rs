@@ -1,6 +1,6 @@
 //! Which day a quota is counting, when the wall clock can't be trusted to go forward.
 
-use super::{Now, Period};
+use super::terms::{Now, Period};
 
 const DAY_SECONDS: u64 = Period::Day.seconds();
 

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::Now;
-use super::level::Levels;
+use super::level::{Level, Levels};
+use super::terms::{Now, Standing};
 
 /// Whether a request is admitted, and where that leaves its client. The default is the answer
 /// when no limit applies.
@@ -55,61 +55,17 @@ impl Decision {
         self.standings().min_by_key(|it| (it.remaining, Reverse(it.reset_in_seconds)))
     }
 
+    /// The limit with the fewest requests left and, of several, the last to have one more; and
+    /// the seconds until it has.
+    pub(crate) fn scarcest(&self) -> Option<(Standing, u64)> {
+        let levels = self.own.iter().chain(self.shared.iter());
+        let waits = self.standings().zip(levels.map(Level::more_in_seconds));
+        waits.min_by_key(|(standing, seconds)| (standing.remaining, Reverse(*seconds)))
+    }
+
     /// Every limit that applies: the client's own from the shortest period, then any shared ones.
     pub fn standings(&self) -> impl Iterator<Item = Standing> {
         let own = self.own.iter().map(|level| level.standing(self.unix, false));
         own.chain(self.shared.iter().map(|level| level.standing(self.unix, true)))
-    }
-}
-
-/// Where a client stands with one limit, once an admitted request has been counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Standing {
-    /// Which limit this is.
-    pub period: Period,
-    /// The bucket's size, or the day's quota.
-    pub limit: u32,
-    /// How many more requests it would admit right now.
-    pub remaining: u32,
-    /// When it is full again, in Unix seconds, rounded up.
-    pub reset_unix: u64,
-    /// How long until it is full again, rounded up.
-    pub reset_in_seconds: u64,
-    /// Whether all clients draw on it together. A [`Limiter`](super::Limiter) has no such limit.
-    pub shared: bool,
-}
-
-/// The time in which a limit is renewed in full.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Period {
-    /// That of [`Limits::per_second`](super::Limits::per_second).
-    Second,
-    /// That of [`Limits::per_minute`](super::Limits::per_minute).
-    Minute,
-    /// That of [`Limits::per_day`](super::Limits::per_day).
-    Day,
-}
-
-impl Period {
-    pub(super) const ALL: [Self; 3] = [Self::Second, Self::Minute, Self::Day];
-
-    /// `"second"`, `"minute"` or `"day"`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Second => "second",
-            Self::Minute => "minute",
-            Self::Day => "day",
-        }
-    }
-
-    /// Its length.
-    pub const fn seconds(self) -> u64 {
-        match self {
-            Self::Second => 1,
-            Self::Minute => 60,
-            Self::Day => 86_400,
-        }
     }
 }

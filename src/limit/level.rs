@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use super::{Period, Standing};
+use super::terms::{Period, Standing};
 
 /// How much of one limit a client has used.
 #[derive(Clone, Copy, Debug)]
@@ -30,9 +30,23 @@ impl Level {
         u64::from(self.limit.get()) * u64::from(self.cost)
     }
 
+    fn remaining(&self) -> u32 {
+        (self.capacity().saturating_sub(self.used) / u64::from(self.cost)) as u32
+    }
+
     /// Zero if there is room for a request now.
     pub fn wait_seconds(&self) -> u64 {
-        let excess = (self.used + u64::from(self.cost)).saturating_sub(self.capacity());
+        self.seconds_until_room_for(1)
+    }
+
+    /// Until there is room for one request more than now. Zero if nothing is used.
+    pub fn more_in_seconds(&self) -> u64 {
+        let requests = self.remaining().saturating_add(1).min(self.limit.get());
+        self.seconds_until_room_for(requests.into())
+    }
+
+    fn seconds_until_room_for(&self, requests: u64) -> u64 {
+        let excess = (self.used + requests * u64::from(self.cost)).saturating_sub(self.capacity());
         match self.period {
             _ if excess == 0 => 0,
             Period::Day => self.day_ends_in_seconds.into(),
@@ -54,7 +68,7 @@ impl Level {
         Standing {
             period: self.period,
             limit: self.limit.get(),
-            remaining: (self.capacity().saturating_sub(self.used) / u64::from(self.cost)) as u32,
+            remaining: self.remaining(),
             reset_unix,
             reset_in_seconds,
             shared,

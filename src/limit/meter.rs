@@ -1,8 +1,9 @@
 //! Exact limits for one client that is known by name.
 
 use super::calendar::Calendar;
+use super::decision::Decision;
 use super::level::{Level, Levels};
-use super::{Decision, Limits, Now, Period};
+use super::terms::{Limits, Now, Period};
 
 /// Two token buckets and a quota. What it has counted doesn't depend on the limits, so they may
 /// differ from one request to the next.

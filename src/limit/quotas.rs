@@ -2,10 +2,10 @@
 
 use std::num::NonZeroU32;
 
-use super::Now;
 use super::calendar::Calendar;
 use super::grid::{ClientHash, Grid};
 use super::level::Level;
+use super::terms::Now;
 
 pub struct Quotas {
     grid: Grid,

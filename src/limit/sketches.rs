@@ -1,10 +1,11 @@
 //! The three sketches behind one table of limits.
 
 use super::buckets::Buckets;
+use super::decision::Decision;
 use super::grid::{ClientHash, Grid};
 use super::level::{Level, Levels};
 use super::quotas::Quotas;
-use super::{Decision, Limits, Now, Period};
+use super::terms::{Limits, Now, Period};
 
 pub struct Sketches {
     buckets: [Buckets; 2],

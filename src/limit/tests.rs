@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -303,4 +304,23 @@ fn the_largest_times_overflow_nothing() {
 #[should_panic(expected = "the depth from 1 to 8")]
 fn a_sketch_without_rows_is_refused() {
     Limiter::new(Limits::default(), Size { width: 16, depth: 0 }, [7; 16]);
+}
+
+#[test]
+fn the_scarcest_limit_says_when_one_more_request_fits() {
+    let scarcest = |decision: Decision| {
+        let (standing, more_in_seconds) = decision.scarcest().unwrap();
+        (standing.period, standing.remaining, more_in_seconds)
+    };
+    let mut limiter = limiter(Limits::new(0, 3, 4));
+    let start = DAY - 50 * SECOND;
+    assert_eq!(scarcest(limiter.peek("a", at(start))), (Period::Minute, 3, 0));
+    for left in [2, 1, 0, 0] {
+        assert_eq!(scarcest(limiter.admit("a", at(start))), (Period::Minute, left, 20));
+    }
+    assert_eq!(scarcest(limiter.admit("a", at(start + 15 * SECOND))), (Period::Minute, 0, 5));
+    // Both are used up. The minute's is the last to be full, but the day's the last to have room.
+    let last = limiter.admit("a", at(start + 20 * SECOND));
+    assert_eq!(last.tightest().unwrap().period, Period::Minute);
+    assert_eq!(scarcest(last), (Period::Day, 0, 30));
 }

@@ -1,6 +1,6 @@
 //! The headers that tell a client where it stands with its limits.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use crate::http::Response;
 use crate::limit::{Decision, Standing};
@@ -17,28 +17,23 @@ pub fn write(response: &mut Response, decision: &Decision, with_ietf_headers: bo
     if !with_ietf_headers {
         return;
     }
-    // A limit shared by all clients is named only when it is the one that matters.
-    let own = decision.standings().filter(|standing| !standing.shared);
+    let Some((scarcest, more_in_seconds)) = decision.scarcest() else { return };
     let mut policy = Value::new();
-    for standing in own.chain(tightest.shared.then_some(tightest)) {
-        add_item(
-            &mut policy,
-            &standing,
-            [('q', standing.limit.into()), ('w', standing.period.seconds())],
-        );
+    for standing in decision.standings() {
+        // A limit shared by all clients is named only when it is the one that matters.
+        if !standing.shared || standing == scarcest {
+            let (quota, window) = (standing.limit, standing.period.seconds());
+            add_item(&mut policy, &standing, format_args!("q={quota};w={window}"));
+        }
     }
     let mut state = Value::new();
-    add_item(
-        &mut state,
-        &tightest,
-        [('r', tightest.remaining.into()), ('t', tightest.reset_in_seconds)],
-    );
+    add_item(&mut state, &scarcest, format_args!("r={};t={more_in_seconds}", scarcest.remaining));
     response.header("RateLimit-Policy", &policy).header("RateLimit", &state);
 }
 
-fn add_item(list: &mut Value, standing: &Standing, [(a, first), (b, second)]: [(char, u64); 2]) {
+fn add_item(list: &mut Value, standing: &Standing, parameters: fmt::Arguments) {
     let comma = if list.is_empty() { "" } else { ", " };
     let scope = if standing.shared { "shared-" } else { "" };
-    write!(list, "{comma}\"{scope}{}\";{a}={first};{b}={second}", standing.period.name())
+    write!(list, "{comma}\"{scope}{}\";{parameters}", standing.period.name())
         .expect("the value has room for every limit");
 }
