@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Router, rate_headers};
+use super::entrance::Entrance;
+use super::{input, rate_headers};
 use crate::admission::Action;
 use crate::config::Access;
 use crate::http::{Peer, Request, Response};
@@ -20,7 +21,7 @@ pub const TEXT: &str = "text/plain; charset=utf-8";
 pub type Answer = Result<(), Problem>;
 
 pub struct Exchange<'e, 'w> {
-    pub router: &'e Router,
+    pub entrance: &'e Entrance,
     pub shortener: &'e Arc<Shortener>,
     pub request: &'e Request<'e>,
     pub response: &'e mut Response<'w>,
@@ -35,19 +36,19 @@ pub struct Exchange<'e, 'w> {
 
 impl<'e, 'w> Exchange<'e, 'w> {
     pub fn new(
-        router: &'e Router,
+        entrance: &'e Entrance,
         request: &'e Request<'e>,
         response: &'e mut Response<'w>,
     ) -> Self {
         Self {
-            router,
-            shortener: &router.shortener,
+            entrance,
+            shortener: &entrance.shortener,
             request,
             response,
-            caller: router.caller(request),
+            caller: entrance.caller(request),
             parameter: String::new(),
             is_api: false,
-            now: router.shortener.clock().now(),
+            now: entrance.shortener.clock().now(),
             has_heavy_turn: false,
         }
     }
@@ -94,8 +95,12 @@ impl<'e, 'w> Exchange<'e, 'w> {
         }
     }
 
+    pub fn is_anonymous(&self) -> bool {
+        matches!(self.caller, Caller::Anonymous(_))
+    }
+
     pub fn may_shorten(&self) -> bool {
-        !matches!(self.caller, Caller::Anonymous(_))
+        !self.is_anonymous()
             || match self.shortener.settings().access() {
                 Access::Public => true,
                 Access::LocalTrial => is_from_this_machine(self.request),
@@ -105,8 +110,9 @@ impl<'e, 'w> Exchange<'e, 'w> {
 
     /// Yields until few enough others hold much memory. The turn ends with the exchange.
     pub fn take_heavy_turn(&mut self) {
-        if !std::mem::replace(&mut self.has_heavy_turn, true) {
-            self.router.heavy_turns.wait();
+        if !self.has_heavy_turn {
+            self.has_heavy_turn = true;
+            self.entrance.heavy_turns.wait();
         }
     }
 
@@ -117,11 +123,10 @@ impl<'e, 'w> Exchange<'e, 'w> {
         }
     }
 
+    /// Libraries list text/plain after JSON by default, so only the first choice counts.
     pub fn accepts(&self, media_type: &str) -> bool {
         let accepted = self.request.header_text("accept").unwrap_or_default();
-        // Libraries list text/plain after JSON by default, so only the first choice counts.
-        let first = accepted.split([',', ';']).next().unwrap_or_default();
-        first.trim().eq_ignore_ascii_case(media_type)
+        input::first_choice(accepted).is_some_and(|first| first.eq_ignore_ascii_case(media_type))
     }
 
     /// Can yield.
@@ -163,7 +168,7 @@ impl<'e, 'w> Exchange<'e, 'w> {
 impl Drop for Exchange<'_, '_> {
     fn drop(&mut self) {
         if self.has_heavy_turn {
-            self.router.heavy_turns.post();
+            self.entrance.heavy_turns.post();
         }
     }
 }

@@ -15,8 +15,8 @@ const MESSAGE_CHARS_MAX: usize = 400;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub fn invalid(message: impl std::fmt::Display) -> Problem {
-    Cause::InvalidRequest
-        .because(message.to_string().chars().take(MESSAGE_CHARS_MAX).collect::<String>())
+    let clipped: String = message.to_string().chars().take(MESSAGE_CHARS_MAX).collect();
+    Cause::InvalidRequest.because(clipped)
 }
 
 /// Whether the body is meant as JSON. `curl -d` calls everything a form, so the body has a say.
@@ -52,6 +52,17 @@ fn json_text<'r>(request: &Request<'r>) -> &'r [u8] {
 fn media_type<'r>(request: &Request<'r>) -> &'r str {
     let value = request.header_text("content-type").unwrap_or_default();
     value.split(';').next().unwrap_or_default().trim()
+}
+
+/// The first media type in an `Accept` header, passing over any that `q=0` rules out.
+pub fn first_choice(accept: &str) -> Option<&str> {
+    for choice in accept.split(',') {
+        let weight = header_parameter(choice, "q").and_then(|weight| weight.parse::<f32>().ok());
+        if weight != Some(0.0) {
+            return choice.split(';').next().map(str::trim);
+        }
+    }
+    None
 }
 
 /// Named values, which a handler takes out one by one.
@@ -106,8 +117,16 @@ impl<'r> Fields<'r> {
         expected: &str,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Result<Option<T>, Problem> {
-        let wrong = || invalid(format_args!("`{name}` must be {expected}"));
-        self.take_filled(name).map(|text| parse(text.trim()).ok_or_else(wrong)).transpose()
+        let Some(text) = self.take_filled(name) else { return Ok(None) };
+        match parse(text.trim()) {
+            Some(value) => Ok(Some(value)),
+            None => Err(invalid(format_args!("`{name}` must be {expected}"))),
+        }
+    }
+
+    /// A number from a page's own links, such as how many items to skip. Zero if it is left out.
+    pub fn take_count(&mut self, name: &str) -> Result<usize, Problem> {
+        Ok(self.take_as(name, "a whole number", |text| text.parse().ok())?.unwrap_or(0))
     }
 
     pub fn take_flag(&mut self, name: &str) -> Result<Option<bool>, Problem> {
@@ -120,11 +139,10 @@ impl<'r> Fields<'r> {
 
     /// Refuses any field that was not taken.
     pub fn finish(self) -> Result<(), Problem> {
-        self.0.first().map_or(Ok(()), |(name, _)| {
-            Err(invalid(format_args!(
-                "unknown field `{name}`; if it is part of a URL, percent-encode the URL"
-            )))
-        })
+        let Some((name, _)) = self.0.first() else { return Ok(()) };
+        Err(invalid(format_args!(
+            "unknown field `{name}`; if it is part of a URL, percent-encode the URL"
+        )))
     }
 
     fn add(&mut self, name: Cow<'r, str>, value: Cow<'r, str>) -> Result<(), Problem> {
@@ -138,7 +156,10 @@ impl<'r> Fields<'r> {
     fn add_escaped(&mut self, text: &'r [u8]) -> Result<(), Problem> {
         // The parser would put U+FFFD in a link for good.
         percent_encoding::percent_decode(text).decode_utf8().map_err(|_| not_utf8())?;
-        form_urlencoded::parse(text).try_for_each(|(name, value)| self.add(name, value))
+        for (name, value) in form_urlencoded::parse(text) {
+            self.add(name, value)?;
+        }
+        Ok(())
     }
 
     fn add_parts(&mut self, request: &Request<'r>) -> Result<(), Problem> {
@@ -146,12 +167,15 @@ impl<'r> Fields<'r> {
         let content_type = request.header_text("content-type").unwrap_or_default();
         let boundary = header_parameter(content_type, "boundary").ok_or_else(malformed)?;
         let delimiter = format!("\r\n--{boundary}");
-        let (body, opening) = (request.body(), &delimiter.as_bytes()[2..]);
-        let mut rest = &body[memmem::find(body, opening).ok_or_else(malformed)? + opening.len()..];
+        // The first delimiter may open the body, with no line break before it.
+        let opening = &delimiter.as_bytes()["\r\n".len()..];
+        let start = memmem::find(request.body(), opening).ok_or_else(malformed)?;
+        let mut rest = &request.body()[start + opening.len()..];
         while !rest.starts_with(b"--") {
             let end = memmem::find(rest, delimiter.as_bytes()).ok_or_else(malformed)?;
             let (name, value) = named_part(&rest[..end]).ok_or_else(malformed)?;
-            self.add(name.into(), str::from_utf8(value).map_err(|_| not_utf8())?.into())?;
+            let value = str::from_utf8(value).map_err(|_| not_utf8())?;
+            self.add(name.into(), value.into())?;
             rest = &rest[end + delimiter.len()..];
         }
         Ok(())

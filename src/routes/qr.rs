@@ -41,7 +41,9 @@ pub fn write_png(code: &QrCode, out: &mut dyn Write) -> io::Result<()> {
     for y in modules.clone() {
         let row: Vec<u8> =
             modules.clone().map(|x| if code.get_module(x, y) { 0 } else { 255 }).collect();
-        (0..PIXELS_PER_MODULE).try_for_each(|_| pixels.write_all(&row))?;
+        for _ in 0..PIXELS_PER_MODULE {
+            pixels.write_all(&row)?;
+        }
     }
     pixels.finish()?;
     Ok(image.finish()?)

@@ -1,18 +1,10 @@
-//! A problem as a response: JSON for a program, and a page for a browser.
+//! A problem's status, name and headers, and its JSON.
 
 use super::exchange::{Answer, Exchange};
-use super::{pages, wire};
+use super::wire;
 use crate::shortener::{Cause, Problem};
 
-pub fn send(exchange: &mut Exchange, problem: &Problem) {
-    // Sending never comes to a second problem.
-    let _ = match !exchange.is_api && exchange.accepts("text/html") {
-        true => pages::visitor::refuse(exchange, problem),
-        false => send_json(exchange, problem),
-    };
-}
-
-fn send_json(exchange: &mut Exchange, problem: &Problem) -> Answer {
+pub fn send_json(exchange: &mut Exchange, problem: &Problem) -> Answer {
     let (status, error) = status_and_name(problem.cause);
     add_headers(exchange, problem.cause);
     let body = wire::Error {

@@ -1,10 +1,10 @@
-//! `/{code}`: the redirect. It allocates nothing.
+//! `/{code}`: the redirect, which allocates nothing for a destination of up to 2 KiB.
 
 use percent_encoding::percent_decode_str;
 
 use super::exchange::{Answer, Exchange};
 use super::pages;
-use super::table::refuse_method;
+use super::route::refuse_method;
 use crate::admission::Action;
 use crate::clicks::is_bot;
 use crate::config::RedirectSettings;
@@ -58,7 +58,9 @@ fn decode<'a>(escaped: &'a str, buffer: &'a mut Decoded) -> Option<&'a str> {
     if !escaped.contains('%') {
         return Some(escaped);
     }
-    percent_decode_str(escaped).try_for_each(|byte| buffer.push(byte)).ok()?;
+    for byte in percent_decode_str(escaped) {
+        buffer.push(byte).ok()?;
+    }
     str::from_utf8(buffer).ok()
 }
 
@@ -74,7 +76,10 @@ fn send_redirect(exchange: &mut Exchange, redirect: &Redirect, settings: &Redire
         .expires_at
         .map_or(u64::MAX, |last| last.unix().saturating_sub(exchange.time().unix()));
     let max_age = settings.max_age.as_secs().min(seconds_left);
-    let query = exchange.request.query().filter(|_| redirect.forward_query).unwrap_or_default();
+    let query = match exchange.request.query() {
+        Some(query) if redirect.forward_query => query,
+        _ => "",
+    };
     let response = exchange.response.status(status);
     if max_age == 0 || redirect.counted || is_button {
         response.header("Cache-Control", "no-store");

@@ -1,6 +1,6 @@
 //! The routes that show abuse and answer it.
 
-use super::{swept, write_list};
+use super::reply::{swept, write_list};
 use crate::link::AlertId;
 use crate::routes::exchange::{Answer, Exchange, JSON};
 use crate::routes::input::{self, Fields, invalid};

@@ -1,6 +1,6 @@
 //! `/api/shorten` and `/api/links`.
 
-use super::write_list;
+use super::reply::write_list;
 use crate::http::Request;
 use crate::link::{LinkId, State};
 use crate::routes::exchange::{Answer, Exchange, JSON, TEXT};

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use super::swept;
+use super::reply::swept;
 use crate::link::Time;
 use crate::routes::exchange::{Answer, Exchange, JSON};
 use crate::routes::input::{self, Fields};

@@ -1,6 +1,5 @@
 //! The dashboard's reports, alerts and blocklist.
 
-use super::count_in;
 use super::links::see_link;
 use super::reply::{self, frame, see_other};
 use crate::link::AlertId;
@@ -27,7 +26,8 @@ pub fn campaign(exchange: &mut Exchange) -> Answer {
         Cause::NotFound.because("there is no such alert; old ones make way for new ones")
     })?;
     let dry_run = |undo| exchange.shortener.take_down(Selection::Alert(alert.id), undo, true);
-    let (working, taken_down) = (dry_run(false)?.into(), dry_run(true)?.into());
+    let working = dry_run(false)?.into();
+    let taken_down = dry_run(true)?.into();
     let alert = AlertRow::new(alert, exchange.time());
     reply::page(exchange, &Campaign { frame: frame(exchange), alert, working, taken_down })
 }
@@ -79,20 +79,16 @@ fn page(exchange: &mut Exchange) -> Result<Abuse, Problem> {
     let (shortener, now) = (exchange.shortener, exchange.time());
     let mut query = Fields::of_query(exchange.request)?;
     let reports = shortener.reports().map(|report| ReportRow::new(report, now));
-    let reports = Paged::new(
-        reports,
-        shortener.open_reports(),
-        count_in(&mut query, "reports")?,
-        PAGE_CASES_MAX,
-    );
+    let reports =
+        Paged::new(reports, shortener.open_reports(), query.take_count("reports")?, PAGE_CASES_MAX);
     let alerts = shortener.alerts().into_iter().map(|alert| AlertRow::new(alert, now));
-    let alerts = Paged::of(alerts, count_in(&mut query, "alerts")?, PAGE_CASES_MAX);
+    let alerts = Paged::of(alerts, query.take_count("alerts")?, PAGE_CASES_MAX);
     let (domains, domains_in_files) = shortener.blocklist();
     Ok(Abuse {
         frame: frame(exchange),
         reports,
         alerts,
-        blocked: Paged::of(domains.into_iter(), count_in(&mut query, "domains")?, PAGE_DOMAINS_MAX),
+        blocked: Paged::of(domains.into_iter(), query.take_count("domains")?, PAGE_DOMAINS_MAX),
         domains_in_files,
         done: done_in(exchange, &mut query)?,
         domain: String::new(),
@@ -102,12 +98,18 @@ fn page(exchange: &mut Exchange) -> Result<Abuse, Problem> {
 
 /// Anyone can write a URL, so no text is taken from it but the code of a link that is down.
 fn done_in(exchange: &Exchange, query: &mut Fields) -> Result<Option<Done>, Problem> {
-    let (alert, links) = (alert_in(query, "alert")?, count_in(query, "links")?);
+    let alert = alert_in(query, "alert")?;
+    let links = query.take_count("links")?;
     Ok(match query.take("done").unwrap_or_default().as_str() {
-        "link-taken-down" => (query.take("code"))
-            .and_then(|code| exchange.shortener.link(&exchange.caller, &code).ok())
-            .filter(|view| view.link.taken_down)
-            .map(|view| Done::LinkTakenDown { code: view.link.code.to_string() }),
+        "link-taken-down" => {
+            let Some(code) = query.take("code") else { return Ok(None) };
+            match exchange.shortener.link(&exchange.caller, &code) {
+                Ok(view) if view.link.taken_down => {
+                    Some(Done::LinkTakenDown { code: view.link.code.to_string() })
+                }
+                _ => None,
+            }
+        }
         "taken-down" => alert.map(|id| Done::CampaignTakenDown { alert: id.0.get(), links }),
         "restored" => Some(Done::CampaignRestored { links }),
         "dismissed" => Some(Done::Dismissed),

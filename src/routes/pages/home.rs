@@ -5,7 +5,7 @@ use crate::admission::Action;
 use crate::config::Access;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
-use crate::shortener::{Caller, Cause, Draft, Shortened};
+use crate::shortener::{Cause, Draft, Shortened};
 use crate::web::visitor::{Home, Made, Private};
 
 pub fn show(exchange: &mut Exchange) -> Answer {
@@ -25,7 +25,8 @@ pub fn shorten(exchange: &mut Exchange) -> Answer {
     }
     let admitted = exchange.admit(Action::Shorten);
     let mut form = Fields::of_body(exchange.request)?;
-    let (url, expires_in) = (form.take("url").unwrap_or_default(), form.take_filled("expires_in"));
+    let url = form.take("url").unwrap_or_default();
+    let expires_in = form.take_filled("expires_in");
     let draft =
         Draft { url: Some(url.clone()), expires_in: Some(expires_in.clone()), ..Draft::default() };
     match admitted.and_then(|()| exchange.shortener.shorten(&exchange.caller, draft)) {
@@ -33,14 +34,15 @@ pub fn shorten(exchange: &mut Exchange) -> Answer {
             see_other(exchange, "/", &[("made", view.link.code.as_str())])
         }
         Err(problem) => {
-            let (expires_in, error) = (expires_in.unwrap_or_default(), Some((&problem).into()));
+            let expires_in = expires_in.unwrap_or_default();
+            let error = Some((&problem).into());
             reply::refused(exchange, &problem, &Home { url, expires_in, error, ..blank(exchange) })
         }
     }
 }
 
 fn blank(exchange: &Exchange) -> Home {
-    let is_anonymous = matches!(exchange.caller, Caller::Anonymous(_));
+    let is_anonymous = exchange.is_anonymous();
     Home {
         frame: frame(exchange),
         is_trial: is_anonymous && exchange.shortener.settings().access() == Access::LocalTrial,

@@ -1,7 +1,7 @@
 //! The dashboard's API keys.
 
 use super::reply::{self, frame, see_other};
-use super::{count_in, session};
+use super::session;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::shortener::{Cause, IssuedKey, Key, Problem, Selection};
@@ -18,11 +18,13 @@ pub fn list(exchange: &mut Exchange) -> Answer {
 pub fn create(exchange: &mut Exchange) -> Answer {
     let mut fields = Fields::of_body(exchange.request)?;
     let name = fields.take("name").unwrap_or_default().trim().to_owned();
-    let (tier, is_admin) = (fields.take_filled("tier"), fields.take("admin").is_some());
+    let tier = fields.take_filled("tier");
+    let is_admin = fields.take("admin").is_some();
     match exchange.shortener.create_key(&name, is_admin, tier.as_deref()) {
         Ok(issued) => show_once(exchange, issued),
         Err(problem) => {
-            let (tier, error) = (tier.unwrap_or_default(), Some((&problem).into()));
+            let tier = tier.unwrap_or_default();
+            let error = Some((&problem).into());
             let page = page(exchange, Form { name, tier, is_admin, error })?;
             reply::refused(exchange, &problem, &page)
         }
@@ -72,7 +74,7 @@ fn page(exchange: &mut Exchange, form: Form) -> Result<List, Problem> {
     let rows = exchange.shortener.keys().into_iter().map(|key| row(exchange, key));
     Ok(List {
         frame: frame(exchange),
-        keys: Paged::of(rows, count_in(&mut query, "keys")?, PAGE_KEYS_MAX),
+        keys: Paged::of(rows, query.take_count("keys")?, PAGE_KEYS_MAX),
         tiers: exchange.shortener.settings().limits.tier_names(),
         form,
         has_revoked: query.take("done").is_some(),

@@ -24,7 +24,7 @@ pub fn show(exchange: &mut Exchange) -> Answer {
         window,
         activity: shortener.activity(window),
         clients: shortener.top_clients(),
-        untrusted_proxy: exchange.router.untrusted_proxy(exchange.request),
+        untrusted_proxy: exchange.entrance.untrusted_proxy(exchange.request),
     };
     reply::page(exchange, &page)
 }

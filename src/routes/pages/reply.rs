@@ -26,7 +26,7 @@ pub fn frame(exchange: &Exchange) -> Frame {
         Some(url::Host::Domain(name)) if name != "localhost" => idna::domain_to_unicode(name).0,
         _ => "linklet".into(),
     };
-    Frame { base: exchange.router.base_path.clone(), site, viewer }
+    Frame { base: exchange.entrance.base_path.clone(), site, viewer }
 }
 
 /// Can yield, as can every other function here that sends a page.
@@ -47,7 +47,7 @@ pub fn page_leading_away(exchange: &mut Exchange, page: &impl Template) -> Answe
 
 /// Sends the browser on to a path below the base, so that a reload repeats no form.
 pub fn see_other(exchange: &mut Exchange, path: &str, query: &[(&str, &str)]) -> Answer {
-    let mut location = format!("{}{path}", exchange.router.base_path);
+    let mut location = format!("{}{path}", exchange.entrance.base_path);
     if !query.is_empty() {
         location.push('?');
         location += &query_of(query.iter().copied());

@@ -4,6 +4,7 @@ use super::reply::{self, frame, see_other};
 use crate::admission::Action;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
+use crate::routes::route::{self, Route};
 use crate::shortener::{Caller, Cause, Key, SESSION_LIFE};
 use crate::web::SignIn;
 
@@ -15,13 +16,12 @@ const COOKIES_TRIED_MAX: usize = 4;
 /// Makes the holder of a live session the caller. A dead session is the same as none.
 pub fn resume(exchange: &mut Exchange) {
     let name = cookie_name(exchange);
-    let headers =
-        exchange.request.headers().filter(|header| header.0.eq_ignore_ascii_case("cookie"));
-    let cookies = headers.flat_map(|header| header.1.split(|byte| *byte == b';'));
-    let key = cookies
-        .filter_map(|cookie| cookie.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"="))
-        .take(COOKIES_TRIED_MAX)
-        .find_map(|token| exchange.shortener.resume_session(token));
+    let headers = exchange.request.headers_named("cookie");
+    let cookies = headers.flat_map(|header| header.split(|byte| *byte == b';'));
+    let tokens = cookies
+        .filter_map(|cookie| cookie.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"="));
+    let key =
+        tokens.take(COOKIES_TRIED_MAX).find_map(|token| exchange.shortener.resume_session(token));
     if let Some(key) = key {
         exchange.caller = Caller::Key(key);
     }
@@ -42,30 +42,31 @@ pub fn is_from_another_site(exchange: &Exchange) -> bool {
     origin != own.as_bytes() && !is_this_host
 }
 
-pub fn ask_to_sign_in(exchange: &mut Exchange, path: &str) -> Answer {
+pub fn ask_to_sign_in(exchange: &mut Exchange, path: &str, pages: &[Route]) -> Answer {
     let next = match exchange.request.query() {
         Some(query) => format!("{path}?{query}"),
         None => path.into(),
     };
-    match exchange.method() == "GET" && next != HOME && is_dashboard_path(&next) {
+    match exchange.method() == "GET" && next != HOME && is_dashboard_path(&next, pages) {
         true => see_other(exchange, "/admin/sign-in", &[("next", &next)]),
         false => see_other(exchange, "/admin/sign-in", &[]),
     }
 }
 
-pub fn form(exchange: &mut Exchange) -> Answer {
-    let next = next_in(&mut Fields::of_query(exchange.request)?);
+pub fn form(exchange: &mut Exchange, pages: &[Route]) -> Answer {
+    let next = next_in(&mut Fields::of_query(exchange.request)?, pages);
     match exchange.caller {
         Caller::Key(_) => see_other(exchange, &next, &[]),
         _ => reply::page(exchange, &sign_in_page(exchange, next)),
     }
 }
 
-pub fn sign_in(exchange: &mut Exchange) -> Answer {
+pub fn sign_in(exchange: &mut Exchange, pages: &[Route]) -> Answer {
     // Only the key in the form counts, whoever was signed in before.
-    exchange.caller = exchange.router.caller(exchange.request);
+    exchange.caller = exchange.entrance.caller(exchange.request);
     let mut form = Fields::of_body(exchange.request).unwrap_or_default();
-    let (secret, next) = (form.take("key").unwrap_or_default(), next_in(&mut form));
+    let secret = form.take("key").unwrap_or_default();
+    let next = next_in(&mut form, pages);
     let admitted = exchange
         .identify(Some(secret.trim().as_bytes()))
         .and_then(|()| exchange.admit(Action::Other));
@@ -97,21 +98,21 @@ fn sign_in_page(exchange: &Exchange, next: String) -> SignIn {
     SignIn { frame: frame(exchange), next, has_keys: exchange.shortener.has_keys(), error: None }
 }
 
-fn next_in(fields: &mut Fields) -> String {
-    fields.take("next").filter(|next| is_dashboard_path(next)).unwrap_or(HOME.into())
+fn next_in(fields: &mut Fields, pages: &[Route]) -> String {
+    fields.take("next").filter(|next| is_dashboard_path(next, pages)).unwrap_or(HOME.into())
 }
 
 /// So that a sign-in can't be made to end on a short link, and through it on another site.
-fn is_dashboard_path(next: &str) -> bool {
+fn is_dashboard_path(next: &str, pages: &[Route]) -> bool {
     let path = next.split('?').next().unwrap_or_default();
-    super::PAGES.iter().any(|page| page.path == path && page.method == "GET")
+    route::find(pages, "GET", path).is_some()
         && path.starts_with(HOME)
         && next.len() <= NEXT_BYTES_MAX
         && next.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
 fn set_cookie(exchange: &mut Exchange, token: &str, life_seconds: u64) {
-    let path = Some(exchange.router.base_path.as_str()).filter(|path| !path.is_empty());
+    let path = Some(exchange.entrance.base_path.as_str()).filter(|path| !path.is_empty());
     let cookie = format!(
         "{}={token}; Max-Age={life_seconds}; HttpOnly; SameSite=Lax; Path={}{}",
         cookie_name(exchange),
@@ -123,7 +124,7 @@ fn set_cookie(exchange: &mut Exchange, token: &str, life_seconds: u64) {
 
 /// The prefix keeps a sibling subdomain from planting a session. Browsers allow it only at `/`.
 fn cookie_name(exchange: &Exchange) -> &'static str {
-    match is_secure(exchange) && exchange.router.base_path.is_empty() {
+    match is_secure(exchange) && exchange.entrance.base_path.is_empty() {
         true => "__Host-linklet_session",
         false => "linklet_session",
     }

@@ -30,8 +30,11 @@ pub fn report(exchange: &mut Exchange) -> Answer {
     let code = form.take("code").unwrap_or_default();
     // A browser counts a line break as one character, and sends two.
     let reason = form.take("reason").unwrap_or_default().replace("\r\n", "\n");
-    let mut page =
-        preview_of(exchange, &code).map_err(|gone| admitted.clone().err().unwrap_or(gone))?;
+    let mut page = match preview_of(exchange, &code) {
+        Ok(page) => page,
+        // The limit's refusal comes first, or codes could be guessed without one.
+        Err(gone) => return admitted.and(Err(gone)),
+    };
     match admitted.and_then(|()| exchange.shortener.report(&code, &reason)) {
         Ok(()) => {
             let code = exchange.shortener.preview(&code)?.link.code;
@@ -39,7 +42,8 @@ pub fn report(exchange: &mut Exchange) -> Answer {
             see_other(exchange, &path, &[])
         }
         Err(problem) => {
-            (page.reason, page.error) = (reason, Some((&problem).into()));
+            page.reason = reason;
+            page.error = Some((&problem).into());
             reply::refused(exchange, &problem, &page)
         }
     }

@@ -8,8 +8,9 @@ use super::exchange::{Answer, Exchange};
 use super::input::{Fields, invalid};
 use super::refusal::{add_headers, status_and_name};
 use crate::admission::Action;
+use crate::http::Request;
 use crate::link::Link;
-use crate::shortener::{Caller, Cause, Draft, LinkView, Order, Problem, Shortened};
+use crate::shortener::{Cause, Draft, LinkView, Order, Problem, Shortened};
 use reply::{Format, Reply};
 
 /// The version of YOURLS whose protocol this is.
@@ -18,9 +19,7 @@ const RANKED_LINKS_MAX: usize = 10_000;
 
 pub fn answer(exchange: &mut Exchange) -> Answer {
     exchange.is_api = true;
-    let fields = Fields::of_query(exchange.request)
-        .and_then(|mut fields| fields.add_body(exchange.request).map(|()| fields));
-    let (format, result) = match fields {
+    let (format, result) = match fields_in(exchange.request) {
         Ok(mut fields) => {
             let format = Format::named(fields.take("format").as_deref());
             (format, act(exchange, format, fields))
@@ -28,6 +27,12 @@ pub fn answer(exchange: &mut Exchange) -> Answer {
         Err(problem) => (Format::Xml, exchange.admit(Action::Other).and(Err(problem))),
     };
     result.or_else(|problem| refuse(exchange, format, &problem))
+}
+
+fn fields_in<'r>(request: &Request<'r>) -> Result<Fields<'r>, Problem> {
+    let mut fields = Fields::of_query(request)?;
+    fields.add_body(request)?;
+    Ok(fields)
 }
 
 /// Clients send fields of their own, so unknown ones are passed over.
@@ -66,7 +71,7 @@ fn check(exchange: &mut Exchange, action: &str, fields: &mut Fields) -> Answer {
     }
     let shortens = unusable.is_none() && action == "shorturl" && exchange.may_shorten();
     exchange.admit(if shortens { Action::Shorten } else { Action::Other })?;
-    if shortens || !matches!(exchange.caller, Caller::Anonymous(_)) {
+    if shortens || !exchange.is_anonymous() {
         return Ok(());
     }
     Err(Cause::Unauthorized.because(unusable.unwrap_or("send a linklet key as `signature`")))
@@ -132,7 +137,8 @@ fn ranking(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answe
     })?;
     let mut number =
         |name| fields.take_as(name, "a whole number", |text| text.parse::<usize>().ok());
-    let (start, limit) = (number("start")?.unwrap_or(0), number("limit")?.unwrap_or(10));
+    let start = number("start")?.unwrap_or(0);
+    let limit = number("limit")?.unwrap_or(10);
     let count = start.saturating_add(limit);
     if count > RANKED_LINKS_MAX {
         return Err(invalid(format_args!(
@@ -147,7 +153,10 @@ fn ranking(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answe
         // Clients take the field to mean that there is a first link.
         if links.peek().is_some() {
             reply.group("links", |reply| {
-                links.try_for_each(|(place, view)| describe(reply, &format!("link_{place}"), &view))
+                for (place, view) in links {
+                    describe(reply, &format!("link_{place}"), &view)?;
+                }
+                Ok(())
             })?;
         }
         add_totals(reply, "stats", ranking.total_links, ranking.total_clicks)
@@ -189,7 +198,9 @@ fn refuse(exchange: &mut Exchange, format: Format, problem: &Problem) -> Answer 
     let simple = if status == 200 { "" } else { &problem.message };
     format.send(exchange, status, simple, |reply| {
         reply.text("status", "fail")?;
-        code.map_or(Ok(()), |code| reply.text("code", code))?;
+        if let Some(code) = code {
+            reply.text("code", code)?;
+        }
         reply.text("message", &problem.message)?;
         if status != 200 {
             reply.text("errorCode", &status.to_string())?;

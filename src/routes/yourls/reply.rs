@@ -96,10 +96,13 @@ impl Reply<'_> {
 }
 
 fn write_xml_text(out: &mut dyn Write, text: &str) -> io::Result<()> {
-    text.chars().try_for_each(|character| match character {
-        '<' | '>' | '&' | '\t' | '\n' | '\r' => write!(out, "&#{};", u32::from(character)),
-        // XML has no way to write these.
-        '\0'..' ' | '\u{fffe}' | '\u{ffff}' => write!(out, "{}", char::REPLACEMENT_CHARACTER),
-        _ => write!(out, "{character}"),
-    })
+    for character in text.chars() {
+        match character {
+            '<' | '>' | '&' | '\t' | '\n' | '\r' => write!(out, "&#{};", u32::from(character))?,
+            // XML has no way to write these.
+            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => write!(out, "{}", char::REPLACEMENT_CHARACTER)?,
+            _ => write!(out, "{character}")?,
+        }
+    }
+    Ok(())
 }

@@ -1,0 +1,98 @@
+//! What the requests of one listener share, and who their callers are.
+
+use std::net::IpAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use ipnet::IpNet;
+
+use crate::admission::Address;
+use crate::config::Settings;
+use crate::http::{self, Request};
+use crate::shortener::{Caller, Shortener};
+
+/// How many requests may hold a page of a list, a report or a batch in memory at once.
+const HEAVY_REQUESTS_MAX: usize = 3;
+
+pub struct Entrance {
+    pub shortener: Arc<Shortener>,
+    /// Empty, or a path with no slash at its end.
+    pub base_path: String,
+    pub heavy_turns: may::sync::Semphore,
+    kind: Kind,
+    /// An `X-Forwarded-For` has come from a peer that is not a trusted proxy.
+    ignored_forwarding: AtomicBool,
+    /// The first such peer on this machine or its private network.
+    local_forwarder: OnceLock<IpAddr>,
+}
+
+enum Kind {
+    Public { trusted_proxies: Vec<IpNet>, ipv6_prefix: u8 },
+    Control,
+}
+
+impl Entrance {
+    pub fn public(shortener: Arc<Shortener>, settings: &Settings) -> Self {
+        let base_path = shortener.base_url().path().trim_end_matches('/').to_owned();
+        let kind = Kind::Public {
+            trusted_proxies: settings.trusted_proxies.clone(),
+            ipv6_prefix: settings.ipv6_prefix,
+        };
+        Self::new(shortener, kind, base_path)
+    }
+
+    pub fn control(shortener: Arc<Shortener>) -> Self {
+        Self::new(shortener, Kind::Control, String::new())
+    }
+
+    fn new(shortener: Arc<Shortener>, kind: Kind, base_path: String) -> Self {
+        Self {
+            shortener,
+            base_path,
+            heavy_turns: may::sync::Semphore::new(HEAVY_REQUESTS_MAX),
+            kind,
+            ignored_forwarding: AtomicBool::new(false),
+            local_forwarder: OnceLock::new(),
+        }
+    }
+
+    /// Who is asking, before any key is looked at.
+    pub fn caller(&self, request: &Request) -> Caller {
+        let Kind::Public { trusted_proxies, ipv6_prefix } = &self.kind else {
+            return Caller::Operator;
+        };
+        let client = http::client_address(request, trusted_proxies);
+        if client.ignored_forwarding {
+            self.note_ignored_forwarding(client.ip);
+        }
+        Caller::Anonymous(Address::new(client.ip, *ipv6_prefix))
+    }
+
+    /// A proxy that is missing from `trusted_proxies`: the one that `request` came through, or a
+    /// local one. Any stranger can send the header, and must not be recommended for trust.
+    pub fn untrusted_proxy(&self, request: &Request) -> Option<IpAddr> {
+        let Kind::Public { trusted_proxies, .. } = &self.kind else { return None };
+        let client = http::client_address(request, trusted_proxies);
+        if client.ignored_forwarding {
+            return Some(client.ip);
+        }
+        self.local_forwarder.get().copied()
+    }
+
+    #[cold]
+    fn note_ignored_forwarding(&self, peer: IpAddr) {
+        if !self.ignored_forwarding.swap(true, Ordering::Relaxed) {
+            log::warn!(
+                "ignoring X-Forwarded-For from {peer}; if that is your proxy, add \"{peer}\" to \
+                 `trusted_proxies`, or all visitors share one address's limits"
+            );
+        }
+        let is_private = match peer {
+            IpAddr::V4(ip) => ip.is_private(),
+            IpAddr::V6(ip) => ip.is_unique_local(),
+        };
+        if is_private || peer.is_loopback() {
+            self.local_forwarder.get_or_init(|| peer);
+        }
+    }
+}

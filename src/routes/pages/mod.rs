@@ -1,0 +1,14 @@
+//! The pages: those for visitors, and the dashboard.
+
+mod abuse;
+mod assets;
+mod home;
+mod keys;
+mod links;
+mod overview;
+mod reply;
+mod session;
+mod table;
+pub mod visitor;
+
+pub use table::{answer, covers};

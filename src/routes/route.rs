@@ -1,0 +1,113 @@
+//! A row of a table of routes, the API's or the pages': its path, who may use it, and its limit.
+
+use super::exchange::{Answer, Exchange};
+use crate::admission::Action;
+use crate::shortener::{Cause, Problem};
+
+pub struct Route {
+    pub method: &'static str,
+    /// With at most one `{parameter}`, which stands for one segment.
+    pub path: &'static str,
+    pub(super) who: Who,
+    pub(super) limit: Limit,
+    pub(super) handler: fn(&mut Exchange) -> Answer,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Who {
+    /// Anyone, and not even a wrong key is looked at.
+    Unchecked,
+    Anyone,
+    /// A key, or anyone where the instance allows that.
+    Shorteners,
+    /// Any key: in a header for the API, or signed in for a page.
+    Key,
+    Admin,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Limit {
+    /// One request is charged before the handler runs. By default, to `[limits.other]`.
+    Of(Action),
+    /// The handler charges one, as a form does to show a refusal beside what was typed.
+    Own,
+    Free,
+}
+
+pub const fn get(path: &'static str, who: Who, handler: fn(&mut Exchange) -> Answer) -> Route {
+    route("GET", path, who, handler)
+}
+
+pub const fn post(path: &'static str, who: Who, handler: fn(&mut Exchange) -> Answer) -> Route {
+    route("POST", path, who, handler)
+}
+
+pub const fn route(
+    method: &'static str,
+    path: &'static str,
+    who: Who,
+    handler: fn(&mut Exchange) -> Answer,
+) -> Route {
+    Route { method, path, who, limit: Limit::Of(Action::Other), handler }
+}
+
+impl Route {
+    pub(super) const fn limit(self, limit: Limit) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// Charges the limit, and says whether the caller may go on. One who may not is charged to
+    /// `[limits.other]`, whatever the route's own limit.
+    pub(super) fn admit(&self, exchange: &mut Exchange) -> Result<bool, Problem> {
+        let is_allowed = match self.who {
+            Who::Unchecked | Who::Anyone => true,
+            Who::Shorteners => exchange.may_shorten(),
+            Who::Key => !exchange.is_anonymous(),
+            Who::Admin => exchange.caller.is_admin(),
+        };
+        match self.limit {
+            _ if !is_allowed => exchange.admit(Action::Other)?,
+            Limit::Of(action) => exchange.admit(action)?,
+            Limit::Own | Limit::Free => {}
+        }
+        Ok(is_allowed)
+    }
+
+    /// The raw parameter, or "" for a route without one, if `path` is this route's.
+    fn parameter_in<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let Some((before, rest)) = self.path.split_once('{') else {
+            return (self.path == path).then_some("");
+        };
+        let (_, after) = rest.split_once('}')?;
+        let parameter = path.strip_prefix(before)?.strip_suffix(after)?;
+        let is_one_segment = !parameter.is_empty() && !parameter.contains('/');
+        is_one_segment.then_some(parameter)
+    }
+}
+
+/// The row for a request, and its raw parameter.
+pub fn find<'r, 'p>(
+    routes: &'r [Route],
+    method: &str,
+    path: &'p str,
+) -> Option<(&'r Route, &'p str)> {
+    let mut of_method = routes.iter().filter(|route| route.method == method);
+    of_method.find_map(|route| Some((route, route.parameter_in(path)?)))
+}
+
+pub fn methods_at(routes: &[Route], path: &str) -> Vec<&'static str> {
+    let at_path = routes.iter().filter(|route| route.parameter_in(path).is_some());
+    at_path.map(|route| route.method).collect()
+}
+
+/// Writes the `Allow` header, and returns its value.
+pub fn allow(exchange: &mut Exchange, methods: &[&str]) -> String {
+    let allowed = methods.join(", ").replace("GET", "GET, HEAD");
+    exchange.response.header("Allow", &allowed);
+    allowed
+}
+
+pub fn refuse_method(exchange: &mut Exchange, methods: &[&str]) -> Answer {
+    let allowed = allow(exchange, methods);
+    Err(Cause::MethodNotAllowed.because(format!("this path takes only {allowed}")))
+}
