@@ -56,6 +56,7 @@ fn a_client_that_waits_as_told_is_admitted_and_refusals_cost_nothing() {
             reply.refused(429, "rate_limited");
             assert_eq!(reply.json(429)["retry_after_seconds"], wait);
             assert_eq!(reply.header("retry-after"), Some(&*wait.to_string()));
+            assert!(reply.header("ratelimit").unwrap().ends_with(&format!(";r=0;t={wait}")));
         }
         site.clock.advance(Duration::from_secs(wait));
         assert_eq!(visitor.shorten(URL).status, 201);
@@ -84,6 +85,20 @@ fn a_client_is_an_ipv6_network_and_only_a_trusted_proxy_names_it() {
         statuses(&Site::with(&format!("public = true\n{one_a_minute}"))),
         [201, 429, 429, 429]
     );
+}
+
+#[test]
+fn haproxys_default_health_check_passes_whatever_the_base_path_and_the_limits() {
+    let bases = [("https://sho.rt", ["/", "/"]), ("https://sho.rt/s/", ["/", "/s/"])];
+    for (base_url, paths) in bases {
+        let site = Site::with(&format!("base_url = '{base_url}'\n[limits.other]\nper_second = 1"));
+        assert_ne!(site.visitor().get("/").status, 429);
+        assert_eq!(site.visitor().get("/").status, 429);
+        for path in paths {
+            let answer = site.raw(format!("OPTIONS {path} HTTP/1.0\r\n\r\n").as_bytes());
+            assert!(answer.starts_with("HTTP/1.1 204 "), "{answer}");
+        }
+    }
 }
 
 #[test]

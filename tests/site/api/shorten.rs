@@ -94,6 +94,22 @@ fn the_body_is_json_or_a_form_whatever_curl_calls_it() {
 }
 
 #[test]
+fn a_media_type_with_a_weight_of_zero_is_never_the_answers() {
+    let site = Site::open();
+    for (parameters, is_wanted) in
+        [(";q=0", false), (" ; charset=utf-8; Q=0.000, */*", false), (";q=0.001", true)]
+    {
+        let asking = |kind| site.visitor().with("Accept", &format!("{kind}{parameters}"));
+        let text = asking("text/plain").shorten("example.com");
+        let page = asking("text/html").get("/missing");
+        for reply in [text, page] {
+            let is_json = reply.header("content-type") == Some("application/json");
+            assert_eq!(is_json, !is_wanted, "{parameters}");
+        }
+    }
+}
+
+#[test]
 fn a_wrong_request_is_told_which_field_is_wrong() {
     let site = Site::open();
     let ada = site.user("ada");
