@@ -78,6 +78,11 @@ impl Domain {
         })
     }
 
+    /// A name read back from storage, which later rules must not refuse.
+    pub fn from_stored(name: &str) -> Self {
+        Self(name.into())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

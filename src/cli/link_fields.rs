@@ -1,9 +1,11 @@
-//! The flags that set and clear a link's fields, and the JSON that they become.
+//! A link's fields on the command line: the flags that set and clear them, and how they are shown.
 
 use clap::{Args, ValueEnum};
+use linklet::routes::wire;
 use serde_json::{Map, Value, json};
 
 use super::failure::{Failure, Outcome};
+use super::output::{Grouped, Output};
 
 #[derive(Args)]
 pub struct LinkFields {
@@ -45,15 +47,16 @@ pub enum Optional {
 impl LinkFields {
     /// The body of a creation or an edit: what was given, and a null for what is cleared.
     pub fn body(self, url: Option<String>, cleared: &[Optional]) -> Outcome<Map<String, Value>> {
+        let Self { code, title, tags, expires_at, expires_in, max_clicks, forward_query } = self;
         let given = [
             ("url", json!(url)),
-            ("code", json!(self.code)),
-            ("title", json!(self.title)),
-            ("tags", json!(self.tags)),
-            ("expires_at", json!(self.expires_at)),
-            ("expires_in", json!(self.expires_in)),
-            ("max_clicks", json!(self.max_clicks)),
-            ("forward_query", json!(self.forward_query.then_some(true))),
+            ("code", json!(code)),
+            ("title", json!(title)),
+            ("tags", json!(tags)),
+            ("expires_at", json!(expires_at)),
+            ("expires_in", json!(expires_in)),
+            ("max_clicks", json!(max_clicks)),
+            ("forward_query", json!(forward_query.then_some(true))),
         ];
         let given = given.into_iter().filter(|(_, value)| !value.is_null());
         let mut body: Map<_, _> = given.map(|(name, value)| (name.into(), value)).collect();
@@ -76,4 +79,40 @@ impl Optional {
             Self::ForwardQuery => &["forward_query"],
         }
     }
+}
+
+pub fn print_link(out: &mut Output, link: &wire::Link) {
+    let wire::Link {
+        code,
+        short_url,
+        url,
+        title,
+        tags,
+        created_at,
+        expires_at,
+        max_clicks,
+        forward_query,
+        clicks,
+        owner,
+        state,
+        flagged,
+    } = link;
+    let allowed = max_clicks.map(|max| format!(" of at most {}", Grouped(max)));
+    out.fields(&[
+        ("Code", Some(code.clone())),
+        ("Short URL", Some(short_url.clone())),
+        ("Destination", Some(url.clone())),
+        ("Title", title.clone()),
+        ("Tags", Some(tags.join(", ")).filter(|tags| !tags.is_empty())),
+        ("State", Some(state_text(state, *flagged))),
+        ("Owner", owner.clone()),
+        ("Created", Some(created_at.clone())),
+        ("Expires", expires_at.clone()),
+        ("Query", forward_query.then(|| "forwarded to the destination".into())),
+        ("Clicks", Some(format!("{}{}", Grouped(*clicks), allowed.unwrap_or_default()))),
+    ]);
+}
+
+pub fn state_text(state: &str, is_flagged: bool) -> String {
+    format!("{state}{}", if is_flagged { ",flagged" } else { "" })
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::control::{Control, change_each, item_path};
 use super::failure::{Failure, Outcome};
-use super::link_fields::{LinkFields, Optional};
+use super::link_fields::{LinkFields, Optional, print_link, state_text};
 use super::output::{Grouped, Output, counted, note};
 use super::table::Column::{Name, Number, Prose, Url};
 use super::table::Table;
@@ -259,33 +259,12 @@ fn row(link: &wire::Link) -> [String; 7] {
     [
         link.code.clone(),
         Grouped(link.clicks).to_string(),
-        state(link),
+        state_text(&link.state, link.flagged),
         link.created_at.chars().take("2031-03-14".len()).collect(),
         link.owner.clone().unwrap_or_default(),
         link.url.clone(),
         link.title.clone().unwrap_or_default(),
     ]
-}
-
-fn state(link: &wire::Link) -> String {
-    format!("{}{}", link.state, if link.flagged { ",flagged" } else { "" })
-}
-
-fn print_link(out: &mut Output, link: &wire::Link) {
-    let allowed = link.max_clicks.map(|max| format!(" of at most {}", Grouped(max)));
-    out.fields(&[
-        ("Code", Some(link.code.clone())),
-        ("Short URL", Some(link.short_url.clone())),
-        ("Destination", Some(link.url.clone())),
-        ("Title", link.title.clone()),
-        ("Tags", Some(link.tags.join(", ")).filter(|tags| !tags.is_empty())),
-        ("State", Some(state(link))),
-        ("Owner", link.owner.clone()),
-        ("Created", Some(link.created_at.clone())),
-        ("Expires", link.expires_at.clone()),
-        ("Query", link.forward_query.then(|| "forwarded to the destination".into())),
-        ("Clicks", Some(format!("{}{}", Grouped(link.clicks), allowed.unwrap_or_default()))),
-    ]);
 }
 
 fn print_stats(out: &mut Output, stats: &wire::Stats) {

@@ -10,7 +10,9 @@ use icu_properties::props::{
 use icu_properties::{CodePointMapData, CodePointSetData};
 
 const CODE_CHARS_MAX: usize = 100;
-pub const CODE_BYTES_MAX: usize = 4 * CODE_CHARS_MAX;
+/// A limit of storage, which stays if the rule for new codes gets stricter.
+pub const CODE_BYTES_MAX: usize = 400;
+const _: () = assert!(4 * CODE_CHARS_MAX <= CODE_BYTES_MAX);
 
 /// Letters and digits without the look-alikes `0 O o 1 I l`.
 pub const GENERATED_ALPHABET: &[u8; 56] =

@@ -6,11 +6,11 @@ pub const TITLE_CHARS_MAX: usize = 500;
 pub const TAGS_MAX: usize = 16;
 pub const TAG_CHARS_MAX: usize = 64;
 
-/// Any text of 1 to 500 characters.
+/// Text that is not empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Title(Box<str>);
 
-/// Up to 16 different tags, in the order given.
+/// In the order given.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tags(SmallVec<[Box<str>; 2]>);
 
@@ -30,7 +30,12 @@ impl Title {
         if text.chars().count() > TITLE_CHARS_MAX {
             return Err(TextError::TitleTooLong);
         }
-        Ok((!text.is_empty()).then(|| Self(text.into())))
+        Ok(Self::from_stored(text))
+    }
+
+    /// A title read back from storage, which later rules must not refuse.
+    pub fn from_stored(text: &str) -> Option<Self> {
+        (!text.is_empty()).then(|| Self(text.into()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -56,6 +61,11 @@ impl Tags {
             tags.0.push(tag.into());
         }
         Ok(tags)
+    }
+
+    /// Adds a tag read back from storage, which later rules must not refuse or change.
+    pub fn push_stored(&mut self, tag: &str) {
+        self.0.push(tag.into());
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + Clone {

@@ -182,6 +182,12 @@ impl<'r> Fields<'r> {
     }
 }
 
+impl<'r> FromIterator<(&'r str, &'r str)> for Fields<'r> {
+    fn from_iter<Pairs: IntoIterator<Item = (&'r str, &'r str)>>(pairs: Pairs) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
 fn not_utf8() -> Problem {
     invalid("a field is not UTF-8 text; percent-encode its UTF-8 bytes")
 }

@@ -18,7 +18,7 @@ pub struct Domains {
 impl Domains {
     pub fn stored_in(store: &Store) -> Self {
         let registry = store.registry();
-        let blocked = registry.blocks().iter().filter_map(|name| Domain::parse(name).ok());
+        let blocked = registry.blocks().iter().map(|name| Domain::from_stored(name));
         Self { blocked: blocked.collect(), ..Self::default() }
     }
 

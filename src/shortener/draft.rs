@@ -1,12 +1,19 @@
-//! The fields of a link as a client sent them, and their checks.
+//! The fields of a link as a client sent them, their checks, and which of them need a key.
+//!
+//! Nothing here matches with `..`, so the compiler asks about every new field.
 
-use std::num::NonZeroU64;
+use std::num::{NonZeroU32, NonZeroU64};
 
 use super::{Cause, Problem};
-use crate::link::{Code, Destination, DestinationRules, Link, Tags, Time, Title};
+use crate::link::{
+    AlertId, Code, Destination, DestinationRules, Link, LinkId, Tags, Time, TimeError, Title,
+};
+use crate::transfer::Row;
 
 /// More than a link can have, since empty and repeated ones are dropped.
 pub const TAGS_SENT_MAX: usize = 64;
+/// Marks a link that was flagged elsewhere, under an alert that this instance never had.
+const FLAGGED_ELSEWHERE: AlertId = AlertId(NonZeroU32::MAX);
 
 /// A field that was left out is `None`, and one to clear is `Some(None)`.
 #[derive(Default)]
@@ -34,15 +41,16 @@ pub(super) struct Changes {
 
 impl Draft {
     pub(super) fn check(self, rules: &DestinationRules, now: Time) -> Result<Changes, Problem> {
-        let title = |text: Option<String>| Title::parse(&text.unwrap_or_default());
+        let Self { url, code, title, tags, expires_at, expires_in, max_clicks, forward_query } =
+            self;
         Ok(Changes {
-            destination: self.url.map(|url| Destination::parse(&url, rules)).transpose()?,
-            code: self.code.map(|code| Code::parse(&code)).transpose()?,
-            title: self.title.map(title).transpose()?,
-            tags: self.tags.map(Tags::parse).transpose()?,
-            expires_at: expiry(self.expires_at, self.expires_in, now)?,
-            max_clicks: self.max_clicks.map(click_limit).transpose()?,
-            forward_query: self.forward_query,
+            destination: url.map(|url| Destination::parse(&url, rules)).transpose()?,
+            code: code.map(|code| Code::parse(&code)).transpose()?,
+            title: title.map(|text| Title::parse(&text.unwrap_or_default())).transpose()?,
+            tags: tags.map(Tags::parse).transpose()?,
+            expires_at: expiry(expires_at, expires_in, now)?,
+            max_clicks: max_clicks.map(click_limit).transpose()?,
+            forward_query,
         })
     }
 }
@@ -54,34 +62,113 @@ impl Changes {
                 *field = value;
             }
         }
-        link.custom_code |= self.code.as_ref().is_some_and(|code| *code != link.code);
-        set(&mut link.code, self.code);
-        set(&mut link.destination, self.destination);
-        set(&mut link.title, self.title);
-        set(&mut link.tags, self.tags);
-        set(&mut link.expires_at, self.expires_at);
-        set(&mut link.max_clicks, self.max_clicks);
-        set(&mut link.forward_query, self.forward_query);
+        let Self { destination, code, title, tags, expires_at, max_clicks, forward_query } = self;
+        link.custom_code |= code.as_ref().is_some_and(|code| *code != link.code);
+        set(&mut link.code, code);
+        set(&mut link.destination, destination);
+        set(&mut link.title, title);
+        set(&mut link.tags, tags);
+        set(&mut link.expires_at, expires_at);
+        set(&mut link.max_clicks, max_clicks);
+        set(&mut link.forward_query, forward_query);
     }
 }
 
-/// The first field of `link` that is more than a URL and an expiry.
+/// The first field of `link` that only a key may set.
 pub(super) fn first_extra_field(link: &Link) -> Option<&'static str> {
-    let fields = [
-        ("code", link.custom_code),
-        ("title", link.title.is_some()),
-        ("tags", !link.tags.is_empty()),
-        ("max_clicks", link.max_clicks.is_some()),
-        ("forward_query", link.forward_query),
-    ];
-    fields.into_iter().find(|field| field.1).map(|field| field.0)
+    let extra = |(name, setter): (_, Setter)| (setter == Setter::Key).then_some(name);
+    chosen_fields(link).find_map(extra)
 }
 
 pub(super) fn is_only_a_url(link: &Link) -> bool {
-    link.expires_at.is_none() && first_extra_field(link).is_none()
+    chosen_fields(link).next().is_none()
 }
 
-pub(super) fn click_limit(max_clicks: Option<u64>) -> Result<Option<NonZeroU64>, Problem> {
+/// Who may set a field.
+#[derive(PartialEq)]
+enum Setter {
+    Anyone,
+    Key,
+}
+
+/// What the link's maker asked for beside its URL, by the fields' names in the API.
+fn chosen_fields(link: &Link) -> impl Iterator<Item = (&'static str, Setter)> {
+    let Link {
+        destination: _,
+        custom_code,
+        title,
+        tags,
+        expires_at,
+        max_clicks,
+        forward_query,
+        // No request sets these.
+        id: _,
+        code: _,
+        created_at: _,
+        clicks: _,
+        owner: _,
+        bare: _,
+        alert: _,
+        taken_down: _,
+    } = link;
+    let fields = [
+        ("code", *custom_code, Setter::Key),
+        ("title", title.is_some(), Setter::Key),
+        ("tags", !tags.is_empty(), Setter::Key),
+        ("expires_at", expires_at.is_some(), Setter::Anyone),
+        ("max_clicks", max_clicks.is_some(), Setter::Key),
+        ("forward_query", *forward_query, Setter::Key),
+    ];
+    fields.into_iter().filter_map(|(name, is_set, setter)| is_set.then_some((name, setter)))
+}
+
+/// The link in an imported row, whose URL is `destination`. It is for the caller to find the
+/// owner's key.
+pub(super) fn imported(
+    row: &Row,
+    destination: Destination,
+    new_code: impl FnOnce() -> Code,
+    now: Time,
+) -> Result<Link, Problem> {
+    let Row {
+        url: _,
+        short_url: _,
+        code,
+        custom_code,
+        created_at,
+        clicks,
+        owner,
+        state,
+        flagged,
+        title,
+        tags,
+        expires_at,
+        max_clicks,
+        forward_query,
+    } = row;
+    let mut link = Link {
+        id: LinkId(0),
+        destination,
+        code: code.as_deref().map(Code::parse).transpose()?.unwrap_or_else(new_code),
+        custom_code: code.is_some() && *custom_code != Some(false),
+        created_at: time("created_at", created_at, Time::parse)?.unwrap_or(now),
+        clicks: clicks.unwrap_or(0),
+        owner: None,
+        bare: false,
+        title: Title::parse(title.as_deref().unwrap_or_default())?,
+        tags: Tags::parse(tags)?,
+        expires_at: time("expires_at", expires_at, Time::parse_expiry)?,
+        max_clicks: click_limit(*max_clicks)?,
+        forward_query: *forward_query == Some(true),
+        alert: (*flagged == Some(true)).then_some(FLAGGED_ELSEWHERE),
+        taken_down: state.as_deref() == Some("blocked"),
+    };
+    // A row without a code is known again by its destination, so a second import adds nothing.
+    link.bare = code.is_none() || (owner.is_some() && is_only_a_url(&link));
+    Ok(link)
+}
+
+fn click_limit(max_clicks: Option<u64>) -> Result<Option<NonZeroU64>, Problem> {
     match max_clicks {
         Some(0) => Err(Cause::InvalidRequest.because("`max_clicks` must be at least 1")),
         limit => Ok(limit.and_then(NonZeroU64::new)),
@@ -108,4 +195,13 @@ fn expiry(
             _ => Err(invalid("`expires_in`: write a duration such as 30m, 12h or 7d".into())),
         },
     }
+}
+
+fn time(
+    field: &str,
+    text: &Option<String>,
+    parse: fn(&str) -> Result<Time, TimeError>,
+) -> Result<Option<Time>, Problem> {
+    let time = text.as_deref().map(parse).transpose();
+    time.map_err(|error| Cause::InvalidRequest.because(format!("`{field}`: {error}")))
 }

@@ -1,19 +1,16 @@
 //! Taking in links from a file, a batch at a time.
 
-use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use super::draft::{click_limit, is_only_a_url};
+use super::draft;
 use super::keys::check_name;
 use super::shorten::CODE_ATTEMPTS_MAX;
 use super::{Cause, Problem, Shortener};
-use crate::link::{AlertId, Code, Destination, KeyId, Link, Tags, Time, TimeError, Title};
+use crate::link::{Code, Destination, KeyId, Link, Time};
 use crate::store::{Imported, WriteError};
 use crate::transfer::Row;
 
 pub const IMPORT_ROWS_MAX: usize = 500;
-/// Marks a link that was flagged elsewhere, under an alert that this instance never had.
-const FLAGGED_ELSEWHERE: AlertId = AlertId(NonZeroU32::MAX);
 
 #[derive(Default)]
 pub struct ImportReport {
@@ -110,21 +107,7 @@ impl Shortener {
     fn link_from(&self, row: &Row, now: Time) -> Result<Link, Problem> {
         let destination = Destination::parse(&row.url, &self.rules)?;
         self.check_allowed(&destination)?;
-        let code = row.code.as_deref().map(Code::parse).transpose()?;
-        let created_at = time("created_at", &row.created_at, Time::parse)?.unwrap_or(now);
-        let mut link = Link::new(code.unwrap_or_else(|| self.new_code()), destination, created_at);
-        link.custom_code = row.code.is_some() && row.custom_code != Some(false);
-        link.clicks = row.clicks.unwrap_or(0);
-        link.title = Title::parse(row.title.as_deref().unwrap_or_default())?;
-        link.tags = Tags::parse(&row.tags)?;
-        link.expires_at = time("expires_at", &row.expires_at, Time::parse_expiry)?;
-        link.max_clicks = click_limit(row.max_clicks)?;
-        link.forward_query = row.forward_query == Some(true);
-        link.alert = (row.flagged == Some(true)).then_some(FLAGGED_ELSEWHERE);
-        link.taken_down = row.state.as_deref() == Some("blocked");
-        // A row without a code is known again by its destination, so a second import adds nothing.
-        link.bare = row.code.is_none() || (row.owner.is_some() && is_only_a_url(&link));
-        Ok(link)
+        draft::imported(row, destination, || self.new_code(), now)
     }
 
     fn owner_named(
@@ -175,13 +158,4 @@ impl Problem {
         Cause::CodeTaken
             .because(format!("the code {code} already leads somewhere else, and was left alone"))
     }
-}
-
-fn time(
-    field: &str,
-    text: &Option<String>,
-    parse: fn(&str) -> Result<Time, TimeError>,
-) -> Result<Option<Time>, Problem> {
-    let time = text.as_deref().map(parse).transpose();
-    time.map_err(|error| Cause::InvalidRequest.because(format!("`{field}`: {error}")))
 }

@@ -142,7 +142,9 @@ impl Shortener {
                 return ControlFlow::Break(());
             }
             if caller.manages(entry.owner()) {
-                let row = self.view(entry.to_link(), now).into();
+                let LinkView { link, state, owner_name, short_url } =
+                    self.view(entry.to_link(), now);
+                let row = Row::of(link, state, owner_name, short_url);
                 transfer::write_row(format, &row, &mut piece).expect("a Vec takes any bytes");
             }
             ControlFlow::Continue(())
@@ -151,31 +153,8 @@ impl Shortener {
     }
 }
 
-impl From<LinkView> for Row {
-    fn from(LinkView { link, state, owner_name, short_url }: LinkView) -> Self {
-        Self {
-            url: link.destination.as_str().into(),
-            code: Some(link.code.to_string()),
-            custom_code: Some(link.custom_code),
-            short_url: Some(short_url),
-            created_at: Some(link.created_at.to_string()),
-            clicks: Some(link.clicks),
-            owner: owner_name,
-            state: Some(state.name().into()),
-            flagged: Some(link.alert.is_some()),
-            title: link.title.map(|title| title.as_str().into()),
-            tags: link.tags.iter().map(String::from).collect(),
-            expires_at: link.expires_at.map(|time| time.to_string()),
-            max_clicks: link.max_clicks.map(u64::from),
-            forward_query: Some(link.forward_query),
-        }
-    }
-}
-
 pub(super) fn footprint(link: &Link) -> usize {
-    let title = link.title.as_ref().map(|title| title.as_str());
-    let texts = [link.destination.as_str(), link.code.as_str()].into_iter().chain(title);
-    size_of::<LinkView>() + texts.chain(link.tags.iter()).map(str::len).sum::<usize>()
+    size_of::<LinkView>() + link.variable_bytes()
 }
 
 /// A filter made ready to run over a million links.

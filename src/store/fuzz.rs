@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::disk::frame::{FileHeader, FileKind, Frame, PAYLOAD_BYTES_MAX};
+use super::disk::frame::{FileHeader, FileKind, Format, Frame, PAYLOAD_BYTES_MAX};
 use super::disk::record::{self, Record};
 use super::disk::{Disk, DiskFile, HEAD, SNAPSHOT, Salvage, segment_name};
 use super::state::State;
@@ -15,8 +15,14 @@ use super::table::Direction;
 use super::{Options, load};
 use crate::link::LinkId;
 
-const HEADER: FileHeader =
-    FileHeader { kind: FileKind::Head, store: [0; 16], salt: 0, segment: 1, sequence: 1 };
+const HEADER: FileHeader = FileHeader {
+    format: Format::V1,
+    kind: FileKind::Head,
+    store: [0; 16],
+    salt: 0,
+    segment: 1,
+    sequence: 1,
+};
 
 /// Loads and salvages `bytes` as a whole file, as a file's frames and as a frame's records.
 /// The last two get valid checksums around them, which a fuzzer could not find.

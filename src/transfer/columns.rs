@@ -1,33 +1,12 @@
-//! The one table of column names that serves every source.
+//! What a file's column names mean, and which product wrote them.
 
 use std::fmt;
 
 use super::quoted;
+pub use super::row::Column;
+use super::row::NAMES;
 
 pub const IGNORED_NAMES_MAX: usize = 20;
-
-/// Names in lower case with only their letters and digits; `*` stands for any ending.
-/// Of two names for one column, the earlier wins.
-const NAMES: [(Column, &str); 18] = [
-    (Column::Url, "longurl longlink destinationurl originalurl targeturl target destination url"),
-    (Column::Code, "code keyword shortcode address slug alias source"),
-    (Column::ShortLink, "shorturl shortlink bitlink link"),
-    (Column::CustomLinks, "customlink custombitlink customlinks custombitlinks"),
-    (Column::Title, "title description notes"),
-    (Column::Tags, "tags"),
-    (Column::CreatedAt, "createdat datecreated timestamp created date createdat* datecreated*"),
-    (Column::Clicks, "clicks visits visitcount hits clicksforalltime engagements* clicks*"),
-    (Column::ExpiresAt, "expiresat expirein expirytime validuntil expires"),
-    (Column::MaxClicks, "maxclicks maxvisits"),
-    (Column::ForwardQuery, "forwardquery"),
-    (Column::CustomCode, "customcode"),
-    (Column::Owner, "owner"),
-    (Column::State, "state"),
-    (Column::Flagged, "flagged"),
-    (Column::Status, "status"),
-    (Column::Banned, "banned"),
-    (Column::Password, "password"),
-];
 
 /// The names that tell each source. The first match wins.
 const SIGNATURES: [(Source, &str); 11] = [
@@ -60,32 +39,6 @@ pub enum Source {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Column {
-    Url,
-    Code,
-    ShortLink,
-    CustomLinks,
-    Title,
-    Tags,
-    CreatedAt,
-    Clicks,
-    ExpiresAt,
-    MaxClicks,
-    ForwardQuery,
-    CustomCode,
-    Owner,
-    State,
-    Flagged,
-    Status,
-    Banned,
-    Password,
-}
-
-impl Column {
-    pub const DATES: [Self; 2] = [Self::CreatedAt, Self::ExpiresAt];
-}
-
 /// What a header's names, or an object's keys, mean.
 pub struct Layout {
     pub names: Vec<String>,
@@ -106,7 +59,7 @@ impl Layout {
             })
         };
         let (mut columns, mut fault) = (vec![None; names.len()], None);
-        for (column, patterns) in NAMES {
+        for &(column, patterns) in NAMES {
             let Some(at) = patterns.split(' ').find_map(find) else { continue };
             columns[at] = Some(column);
             if keys[at + 1..].contains(&keys[at]) {

@@ -5,6 +5,7 @@ use percent_encoding::percent_decode_str;
 use super::cells::{self, Damage};
 use super::columns::{Cells, Column, Source};
 use super::dates::{self, DateOrder};
+use super::row::CellReader;
 use super::{Outcome, Row, quoted};
 use crate::link::{State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
 
@@ -32,23 +33,7 @@ impl Conversion {
     fn rows(&mut self) -> Result<Vec<Row>, String> {
         let url = self.cells.take(Column::Url).ok_or("the row has no destination URL")?;
         let mut codes = self.codes()?.into_iter();
-        let is_ours = self.source == Source::Linklet;
-        let mut rows = vec![Row {
-            url,
-            code: codes.next(),
-            custom_code: self.flag(Column::CustomCode, "custom_code")?,
-            short_url: self.cells.take(Column::ShortLink).filter(|_| is_ours),
-            created_at: self.time(Column::CreatedAt, "the date")?,
-            clicks: self.count(Column::Clicks, "the click count")?,
-            owner: self.cells.take(Column::Owner).filter(|_| is_ours),
-            state: self.state()?,
-            flagged: self.flag(Column::Flagged, "flagged")?,
-            title: self.title(),
-            tags: self.tags(),
-            expires_at: self.time(Column::ExpiresAt, "the expiry")?,
-            max_clicks: self.count(Column::MaxClicks, "the click limit")?,
-            forward_query: self.flag(Column::ForwardQuery, "forward_query")?,
-        }];
+        let mut rows = vec![Row::read(url, codes.next(), self)?];
         for code in codes {
             // The total is the row's, and must not be counted twice.
             rows.push(Row { code: Some(code), clicks: None, ..rows[0].clone() });
@@ -120,6 +105,16 @@ impl Conversion {
         };
         self.cells.remarks.push(remark);
         Ok(code)
+    }
+
+    fn present(&self, column: Column) -> Option<&str> {
+        Some(self.cells.get(column)).filter(|text| !cells::is_absent(text))
+    }
+}
+
+impl CellReader for Conversion {
+    fn own_text(&mut self, column: Column) -> Option<String> {
+        self.cells.take(column).filter(|_| self.source == Source::Linklet)
     }
 
     fn state(&mut self) -> Result<Option<String>, String> {
@@ -216,10 +211,6 @@ impl Conversion {
     fn flag(&self, column: Column, name: &str) -> Result<Option<bool>, String> {
         let refusal = |text| format!("{name} is {}; write true or false", quoted(text));
         self.present(column).map(|text| cells::flag(text).ok_or_else(|| refusal(text))).transpose()
-    }
-
-    fn present(&self, column: Column) -> Option<&str> {
-        Some(self.cells.get(column)).filter(|text| !cells::is_absent(text))
     }
 }
 

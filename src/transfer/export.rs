@@ -3,10 +3,7 @@
 use std::io::{self, Write};
 use std::str::FromStr;
 
-use super::Row;
-
-const CSV_HEADER: &str = "code,url,short_url,title,tags,created_at,clicks,owner,state,flagged,\
-                          expires_at,max_clicks,forward_query,custom_code\r\n";
+use super::row::{Cell, Row};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
@@ -49,7 +46,10 @@ impl FromStr for Format {
 pub fn write_header(format: Format, writer: &mut dyn Write) -> io::Result<()> {
     match format {
         Format::Jsonl => Ok(()),
-        Format::Csv => writer.write_all(CSV_HEADER.as_bytes()),
+        Format::Csv => {
+            let names: Vec<_> = Row::default().cells().map(|(name, _)| name).collect();
+            write!(writer, "{}\r\n", names.join(","))
+        }
     }
 }
 
@@ -59,28 +59,15 @@ pub fn write_row(format: Format, row: &Row, writer: &mut dyn Write) -> io::Resul
         serde_json::to_writer(&mut *writer, row)?;
         return writer.write_all(b"\n");
     }
-    let flag = |flag: Option<bool>| flag.map(|flag| if flag { "true" } else { "false" });
-    let (mut clicks, mut max_clicks) = (itoa::Buffer::new(), itoa::Buffer::new());
-    let tags = join_tags(&row.tags)?;
-    let cells = [
-        row.code.as_deref(),
-        Some(&row.url),
-        row.short_url.as_deref(),
-        row.title.as_deref(),
-        Some(&tags),
-        row.created_at.as_deref(),
-        row.clicks.map(|count| clicks.format(count)),
-        row.owner.as_deref(),
-        row.state.as_deref(),
-        flag(row.flagged),
-        row.expires_at.as_deref(),
-        row.max_clicks.map(|count| max_clicks.format(count)),
-        flag(row.forward_query),
-        flag(row.custom_code),
-    ];
-    for (column, cell) in cells.into_iter().enumerate() {
+    for (column, (_, cell)) in row.cells().enumerate() {
         writer.write_all(if column == 0 { b"" } else { b"," })?;
-        write_cell(cell.unwrap_or_default(), writer)?;
+        match cell {
+            Cell::Text(Some(text)) => write_cell(text, writer)?,
+            Cell::Count(Some(count)) => write!(writer, "{count}")?,
+            Cell::Flag(Some(flag)) => write!(writer, "{flag}")?,
+            Cell::List(tags) => write_cell(&join_tags(tags)?, writer)?,
+            Cell::Text(None) | Cell::Count(None) | Cell::Flag(None) => {}
+        }
     }
     writer.write_all(b"\r\n")
 }

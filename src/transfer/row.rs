@@ -1,6 +1,8 @@
-//! One link as it travels.
+//! One link as it travels: its fields in JSON, their columns, and every source's names for them.
 
 use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::link::{Link, State};
 
 /// A line of a JSON Lines export, or a row of `POST /api/import`. The server validates it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +38,162 @@ pub struct Row {
     pub max_clicks: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forward_query: Option<bool>,
+}
+
+macro_rules! columns {
+    ($($column:ident = $names:literal;)*) => {
+        /// What a cell of an imported file can hold.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Column { $($column),* }
+
+        pub const NAMES: &[(Column, &str)] = &[$((Column::$column, $names)),*];
+    };
+}
+
+// Names in lower case with only their letters and digits; `*` stands for any ending.
+// Of two names for one column, the earlier wins.
+columns! {
+    Url = "longurl longlink destinationurl originalurl targeturl target destination url";
+    Code = "code keyword shortcode address slug alias source";
+    ShortLink = "shorturl shortlink bitlink link";
+    CustomLinks = "customlink custombitlink customlinks custombitlinks";
+    Title = "title description notes";
+    Tags = "tags";
+    CreatedAt = "createdat datecreated timestamp created date createdat* datecreated*";
+    Clicks = "clicks visits visitcount hits clicksforalltime engagements* clicks*";
+    ExpiresAt = "expiresat expirein expirytime validuntil expires";
+    MaxClicks = "maxclicks maxvisits";
+    ForwardQuery = "forwardquery";
+    CustomCode = "customcode";
+    Owner = "owner";
+    State = "state";
+    Flagged = "flagged";
+    Status = "status";
+    Banned = "banned";
+    Password = "password";
+}
+
+impl Column {
+    pub const DATES: [Self; 2] = [Self::CreatedAt, Self::ExpiresAt];
+}
+
+/// The cells of an imported row, as values. `name` is what a refusal calls the column.
+pub trait CellReader {
+    /// Text that means something only in linklet's own files.
+    fn own_text(&mut self, column: Column) -> Option<String>;
+    fn flag(&self, column: Column, name: &str) -> Result<Option<bool>, String>;
+    fn count(&mut self, column: Column, name: &str) -> Result<Option<u64>, String>;
+    fn time(&self, column: Column, name: &str) -> Result<Option<String>, String>;
+    fn state(&mut self) -> Result<Option<String>, String>;
+    fn title(&mut self) -> Option<String>;
+    fn tags(&mut self) -> Vec<String>;
+}
+
+/// A cell of an exported row.
+pub enum Cell<'r> {
+    Text(Option<&'r str>),
+    Count(Option<u64>),
+    Flag(Option<bool>),
+    List(&'r [String]),
+}
+
+impl Row {
+    pub fn of(link: Link, state: State, owner: Option<String>, short_url: String) -> Self {
+        let Link {
+            code,
+            custom_code,
+            destination,
+            created_at,
+            clicks,
+            title,
+            tags,
+            expires_at,
+            max_clicks,
+            forward_query,
+            alert,
+            // An import works these out again.
+            id: _,
+            owner: _,
+            bare: _,
+            taken_down: _,
+        } = link;
+        Self {
+            url: destination.as_str().into(),
+            code: Some(code.to_string()),
+            custom_code: Some(custom_code),
+            short_url: Some(short_url),
+            created_at: Some(created_at.to_string()),
+            clicks: Some(clicks),
+            owner,
+            state: Some(state.name().into()),
+            flagged: Some(alert.is_some()),
+            title: title.map(|title| title.as_str().into()),
+            tags: tags.iter().map(String::from).collect(),
+            expires_at: expires_at.map(|time| time.to_string()),
+            max_clicks: max_clicks.map(u64::from),
+            forward_query: Some(forward_query),
+        }
+    }
+
+    pub(super) fn read(
+        url: String,
+        code: Option<String>,
+        cells: &mut impl CellReader,
+    ) -> Result<Self, String> {
+        Ok(Self {
+            url,
+            code,
+            custom_code: cells.flag(Column::CustomCode, "custom_code")?,
+            short_url: cells.own_text(Column::ShortLink),
+            created_at: cells.time(Column::CreatedAt, "the date")?,
+            clicks: cells.count(Column::Clicks, "the click count")?,
+            owner: cells.own_text(Column::Owner),
+            state: cells.state()?,
+            flagged: cells.flag(Column::Flagged, "flagged")?,
+            title: cells.title(),
+            tags: cells.tags(),
+            expires_at: cells.time(Column::ExpiresAt, "the expiry")?,
+            max_clicks: cells.count(Column::MaxClicks, "the click limit")?,
+            forward_query: cells.flag(Column::ForwardQuery, "forward_query")?,
+        })
+    }
+
+    /// The columns of a CSV export. Programs may count them, so a new one goes last.
+    pub(super) fn cells(&self) -> impl Iterator<Item = (&'static str, Cell<'_>)> {
+        let Self {
+            url,
+            code,
+            custom_code,
+            short_url,
+            created_at,
+            clicks,
+            owner,
+            state,
+            flagged,
+            title,
+            tags,
+            expires_at,
+            max_clicks,
+            forward_query,
+        } = self;
+        let cells = [
+            ("code", Cell::Text(code.as_deref())),
+            ("url", Cell::Text(Some(url))),
+            ("short_url", Cell::Text(short_url.as_deref())),
+            ("title", Cell::Text(title.as_deref())),
+            ("tags", Cell::List(tags)),
+            ("created_at", Cell::Text(created_at.as_deref())),
+            ("clicks", Cell::Count(*clicks)),
+            ("owner", Cell::Text(owner.as_deref())),
+            ("state", Cell::Text(state.as_deref())),
+            ("flagged", Cell::Flag(*flagged)),
+            ("expires_at", Cell::Text(expires_at.as_deref())),
+            ("max_clicks", Cell::Count(*max_clicks)),
+            ("forward_query", Cell::Flag(*forward_query)),
+            ("custom_code", Cell::Flag(*custom_code)),
+        ];
+        cells.into_iter()
+    }
 }
 
 fn null_as_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {

@@ -7,10 +7,11 @@ use askama::filters::HtmlSafe;
 
 use super::Frame;
 use super::chart::Bars;
-use super::text::{Count, Moment, Sentence, Share, clip, date, exact, without_https};
+use super::link_form::Form;
+use super::text::{Count, Moment, Share, clip, date, exact, without_https};
 use crate::clicks::LinkStats;
 use crate::link::{Link, LinkId, State, Time};
-use crate::shortener::{Cause, Filter, LinkView, Page, Problem};
+use crate::shortener::{Filter, LinkView, Page};
 
 /// With the rest of the page and its assets, this stays under 60 KB.
 const ROWS_BYTES_MAX: usize = 26_000;
@@ -94,57 +95,6 @@ impl ShortLink {
         let address = view.short_url.split_once("://").map_or("", |parts| parts.1);
         let base = address.rsplitn(code.split('/').count() + 1, '/').last().unwrap_or_default();
         Self { start: format!("{base}/"), url: view.short_url.clone(), code }
-    }
-}
-
-/// The fields of a link as a form shows and sends them.
-#[derive(Default)]
-pub struct Form {
-    pub url: String,
-    pub code: String,
-    pub title: String,
-    pub tags: String,
-    pub expires_at: String,
-    pub max_clicks: String,
-    pub forward_query: bool,
-    pub problem: Option<Problem>,
-}
-
-impl Form {
-    pub fn of(link: &Link) -> Self {
-        // A browser would change these in a one-line field, which would pass for an edit.
-        let one_line = |text: &str| text.replace(['\r', '\n', '\0'], " ");
-        Self {
-            url: link.destination.as_str().into(),
-            code: link.code.to_string(),
-            title: link.title.as_ref().map(|title| one_line(title.as_str())).unwrap_or_default(),
-            tags: one_line(&link.tags.iter().collect::<Vec<_>>().join(", ")),
-            expires_at: link.expires_at.map(|time| time.date().to_string()).unwrap_or_default(),
-            max_clicks: link.max_clicks.map(|max| max.to_string()).unwrap_or_default(),
-            forward_query: link.forward_query,
-            problem: None,
-        }
-    }
-
-    /// The error to show beside a field. One that is no other field's goes to `url`, the first.
-    fn error(&self, field: &str) -> Option<Sentence> {
-        let problem = self.problem.as_ref()?;
-        let mentions = [
-            ("expires_at", "expires_at"),
-            ("max_clicks", "max_clicks"),
-            ("title", "title"),
-            ("tag", "tags"),
-        ];
-        let mentioned = mentions.into_iter().find(|mention| problem.message.contains(mention.0));
-        let at_fault = match (problem.cause, mentioned) {
-            (Cause::InvalidCode | Cause::CodeTaken, _) => "code",
-            (Cause::InvalidRequest, Some((_, name))) => name,
-            _ => "url",
-        };
-        // The message calls a field by its name in the API, and the form by its label.
-        let message = (problem.message.replace("`expires_at`", "the last day"))
-            .replace("`max_clicks`", "the click limit");
-        (at_fault == field).then(|| (&problem.cause.because(message)).into())
     }
 }
 

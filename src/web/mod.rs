@@ -6,6 +6,7 @@ pub mod abuse;
 pub mod assets;
 mod chart;
 pub mod keys;
+pub mod link_form;
 pub mod links;
 pub mod overview;
 mod text;

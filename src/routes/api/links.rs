@@ -121,7 +121,7 @@ pub fn cursor_in(query: &mut Fields) -> Result<Option<LinkId>, Problem> {
 fn draft_in(request: &Request) -> Result<Draft, Problem> {
     if !input::is_json(request) {
         let mut form = Fields::of_body(request)?;
-        let draft = draft_in_form(&mut form)?;
+        let draft = wire::draft_in_form(&mut form)?;
         return form.finish().map(|()| draft);
     }
     let fields: wire::LinkFields = input::json(request)?;
@@ -131,58 +131,5 @@ fn draft_in(request: &Request) -> Result<Draft, Problem> {
     if fields.code == Some(None) && request.method() == "PATCH" {
         return Err(invalid("`code` can't be cleared"));
     }
-    Ok(Draft {
-        url: fields.url.flatten(),
-        code: fields.code.flatten(),
-        title: fields.title,
-        tags: fields.tags.map(|tags| tags.map(|tags| tags.0).unwrap_or_default()),
-        expires_at: fields.expires_at,
-        expires_in: fields.expires_in,
-        max_clicks: fields.max_clicks,
-        forward_query: fields.forward_query.map(Option::unwrap_or_default),
-    })
-}
-
-/// In a form, an empty field is a null, and `tags` is repeated or has commas between tags.
-pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
-    let mut nullable =
-        |name| form.take(name).map(|text| Some(text).filter(|text| !text.is_empty()));
-    let (title, expires_at, expires_in) =
-        (nullable("title"), nullable("expires_at"), nullable("expires_in"));
-    let max_clicks = nullable("max_clicks")
-        .map(|text| text.map(|text| text.trim().parse()).transpose())
-        .transpose()
-        .map_err(|_| invalid("`max_clicks` must be a whole number"))?;
-    let lists = form.take_all("tags");
-    let tags = lists.iter().flat_map(|list| list.splitn(crate::shortener::TAGS_SENT_MAX, ','));
-    Ok(Draft {
-        url: form.take("url"),
-        code: form.take_filled("code"),
-        title,
-        tags: (!lists.is_empty()).then(|| tags.map(String::from).collect()),
-        expires_at,
-        expires_in,
-        max_clicks,
-        forward_query: form.take_flag("forward_query")?,
-    })
-}
-
-impl From<LinkView> for wire::Link {
-    fn from(LinkView { link, state, owner_name, short_url }: LinkView) -> Self {
-        Self {
-            code: link.code.to_string(),
-            short_url,
-            url: link.destination.as_str().into(),
-            title: link.title.map(|title| title.as_str().into()),
-            tags: link.tags.iter().map(String::from).collect(),
-            created_at: link.created_at.to_string(),
-            expires_at: link.expires_at.map(|time| time.to_string()),
-            max_clicks: link.max_clicks.map(u64::from),
-            forward_query: link.forward_query,
-            clicks: link.clicks,
-            owner: owner_name,
-            state: state.name().into(),
-            flagged: link.alert.is_some(),
-        }
-    }
+    Ok(fields.into())
 }

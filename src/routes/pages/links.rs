@@ -5,11 +5,13 @@
 use super::reply::{self, frame, query_of, see_other};
 use crate::admission::Action;
 use crate::link::LinkId;
-use crate::routes::api::links::{cursor_in, draft_in_form, filter_in};
+use crate::routes::api::links::{cursor_in, filter_in};
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
+use crate::routes::wire::draft_in_form;
 use crate::shortener::{Draft, Filter, LinkView, Problem, Selection, Shortened};
-use crate::web::links::{Delete, Detail, Form, List, New, Rows};
+use crate::web::link_form::Form;
+use crate::web::links::{Delete, Detail, List, New, Rows};
 
 const PAGE_LINKS_MAX: usize = 25;
 
@@ -39,13 +41,14 @@ pub fn create(exchange: &mut Exchange) -> Answer {
     let admitted = exchange.admit(Action::Shorten);
     let form = form_in(exchange)?;
     let made = admitted.and_then(|()| {
-        exchange.shortener.shorten(&exchange.caller, changes(exchange, &form, &Form::default())?)
+        let draft = changes(&form, &Form::default())?;
+        exchange.shortener.shorten(&exchange.caller, draft)
     });
     match made {
         Ok(Shortened::New(view)) => see_link(exchange, view.link.code.as_str(), "created"),
         Ok(Shortened::Existing(view)) => see_link(exchange, view.link.code.as_str(), "found"),
         Err(problem) => {
-            let form = Form { problem: Some(problem.clone()), ..form };
+            let form = form.refused(&problem);
             reply::refused(exchange, &problem, &New { frame: frame(exchange), form })
         }
     }
@@ -60,13 +63,14 @@ pub fn show(exchange: &mut Exchange) -> Answer {
 pub fn edit(exchange: &mut Exchange) -> Answer {
     exchange.take_heavy_turn();
     let (before, form) = (Form::of(&named_link(exchange)?.link), form_in(exchange)?);
-    let edited = changes(exchange, &form, &before)
-        .and_then(|draft| exchange.shortener.edit(&exchange.caller, &before.code, draft));
+    let code = code_in_query(exchange)?;
+    let edited = changes(&form, &before)
+        .and_then(|draft| exchange.shortener.edit(&exchange.caller, &code, draft));
     match edited {
         Ok(view) => see_link(exchange, view.link.code.as_str(), "saved"),
         Err(problem) => {
             let mut page = detail(exchange)?;
-            page.form = Form { problem: Some(problem.clone()), ..form };
+            page.form = form.refused(&problem);
             reply::refused(exchange, &problem, &*page)
         }
     }
@@ -112,33 +116,14 @@ fn code_in_query(exchange: &Exchange) -> Result<String, Problem> {
 
 fn form_in(exchange: &Exchange) -> Result<Form, Problem> {
     let mut fields = Fields::of_body(exchange.request)?;
-    let mut text = |name| fields.take(name).unwrap_or_default();
-    Ok(Form {
-        url: text("url"),
-        code: text("code").trim().into(),
-        title: text("title"),
-        tags: text("tags"),
-        expires_at: text("expires_at"),
-        max_clicks: text("max_clicks"),
-        forward_query: !text("forward_query").is_empty(),
-        problem: None,
-    })
+    Ok(Form::sent(|name| fields.take(name)))
 }
 
-/// Only the fields that differ from `before`. The form can't show all that a link can hold, such
-/// as a tag with a comma or the hour of an expiry, and those must outlive an edit of the rest.
-fn changes(exchange: &Exchange, form: &Form, before: &Form) -> Result<Draft, Problem> {
-    let sent = draft_in_form(&mut Fields::of_body(exchange.request)?)?;
-    Ok(Draft {
-        url: sent.url.filter(|_| form.url != before.url),
-        code: Some(form.code.clone()).filter(|code| *code != before.code),
-        title: sent.title.filter(|_| form.title != before.title),
-        tags: sent.tags.filter(|_| form.tags != before.tags),
-        expires_at: sent.expires_at.filter(|_| form.expires_at != before.expires_at),
-        expires_in: None,
-        max_clicks: sent.max_clicks.filter(|_| form.max_clicks != before.max_clicks),
-        forward_query: Some(form.forward_query),
-    })
+fn changes(form: &Form, before: &Form) -> Result<Draft, Problem> {
+    let mut changed: Fields = form.changes_from(before).into_iter().collect();
+    // The API would take an emptied code for one that was not sent.
+    let code = changed.take("code");
+    Ok(Draft { code, ..draft_in_form(&mut changed)? })
 }
 
 fn query_for(filter: &Filter, cursor: Option<LinkId>) -> String {

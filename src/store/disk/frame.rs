@@ -10,10 +10,17 @@ pub const PAYLOAD_BYTES_MAX: usize = 128 * 1024;
 pub const COUNTER_MAX: u64 = 1 << 63;
 
 const MAGIC: &[u8; 8] = b"linklet\0";
-const VERSION: u32 = 1;
 
 /// Random, and the same in all of a store's files and backups.
 pub type StoreId = [u8; 16];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Format {
+    #[default]
+    V1 = 1,
+    /// The same layout, with records that a reader of format 1 would refuse or take for damage.
+    V2 = 2,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -25,6 +32,7 @@ pub enum FileKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileHeader {
+    pub format: Format,
     pub kind: FileKind,
     pub store: StoreId,
     /// Starts each frame's checksums, so that neither users' text nor another file's blocks can
@@ -40,7 +48,7 @@ impl FileHeader {
     pub fn encode(&self) -> [u8; FILE_HEADER_BYTES] {
         let mut bytes = [0; FILE_HEADER_BYTES];
         bytes[..8].copy_from_slice(MAGIC);
-        bytes[8..12].copy_from_slice(&VERSION.to_le_bytes());
+        bytes[8..12].copy_from_slice(&(self.format as u32).to_le_bytes());
         bytes[12..16].copy_from_slice(&(self.kind as u32).to_le_bytes());
         bytes[16..32].copy_from_slice(&self.store);
         bytes[32..40].copy_from_slice(&self.segment.to_le_bytes());
@@ -63,10 +71,10 @@ impl FileHeader {
             return Err(Problem::Damaged { offset: 0 });
         }
         let kind = match [8, 12].map(|at| u32::from_le_bytes(field(bytes, at))) {
-            [VERSION, 1] => FileKind::Head,
-            [VERSION, 2] => FileKind::Segment,
-            [VERSION, 3] => FileKind::Snapshot,
-            [VERSION, 4] => FileKind::Backup,
+            [1 | 2, 1] => FileKind::Head,
+            [1 | 2, 2] => FileKind::Segment,
+            [1 | 2, 3] => FileKind::Snapshot,
+            [1 | 2, 4] => FileKind::Backup,
             _ => return Err(Problem::Newer),
         };
         let header = Self::unchecked(bytes, kind);
@@ -80,7 +88,8 @@ impl FileHeader {
     pub(super) fn unchecked(bytes: &[u8], kind: FileKind) -> Self {
         let [segment, sequence] = [32, 40].map(|at| u64::from_le_bytes(field(bytes, at)));
         let salt = u32::from_le_bytes(field(bytes, 48));
-        Self { kind, store: field(bytes, 16), salt, segment, sequence }
+        let format = if field(bytes, 8) == 1_u32.to_le_bytes() { Format::V1 } else { Format::V2 };
+        Self { format, kind, store: field(bytes, 16), salt, segment, sequence }
     }
 }
 

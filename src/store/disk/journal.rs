@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use super::frame::{FileHeader, FileKind, Frame, StoreId};
+use super::frame::{FileHeader, FileKind, Format, Frame, StoreId};
 use super::{
     CACHED_BYTES_MAX, Disk, DiskFile, HEAD, HEAD_DRAFT, RESERVE, SEGMENT_DRAFT, segment_name,
 };
@@ -34,6 +34,8 @@ struct OpenSegment {
 /// Where a journal stands.
 pub struct Position {
     pub store: StoreId,
+    /// The highest of any of the store's files. It never falls.
+    pub format: Format,
     /// The newest segment, and the sequence of its opening frame.
     pub segment: u64,
     pub first_sequence: u64,
@@ -51,6 +53,7 @@ impl Position {
         let last = Frame::default();
         Self {
             store,
+            format: Format::V1,
             segment,
             first_sequence: 1,
             last,
@@ -83,6 +86,19 @@ impl Journal {
 
     pub fn needs_seal(&self) -> bool {
         self.open.is_some() && !self.sealed
+    }
+
+    /// Makes sure that the store's files say `format` before another frame is written, so that
+    /// an older release refuses them before it reads a record.
+    pub fn require(&mut self, format: Format) {
+        if format > self.position.format {
+            log::info!(
+                "the data is moving to format {}, which older versions of linklet refuse",
+                format as u32
+            );
+            self.position.format = format;
+            self.open = None;
+        }
     }
 
     /// Returns once the frame is durable. An empty one is a seal: it shows that the frame before
@@ -180,6 +196,7 @@ impl Journal {
     }
 
     fn header(&mut self, kind: FileKind, segment: u64, sequence: u64) -> FileHeader {
-        FileHeader { kind, store: self.store(), salt: self.random.u32(..), segment, sequence }
+        let Position { format, store, .. } = self.position;
+        FileHeader { format, kind, store, salt: self.random.u32(..), segment, sequence }
     }
 }

@@ -2,6 +2,7 @@
 
 mod directory;
 mod fault;
+mod format;
 pub mod frame;
 mod journal;
 mod reader;

@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 use std::io;
 
 use super::frame::{FILE_HEADER_BYTES, FRAME_HEADER_BYTES, FileHeader, FileKind, Frame, StoreId};
-use super::record::{self, DecodeError, Record};
+use super::record::{self, Record};
 use super::window::Window;
 use super::{
     Disk, DiskFile, Fault, HEAD, Position, Problem, SNAPSHOT, segment_name, segment_number,
 };
+use crate::link::tagged::Unreadable;
 
 /// This many files are held open from the start, so that a running server can't delete them from
 /// under a backup. Any more are opened in turn.
@@ -130,7 +131,9 @@ impl<'d> Reader<'d> {
             }
             files.push_back(file);
         }
-        Self::new(Some(disk), files, first).map(Some)
+        let mut reader = Self::new(Some(disk), files, first)?;
+        reader.position.format = reader.position.format.max(head.format);
+        Ok(Some(reader))
     }
 
     pub fn of_backup(name: &str, file: io::Result<Box<dyn DiskFile>>) -> Result<Self, Fault> {
@@ -142,9 +145,10 @@ impl<'d> Reader<'d> {
     }
 
     fn new(disk: Option<&'d dyn Disk>, files: VecDeque<File>, first: u64) -> Result<Self, Fault> {
+        let format = files.iter().map(|file| file.header.format).max().unwrap_or_default();
         let mut reader = Self {
             disk,
-            position: Position::at(files[0].header.store, first),
+            position: Position { format, ..Position::at(files[0].header.store, first) },
             files,
             offset: 0,
             frame_end: 0,
@@ -176,8 +180,8 @@ impl<'d> Reader<'d> {
         let bytes = window.read(offset, length).map_err(|error| Problem::Io(error).of(name))?;
         match Record::decode(bytes) {
             Ok(record) => Ok(Some((record, bytes))),
-            Err(DecodeError::Newer) => Err(Problem::Newer.of(name)),
-            Err(DecodeError::Malformed) => Err(Problem::Damaged { offset }.of(name)),
+            Err(Unreadable::Newer) => Err(Problem::Newer.of(name)),
+            Err(Unreadable::Malformed) => Err(Problem::Damaged { offset }.of(name)),
         }
     }
 

@@ -1,13 +1,13 @@
 //! The records inside frames. Each states a result, not a change, so replaying it twice is safe.
 
 use std::borrow::Cow;
-use std::num::{NonZeroU32, NonZeroU64};
+use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 use super::frame::{StoreId, checksum, field};
-use crate::link::{AlertId, Code, Destination, KeyId, Link, LinkId, Tags, Time, Title};
+use crate::link::tagged::{self, Unreadable, Value};
+use crate::link::{Code, Destination, KeyId, LINK_BYTES_MAX, Link, LinkId, Time};
 use crate::store::key::Key;
 
 /// A kind and a 24-bit length before the body, and a checksum after it.
@@ -61,20 +61,6 @@ const END: u8 = 10;
 const OPTIONAL: u8 = 128;
 const SECTION: u8 = 128;
 
-// A link's tagged fields. A reader must know the even tags, and may skip the odd ones.
-const TITLE: u32 = 2;
-const TAG: u32 = 4;
-const EXPIRES_AT: u32 = 6;
-const MAX_CLICKS: u32 = 8;
-const ALERT: u32 = 10;
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum DecodeError {
-    Malformed,
-    /// It has a kind, flag or field that this version doesn't know and may not skip.
-    Newer,
-}
-
 impl<'a> Record<'a> {
     /// Replaces the contents of `out` with the record.
     pub fn encode(&self, store: &StoreId, out: &mut Vec<u8>) {
@@ -107,7 +93,7 @@ impl<'a> Record<'a> {
     }
 
     /// Reads one whole record, as `split_first` gives it. Its frame vouches for its bytes.
-    pub fn decode(record: &'a [u8]) -> Result<Self, DecodeError> {
+    pub fn decode(record: &'a [u8]) -> Result<Self, Unreadable> {
         let mut body = Body(&record[4..record.len() - 4]);
         let decoded = match record[0] {
             LINK => Self::Link(Cow::Owned(decode_link(&mut body)?)),
@@ -125,10 +111,10 @@ impl<'a> Record<'a> {
                 Self::Section { kind, index, last, bytes }
             }
             kind if kind >= OPTIONAL => return Ok(Self::Unknown),
-            _ => return Err(DecodeError::Newer),
+            _ => return Err(Unreadable::Newer),
         };
-        while let Some((tag, _)) = body.next_field()? {
-            skip_field(tag)?;
+        for field in body.tagged_fields() {
+            tagged::skip(field?.0)?;
         }
         Ok(decoded)
     }
@@ -168,28 +154,11 @@ fn encode_link(link: &Link, out: &mut Vec<u8>) {
     let owner = link.owner.map_or(0, |key| key.0.get());
     put(out, (link.id.0, flags, link.created_at.unix(), link.clicks, owner));
     put(out, (link.code.as_str(), link.destination.as_str()));
-    if let Some(title) = &link.title {
-        put(out, (TITLE, title.as_str()));
-    }
-    for tag in link.tags.iter() {
-        put(out, (TAG, tag));
-    }
-    let numbers = [
-        (EXPIRES_AT, link.expires_at.map(Time::unix)),
-        (MAX_CLICKS, link.max_clicks.map(NonZeroU64::get)),
-        (ALERT, link.alert.map(|alert| alert.0.get().into())),
-    ];
-    for (tag, number) in numbers {
-        if let Some(number) = number {
-            let mut buffer = [0; 10];
-            let value = postcard::to_slice(&number, &mut buffer).expect("a varint fits");
-            put(out, (tag, &*value));
-        }
-    }
+    link.each_tagged(|tag, value| tagged::push(tag, value, out));
 }
 
-fn decode_link(body: &mut Body<'_>) -> Result<Link, DecodeError> {
-    use DecodeError::Malformed;
+fn decode_link(body: &mut Body<'_>) -> Result<Link, Unreadable> {
+    use Unreadable::Malformed;
     let id: NonZeroU32 = body.take()?;
     let flags = unpack(body.take()?)?;
     let (created_at, clicks, owner) = (body.time()?, body.take()?, body.take()?);
@@ -199,23 +168,14 @@ fn decode_link(body: &mut Body<'_>) -> Result<Link, DecodeError> {
     (link.id, link.clicks) = (LinkId(id.get()), clicks);
     link.owner = NonZeroU32::new(owner).map(KeyId);
     [link.custom_code, link.bare, link.forward_query, link.taken_down] = flags;
-    let mut tags = SmallVec::<[&str; 4]>::new();
-    while let Some((tag, value)) = body.next_field()? {
-        let text = || str::from_utf8(value).map_err(|_| Malformed);
-        match tag {
-            TITLE => link.title = Title::parse(text()?).map_err(|_| Malformed)?,
-            TAG => tags.push(text()?),
-            EXPIRES_AT => link.expires_at = Some(Body(value).time()?),
-            MAX_CLICKS => link.max_clicks = Some(Body(value).take()?),
-            ALERT => link.alert = Some(AlertId(Body(value).take()?)),
-            _ => skip_field(tag)?,
-        }
+    for field in body.tagged_fields() {
+        let (tag, value) = field?;
+        link.set_tagged(tag, value)?;
     }
-    link.tags = Tags::parse(tags).map_err(|_| Malformed)?;
-    Ok(link)
+    if link.variable_bytes() <= LINK_BYTES_MAX { Ok(link) } else { Err(Malformed) }
 }
 
-fn decode_key(body: &mut Body<'_>) -> Result<Key, DecodeError> {
+fn decode_key(body: &mut Body<'_>) -> Result<Key, Unreadable> {
     let id = KeyId(body.take()?);
     let [admin, revoked] = unpack(body.take()?)?;
     let created_at = body.time()?;
@@ -223,18 +183,14 @@ fn decode_key(body: &mut Body<'_>) -> Result<Key, DecodeError> {
     Ok(Key { id, name, hash, admin, tier, created_at, revoked })
 }
 
-fn skip_field(tag: u32) -> Result<(), DecodeError> {
-    if tag % 2 == 1 { Ok(()) } else { Err(DecodeError::Newer) }
-}
-
 fn pack<const FLAGS: usize>(flags: [bool; FLAGS]) -> u64 {
     flags.iter().rev().fold(0, |bits, flag| (bits << 1) | u64::from(*flag))
 }
 
-fn unpack<const FLAGS: usize>(bits: u64) -> Result<[bool; FLAGS], DecodeError> {
+fn unpack<const FLAGS: usize>(bits: u64) -> Result<[bool; FLAGS], Unreadable> {
     match bits >> FLAGS {
         0 => Ok(std::array::from_fn(|index| (bits >> index) & 1 == 1)),
-        _ => Err(DecodeError::Newer),
+        _ => Err(Unreadable::Newer),
     }
 }
 
@@ -246,17 +202,18 @@ fn put(out: &mut Vec<u8>, value: impl Serialize) {
 struct Body<'a>(&'a [u8]);
 
 impl<'a> Body<'a> {
-    fn take<T: Deserialize<'a>>(&mut self) -> Result<T, DecodeError> {
-        let (value, rest) = postcard::take_from_bytes(self.0).or(Err(DecodeError::Malformed))?;
+    fn take<T: Deserialize<'a>>(&mut self) -> Result<T, Unreadable> {
+        let (value, rest) = postcard::take_from_bytes(self.0).or(Err(Unreadable::Malformed))?;
         self.0 = rest;
         Ok(value)
     }
 
-    fn time(&mut self) -> Result<Time, DecodeError> {
-        Time::from_unix(self.take()?).ok_or(DecodeError::Malformed)
+    fn time(&mut self) -> Result<Time, Unreadable> {
+        Time::from_unix(self.take()?).ok_or(Unreadable::Malformed)
     }
 
-    fn next_field(&mut self) -> Result<Option<(u32, &'a [u8])>, DecodeError> {
-        if self.0.is_empty() { Ok(None) } else { self.take().map(Some) }
+    /// All that is left.
+    fn tagged_fields(&mut self) -> impl Iterator<Item = Result<(u32, Value<'a>), Unreadable>> {
+        tagged::fields(std::mem::take(&mut self.0))
     }
 }

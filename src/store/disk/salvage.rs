@@ -3,12 +3,13 @@
 use std::io;
 
 use super::frame::{
-    FILE_HEADER_BYTES, FRAME_HEADER_BYTES, FileHeader, FileKind, FrameHeader, PAYLOAD_BYTES_MAX,
-    StoreId,
+    FILE_HEADER_BYTES, FRAME_HEADER_BYTES, FileHeader, FileKind, Format, FrameHeader,
+    PAYLOAD_BYTES_MAX, StoreId,
 };
-use super::record::{self, DecodeError, Record};
+use super::record::{self, Record};
 use super::window::Window;
 use super::{Disk, DiskFile, Fault, HEAD, Listing, Problem, SNAPSHOT, segment_name};
+use crate::link::tagged::Unreadable;
 
 /// Disks fail to read in blocks of this size.
 const BLOCK_BYTES: u64 = 4096;
@@ -39,6 +40,7 @@ pub struct Salvage<'d> {
     /// None for a backup, which has no head.
     head: Option<Result<FileHeader, Fault>>,
     store: StoreId,
+    format: Format,
 }
 
 struct Source {
@@ -77,28 +79,34 @@ impl<'d> Salvage<'d> {
         let sources = || base.iter().chain(segments.iter().map(|(_, file)| file)).chain(&head);
         let header = sources().find_map(Source::trusted).or(sources().next().map(|any| any.header));
         let store = header.map(|header| header.store).unwrap_or_default();
+        let formats = sources().filter_map(Source::trusted).chain(header).map(|file| file.format);
+        let format = formats.max().unwrap_or_default();
         let head = match head {
             None => Err(Problem::Missing.of(HEAD)),
             Some(Source { problem: Some(problem), .. }) => Err(problem.of(HEAD)),
             Some(head) if head.header.store != store => Err(Problem::Foreign.of(HEAD)),
             Some(head) => Ok(head.header),
         };
-        Ok(Self { disk, base, segments, head: Some(head), store })
+        Ok(Self { disk, base, segments, head: Some(head), store, format })
     }
 
     pub fn of_backup(disk: &'d dyn Disk, name: &str) -> Result<Self, Fault> {
         let base = Source::open(disk, name)?;
-        let store = base.header.store;
-        Ok(Self { disk, base: Some(base), segments: Vec::new(), head: None, store })
+        let FileHeader { store, format, .. } = base.header;
+        Ok(Self { disk, base: Some(base), segments: Vec::new(), head: None, store, format })
     }
 
     pub fn store(&self) -> StoreId {
         self.store
     }
 
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
     /// Fails only on a file that can't be opened, or that a newer version wrote.
     pub fn run(self, visit: Visit<'_>) -> Result<(), Fault> {
-        let Self { disk, base, segments, head, store } = self;
+        let Self { disk, base, segments, head, store, format: _ } = self;
         let mut newest = 0;
         match head {
             Some(Ok(head)) => newest = head.segment,
@@ -272,8 +280,8 @@ impl Scan {
             return Ok(false);
         }
         match Record::decode(bytes) {
-            Err(DecodeError::Newer) => return Err(Problem::Newer),
-            Err(DecodeError::Malformed) => return Ok(false),
+            Err(Unreadable::Newer) => return Err(Problem::Newer),
+            Err(Unreadable::Malformed) => return Ok(false),
             Ok(_) => self.report_gap(visit)?,
         }
         let bytes = self.window.read(self.offset, length)?;

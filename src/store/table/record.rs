@@ -4,8 +4,12 @@
 //! ```text
 //! flags: u8 | created_at: u32 | clicks: u22 | a short code: u42, or else 2 spare bits
 //! [extras: u8 | [clicks: u64]] | [length | any other code] | [owner]
-//! [the fields that extras names] | destination
+//! [era: 6 bits, under the extension's length | extension] | [the fields that extras names]
+//! destination
 //! ```
+//!
+//! The extension holds every field that came after format 1, in the link's own tagged form, so a
+//! new field needs nothing here. The era is the upper bits of a `created_at` after 2106.
 //!
 //! A short code has 7 letters, digits, `-` or `_`. Numbers of no stated width are LEB128. The
 //! destination runs to the record's end.
@@ -16,13 +20,12 @@ use std::ops::Range;
 use super::codebook::{self, Codebook};
 use super::{Dictionary, Place, touched};
 use crate::link::{
-    AlertId, CODE_BYTES_MAX, Code, DESTINATION_BYTES_MAX, Destination, GENERATED_CHARS, KeyId,
-    Link, LinkId, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, Time, Title,
+    AlertId, Code, DESTINATION_BYTES_MAX, Destination, FORMAT_1_TAG_MAX, GENERATED_CHARS, KeyId,
+    LINK_BYTES_MAX, Link, LinkId, State, Time, Title, tagged,
 };
 
-/// The texts at four bytes a character, and 128 for all the numbers and lengths.
-pub const RECORD_BYTES_MAX: usize =
-    DESTINATION_BYTES_MAX + CODE_BYTES_MAX + 4 * (TITLE_CHARS_MAX + TAGS_MAX * TAG_CHARS_MAX) + 128;
+/// With the fields of fixed width, the owner, the era, and lengths of more than a byte.
+pub const RECORD_BYTES_MAX: usize = LINK_BYTES_MAX + 48;
 
 /// With an empty code and a destination of one character.
 pub const RECORD_BYTES_MIN: usize = CLICKS_AT.end + 2;
@@ -31,6 +34,8 @@ const CREATED_AT: Range<usize> = 1..5;
 const CLICKS_AT: Range<usize> = 5..8;
 /// The clicks and the short code above them.
 const WORD_AT: Range<usize> = 5..13;
+/// Enough for the year 9999.
+const ERA_BITS: u32 = 6;
 const CLICK_BITS: usize = 22;
 const NARROW_CLICKS_MAX: u64 = (1 << CLICK_BITS) - 1;
 const SHORT_CODE_DIGITS: &[u8; 64] =
@@ -59,8 +64,8 @@ mod flag {
 mod extra {
     pub const FORWARD_QUERY: u8 = 1;
     pub const WIDE_CLICKS: u8 = 1 << 1;
-    /// The upper bits of a `created_at` after 2106.
-    pub const ERA: u8 = 1 << 2;
+    /// It has an extension or an era.
+    pub const EXTENDED: u8 = 1 << 2;
     pub const EXPIRES_AT: u8 = 1 << 3;
     pub const MAX_CLICKS: u8 = 1 << 4;
     pub const ALERT: u8 = 1 << 5;
@@ -85,6 +90,7 @@ pub struct Entry<'a> {
 #[derive(Default)]
 struct Tail<'a> {
     era: u64,
+    extension: &'a [u8],
     expires_at: Option<u64>,
     max_clicks: u64,
     alert: u64,
@@ -196,23 +202,28 @@ impl<'a> Entry<'a> {
             None => tail.destination.to_vec(),
         };
         let destination = String::from_utf8(destination).ok().and_then(Destination::from_stored);
-        Link {
+        let code = Code::from_stored(text(self.code())).expect(VALID);
+        let mut link = Link {
             id: self.id(),
-            code: Code::from_stored(text(self.code())).expect(VALID),
             custom_code: self.custom_code(),
-            destination: destination.expect(VALID),
-            created_at: self.created_at(),
             clicks: self.clicks(),
             owner: self.owner(),
             bare: self.bare(),
-            title: Title::parse(text(tail.title)).expect(VALID),
-            tags: Tags::parse(self.tags()).expect(VALID),
+            title: Title::from_stored(text(tail.title)),
             expires_at: self.expires_at(),
             max_clicks: self.max_clicks(),
             forward_query: self.forward_query(),
             alert: self.alert(),
             taken_down: self.taken_down(),
+            ..Link::new(code, destination.expect(VALID), self.created_at())
+        };
+        for tag in self.tags() {
+            link.tags.push_stored(tag);
         }
+        for field in tagged::fields(tail.extension) {
+            field.and_then(|(tag, value)| link.set_tagged(tag, value)).expect(VALID);
+        }
+        link
     }
 
     pub(super) fn code(&self) -> &[u8] {
@@ -267,8 +278,10 @@ impl<'a> Entry<'a> {
             return Tail { destination: self.tail, ..Tail::default() };
         }
         let mut reader = Reader(self.tail);
+        let extended = reader.number_if(extras & extra::EXTENDED).unwrap_or(0);
         Tail {
-            era: reader.number_if(extras & extra::ERA).unwrap_or(0),
+            era: extended % (1 << ERA_BITS),
+            extension: reader.bytes(extended >> ERA_BITS),
             expires_at: reader.number_if(extras & extra::EXPIRES_AT),
             max_clicks: reader.number_if(extras & extra::MAX_CLICKS).unwrap_or(0),
             alert: reader.number_if(extras & extra::ALERT).unwrap_or(0),
@@ -284,13 +297,20 @@ pub fn encode(link: &Link, old: Option<&Entry>, codebook: Option<&Codebook>, out
     let bit = |bit: u8, is_set: bool| if is_set { bit } else { 0 };
     let clicks = link.clicks.max(old.map_or(0, Entry::clicks));
     let short_code = pack_code(link.code.as_str());
+    let mut extension = Vec::new();
+    link.each_tagged(|tag, value| {
+        if tag > FORMAT_1_TAG_MAX {
+            tagged::push(tag, value, &mut extension);
+        }
+    });
+    let extended = (extension.len() as u64) << ERA_BITS | link.created_at.unix() >> 32;
     let numbers = [
-        (extra::ERA, Some(link.created_at.unix() >> 32).filter(|&era| era > 0)),
         (extra::EXPIRES_AT, link.expires_at.map(Time::unix)),
         (extra::MAX_CLICKS, link.max_clicks.map(NonZeroU64::get)),
         (extra::ALERT, link.alert.map(|alert| alert.0.get().into())),
     ];
     let extras = numbers.iter().fold(0, |all, (extra, number)| all | bit(*extra, number.is_some()))
+        | bit(extra::EXTENDED, extended != 0)
         | bit(extra::FORWARD_QUERY, link.forward_query)
         | bit(extra::WIDE_CLICKS, clicks > NARROW_CLICKS_MAX)
         | bit(extra::TITLE, link.title.is_some())
@@ -319,6 +339,10 @@ pub fn encode(link: &Link, old: Option<&Entry>, codebook: Option<&Codebook>, out
     if let Some(owner) = link.owner {
         push_number(owner.0.get().into(), out);
     }
+    if extended != 0 {
+        push_number(extended, out);
+        out.extend_from_slice(&extension);
+    }
     for number in numbers.iter().filter_map(|(_, number)| *number) {
         push_number(number, out);
     }
@@ -326,7 +350,7 @@ pub fn encode(link: &Link, old: Option<&Entry>, codebook: Option<&Codebook>, out
         push_counted(title.as_str(), out);
     }
     if !link.tags.is_empty() {
-        let counted_bytes = |tag: &str| tag.len() + if tag.len() < 0x80 { 1 } else { 2 };
+        let counted_bytes = |tag: &str| tag.len() + number_bytes(tag.len());
         push_number(link.tags.iter().map(counted_bytes).sum::<usize>() as u64, out);
         link.tags.iter().for_each(|tag| push_counted(tag, out));
     }
@@ -431,6 +455,10 @@ fn push_number(mut number: u64, out: &mut Vec<u8>) {
         number >>= 7;
     }
     out.push(number as u8);
+}
+
+fn number_bytes(number: usize) -> usize {
+    number.max(1).ilog2() as usize / 7 + 1
 }
 
 fn push_counted(text: &str, out: &mut Vec<u8>) {

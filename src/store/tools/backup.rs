@@ -25,8 +25,9 @@ pub fn backup(data_dir: &Path, file: &Path) -> Result<BackupReport, ToolError> {
     let mut reader = reader.ok_or_else(|| OpenError::NoStore(data_dir.to_owned()))?;
 
     let mut random = random().map_err(&unwritable)?;
-    let (store, salt) = (reader.store(), random.u32(..));
-    let header = FileHeader { kind: FileKind::Backup, store, salt, segment: 0, sequence: 0 };
+    let (store, format, salt) = (reader.store(), reader.position.format, random.u32(..));
+    let header =
+        FileHeader { format, kind: FileKind::Backup, store, salt, segment: 0, sequence: 0 };
     let draft = file.with_added_extension(format!("{:08x}.tmp", random.u32(..)));
     let output = RealFile::create_new(&draft).map_err(&unwritable)?;
     let write = || {
@@ -50,7 +51,8 @@ pub fn restore(file: &Path, data_dir: &Path, overwrite: bool) -> Result<RestoreR
         return Err(ToolError::StoreExists(data_dir.to_owned()));
     }
     let unwritable = ToolError::write(data_dir);
-    let mut replacement = Replacement::begin(directory, reader.store()).map_err(&unwritable)?;
+    let mut replacement = Replacement::begin(directory, reader.store(), reader.position.format)
+        .map_err(&unwritable)?;
     let contents = copy(&mut reader, ToolError::BadBackup, &mut replacement.file, data_dir)?;
     let kept = replacement.install("replaced").map_err(&unwritable)?;
     Ok(RestoreReport { data_dir: data_dir.to_owned(), contents, kept })

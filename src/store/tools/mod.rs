@@ -14,7 +14,7 @@ pub use backup::{backup, restore};
 pub use repair::{repair, verify};
 pub use report::{BackupReport, Contents, Damage, RepairReport, RestoreReport, VerifyReport};
 
-use super::disk::frame::{FileHeader, FileKind, StoreId};
+use super::disk::frame::{FileHeader, FileKind, Format, StoreId};
 use super::disk::{
     Directory, Disk, Fault, Journal, Listing, Position, Problem, Reader, SNAPSHOT, SNAPSHOT_DRAFT,
     SnapshotFile, remove_segments_before,
@@ -82,11 +82,12 @@ struct Replacement {
 }
 
 impl Replacement {
-    fn begin(directory: Arc<Directory>, store: StoreId) -> io::Result<Self> {
+    fn begin(directory: Arc<Directory>, store: StoreId, format: Format) -> io::Result<Self> {
         let old = Listing::of(&*directory)?;
         let segment = old.segments.last().map_or(1, |newest| newest + 1);
         let salt = random()?.u32(..);
-        let header = FileHeader { kind: FileKind::Snapshot, store, salt, segment, sequence: 1 };
+        let header =
+            FileHeader { format, kind: FileKind::Snapshot, store, salt, segment, sequence: 1 };
         let file = SnapshotFile::new(directory.create(SNAPSHOT_DRAFT)?, header)?;
         Ok(Self { directory, old, header, file })
     }
@@ -103,9 +104,10 @@ impl Replacement {
         let kept = (!old.is_empty()).then(|| self.directory.keep(&old, &folder)).transpose()?;
         self.directory.rename(SNAPSHOT_DRAFT, SNAPSHOT)?;
         self.directory.sync_directory()?;
-        let position = Position::at(self.header.store, self.header.segment);
+        let FileHeader { format, store, segment, .. } = self.header;
+        let position = Position { format, ..Position::at(store, segment) };
         Journal::new(self.directory.clone(), position, random()?).reopen()?;
-        remove_segments_before(&*self.directory, self.header.segment)?;
+        remove_segments_before(&*self.directory, segment)?;
         Ok(kept)
     }
 }

@@ -46,7 +46,8 @@ pub fn repair(data_dir: &Path) -> Result<RepairReport, ToolError> {
     }
     let (unreadable, unwritable) = (ToolError::unreadable(data_dir), ToolError::write(data_dir));
     let salvage = Salvage::of_store(&*directory).map_err(&unreadable)?;
-    let mut new = Replacement::begin(directory.clone(), salvage.store()).map_err(&unwritable)?;
+    let mut new = Replacement::begin(directory.clone(), salvage.store(), salvage.format())
+        .map_err(&unwritable)?;
     let (mut counters, mut lost_ids) = (Counters::default(), 0);
     let mut written = Ok(());
     let mut write = |found: Found<'_>| match found {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use fxhash::FxHashMap;
 
 use crate::link::{Destination, KeyId, Link, LinkId};
-use crate::store::disk::frame::{Frame, StoreId};
+use crate::store::disk::frame::{Format, Frame, StoreId};
 use crate::store::disk::record::Record;
 use crate::store::reply::{self, Reply, Waiter};
 use crate::store::table::Reservation;
@@ -19,6 +19,8 @@ const CLAIMS_MAX: usize = 3000;
 
 pub struct Batch {
     pub frame: Frame,
+    /// What the frame's records need.
+    pub format: Format,
     pub reservation: Reservation,
     /// The totals of `max_clicks` links, counting the clicks in this batch.
     pub spent: FxHashMap<LinkId, u64>,
@@ -52,6 +54,7 @@ impl Batch {
     pub fn new(store: StoreId) -> Self {
         Self {
             frame: Frame::default(),
+            format: Format::V1,
             reservation: Reservation::default(),
             spent: FxHashMap::default(),
             store,
@@ -77,6 +80,7 @@ impl Batch {
     }
 
     pub fn push(&mut self, record: &Record<'_>) {
+        self.format = self.format.max(Format::needed_by(record));
         record.encode(&self.store, &mut self.record);
         self.frame.extend(&self.record);
     }
@@ -88,6 +92,7 @@ impl Batch {
     /// Answers everyone, and empties the batch.
     pub fn finish(&mut self, is_durable: bool) {
         self.frame.clear();
+        self.format = Format::V1;
         self.reservation = Reservation::default();
         self.spent.clear();
         self.claims.clear();

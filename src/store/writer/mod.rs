@@ -1,6 +1,7 @@
 //! The one place where the store changes: check, journal, sync, apply, and only then answer.
 //!
-//! It has no thread and no clock, so that a test can drive it a step at a time.
+//! It has no thread and no timer, so that a test can drive it a step at a time. It reads the clock
+//! only to give way to visitors, and to date a snapshot.
 
 mod batch;
 mod links;
@@ -104,6 +105,7 @@ impl Writer {
     }
 
     fn append_batch(&mut self) -> io::Result<()> {
+        self.journal.require(self.batch.format);
         match self.batch.frame.is_empty() {
             // Even "nothing to change" is true only once a write that failed can't come back.
             true => self.journal.reopen(),

@@ -8,6 +8,7 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use linklet::link::{Destination, Link, LinkId, Title};
+use linklet::store::disk::frame::Format;
 use linklet::store::disk::{Disk, Listing, Reader, segment_name};
 use linklet::store::stepped::{Chores, Receipt, Reply};
 use linklet::store::{Created, Imported, Key, WriteError};
@@ -128,7 +129,21 @@ impl History<'_> {
         if self.random.u8(..3) > 0 {
             self.disk.cut_power();
         }
+        self.check_that_the_files_say_their_format()?;
         self.check_that_a_missing_segment_is_noticed()
+    }
+
+    fn check_that_the_files_say_their_format(&self) -> Outcome {
+        let disk = self.disk.fork();
+        // Any fault is for the next start to report.
+        let Ok(Some(mut reader)) = Reader::of_store(&disk) else { return Ok(()) };
+        let said = reader.position.format;
+        while let Ok(Some((record, _))) = reader.next_record() {
+            if Format::needed_by(&record) > said {
+                return Err(format!("the files say {said:?}, and hold {record:?}"));
+            }
+        }
+        Ok(())
     }
 
     fn boot(&mut self) -> Result<Machine, String> {
@@ -270,7 +285,9 @@ impl History<'_> {
     }
 
     fn edit(&mut self, machine: &mut Machine, mut link: Link) {
-        let title = Title::parse(&"t".repeat(self.random.usize(..40))).unwrap();
+        // Now and then one that moves the store to format 2.
+        let length = if self.random.u8(..8) == 0 { 501 } else { self.random.usize(..40) };
+        let title = Title::from_stored(&"t".repeat(length));
         let code = if self.random.bool() { self.new_link().code } else { link.code };
         (link.code, link.title) = (code.clone(), title.clone());
         let (reply, receipt) = Reply::pair();

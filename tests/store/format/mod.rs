@@ -1,6 +1,8 @@
 //! The stored format: what was released still opens, and damage is never silent.
 
 mod damage;
+mod full;
+mod marking;
 mod sample;
 mod served;
 mod tools;
@@ -79,7 +81,7 @@ fn a_newer_version_of_any_file_is_refused_untouched_even_by_repair() {
     for name in sound.keys() {
         let mut newer = sound.clone();
         let header = newer.get_mut(name).unwrap();
-        header[8] = 2;
+        header[8] = 3;
         let sum = checksum(0, &header[..60]);
         header[60..64].copy_from_slice(&sum.to_le_bytes());
         let directory = files::write(&newer);

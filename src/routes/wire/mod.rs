@@ -1,11 +1,17 @@
 //! The API's JSON. Programs depend on every name here: add fields, and rename none.
 
+mod link;
+mod values;
+
 use std::num::NonZeroU32;
 
-use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize};
 
-use crate::shortener::{IMPORT_ROWS_MAX, TAGS_SENT_MAX};
+pub(super) use link::draft_in_form;
+pub use link::{Link, LinkFields};
+use values::AtMost;
+
+use crate::shortener::IMPORT_ROWS_MAX;
 use crate::transfer::Row;
 
 #[derive(Serialize, Deserialize)]
@@ -14,45 +20,6 @@ pub struct Error {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_after_seconds: Option<u64>,
     pub message: String,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Link {
-    pub code: String,
-    pub short_url: String,
-    pub url: String,
-    pub title: Option<String>,
-    pub tags: Vec<String>,
-    pub created_at: String,
-    pub expires_at: Option<String>,
-    pub max_clicks: Option<u64>,
-    pub forward_query: bool,
-    pub clicks: u64,
-    pub owner: Option<String>,
-    pub state: String,
-    pub flagged: bool,
-}
-
-/// The body of a creation or an edit. A field left out is `None`, and a null one `Some(None)`.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct LinkFields {
-    #[serde(deserialize_with = "sent")]
-    pub url: Option<Option<String>>,
-    #[serde(deserialize_with = "sent")]
-    pub code: Option<Option<String>>,
-    #[serde(deserialize_with = "sent")]
-    pub title: Option<Option<String>>,
-    #[serde(deserialize_with = "sent")]
-    pub tags: Option<Option<AtMost<String, TAGS_SENT_MAX>>>,
-    #[serde(deserialize_with = "sent")]
-    pub expires_at: Option<Option<String>>,
-    #[serde(deserialize_with = "sent")]
-    pub expires_in: Option<Option<String>>,
-    #[serde(deserialize_with = "sent")]
-    pub max_clicks: Option<Option<u64>>,
-    #[serde(deserialize_with = "sent")]
-    pub forward_query: Option<Option<bool>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -262,35 +229,4 @@ pub struct Totals {
     pub redirects: u64,
     pub creations: u64,
     pub refusals: u64,
-}
-
-fn sent<'de, D: Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(value).map(Some)
-}
-
-/// A list that is refused at item `MAX + 1`, before a body of tiny items can fill memory.
-pub struct AtMost<T, const MAX: usize>(pub Vec<T>);
-
-impl<'de, T: Deserialize<'de>, const MAX: usize> Deserialize<'de> for AtMost<T, MAX> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self(Vec::new()))
-    }
-}
-
-impl<'de, T: Deserialize<'de>, const MAX: usize> de::Visitor<'de> for AtMost<T, MAX> {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("a list")
-    }
-
-    fn visit_seq<A: de::SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
-        while let Some(item) = items.next_element()? {
-            if self.0.len() == MAX {
-                return Err(de::Error::custom(format_args!("the list has more than {MAX} items")));
-            }
-            self.0.push(item);
-        }
-        Ok(self)
-    }
 }

@@ -1,0 +1,141 @@
+//! A link's fields, and the tags under which the optional ones are stored.
+
+use std::num::NonZeroU64;
+
+use super::tagged::{self, Unreadable, Value};
+use super::{
+    AlertId, CODE_BYTES_MAX, Code, DESTINATION_BYTES_MAX, Destination, KeyId, LinkId, State,
+    TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, Time, Title,
+};
+
+/// Everything that is stored about one short link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub id: LinkId,
+    pub code: Code,
+    /// Someone chose the code, so visitors may type it in any ASCII case.
+    pub custom_code: bool,
+    pub destination: Destination,
+    pub created_at: Time,
+    pub clicks: u64,
+    pub owner: Option<KeyId>,
+    /// Made from a bare `url`: the same request from the same owner gets this link again.
+    pub bare: bool,
+    pub title: Option<Title>,
+    pub tags: Tags,
+    /// The last second in which the link works.
+    pub expires_at: Option<Time>,
+    pub max_clicks: Option<NonZeroU64>,
+    pub forward_query: bool,
+    /// The alert under which the detector flagged it.
+    pub alert: Option<AlertId>,
+    pub taken_down: bool,
+}
+
+impl Link {
+    /// A link with no optional field. The store gives it its id.
+    pub fn new(code: Code, destination: Destination, created_at: Time) -> Self {
+        Self {
+            id: LinkId(0),
+            code,
+            custom_code: false,
+            destination,
+            created_at,
+            clicks: 0,
+            owner: None,
+            bare: false,
+            title: None,
+            tags: Tags::default(),
+            expires_at: None,
+            max_clicks: None,
+            forward_query: false,
+            alert: None,
+            taken_down: false,
+        }
+    }
+
+    /// Its state by its own fields; a blocked domain is for the caller to add.
+    pub fn state(&self, now: Time) -> State {
+        State::of(self.taken_down, self.expires_at, self.max_clicks, self.clicks, now)
+    }
+
+    /// The size of all that has no fixed size. The store holds up to [`LINK_BYTES_MAX`].
+    pub fn variable_bytes(&self) -> usize {
+        let mut bytes = self.destination.as_str().len() + self.code.as_str().len();
+        self.each_tagged(|_, value| bytes += value.len() + tagged::FRAMING_BYTES);
+        bytes
+    }
+
+    /// Gives each optional field that the link has. That is all that the disk and the table need
+    /// to keep a new one.
+    pub fn each_tagged(&self, mut give: impl FnMut(u32, &[u8])) {
+        let Self {
+            // These have places of their own in both kinds of record.
+            id: _,
+            code: _,
+            custom_code: _,
+            destination: _,
+            created_at: _,
+            clicks: _,
+            owner: _,
+            bare: _,
+            forward_query: _,
+            taken_down: _,
+            title,
+            tags,
+            expires_at,
+            max_clicks,
+            alert,
+        } = self;
+        if let Some(title) = title {
+            give(TITLE, title.as_str().as_bytes());
+        }
+        for tag in tags.iter() {
+            give(TAG, tag.as_bytes());
+        }
+        let numbers = [
+            (EXPIRES_AT, expires_at.map(Time::unix)),
+            (MAX_CLICKS, max_clicks.map(NonZeroU64::get)),
+            (ALERT, alert.map(|alert| alert.0.get().into())),
+        ];
+        for (tag, number) in numbers {
+            if let Some(number) = number {
+                give(tag, tagged::number(number, &mut Default::default()));
+            }
+        }
+    }
+
+    /// Takes back what `each_tagged` gave. No rule for input applies, since a stricter one would
+    /// then lose data.
+    pub fn set_tagged(&mut self, tag: u32, value: Value<'_>) -> Result<(), Unreadable> {
+        match tag {
+            TITLE => self.title = Title::from_stored(value.text()?),
+            TAG => self.tags.push_stored(value.text()?),
+            EXPIRES_AT => self.expires_at = Some(value.time()?),
+            MAX_CLICKS => self.max_clicks = Some(value.number()?),
+            ALERT => self.alert = Some(AlertId(value.number()?)),
+            _ => tagged::skip(tag)?,
+        }
+        Ok(())
+    }
+}
+
+// On disk: never change or reuse one. A reader must know the even tags, and may skip the odd ones.
+const TITLE: u32 = 2;
+const TAG: u32 = 4;
+const EXPIRES_AT: u32 = 6;
+const MAX_CLICKS: u32 = 8;
+const ALERT: u32 = 10;
+/// New tags are above this.
+pub const FORMAT_1_TAG_MAX: u32 = ALERT;
+
+/// A limit of storage, which never falls, whatever the rules for input become. Raising it takes
+/// room from the table.
+pub const LINK_BYTES_MAX: usize = 39_344;
+
+const _: () = {
+    let texts = 4 * (TITLE_CHARS_MAX + TAGS_MAX * TAG_CHARS_MAX);
+    let (numbers, fields) = (6 + 10 + 5, 4 + TAGS_MAX);
+    let largest = DESTINATION_BYTES_MAX + CODE_BYTES_MAX + texts + numbers;
+    assert!(largest + fields * tagged::FRAMING_BYTES <= LINK_BYTES_MAX);
+};

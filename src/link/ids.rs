@@ -1,0 +1,15 @@
+//! The numbers by which the store knows links, keys and alerts.
+
+use std::num::NonZeroU32;
+
+/// Ids rise in order of creation, from 1, and are never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LinkId(pub u32);
+
+/// An API key's id. It is never reused, so a new key can't inherit a revoked one's links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct KeyId(pub NonZeroU32);
+
+/// The id of one of the detector's alerts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AlertId(pub NonZeroU32);

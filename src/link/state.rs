@@ -1,0 +1,65 @@
+//! Whether a link redirects.
+
+use std::num::NonZeroU64;
+
+use super::Time;
+
+/// Whether a link redirects and, if not, why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Active,
+    Expired,
+    Exhausted,
+    Blocked,
+}
+
+impl State {
+    pub const ALL: [Self; 4] = [Self::Active, Self::Expired, Self::Exhausted, Self::Blocked];
+
+    pub fn of(
+        blocked: bool,
+        expires_at: Option<Time>,
+        max_clicks: Option<NonZeroU64>,
+        clicks: u64,
+        now: Time,
+    ) -> Self {
+        if blocked {
+            Self::Blocked
+        } else if expires_at.is_some_and(|last| now > last) {
+            Self::Expired
+        } else if max_clicks.is_some_and(|max| clicks >= max.get()) {
+            Self::Exhausted
+        } else {
+            Self::Active
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Expired => "expired",
+            Self::Exhausted => "exhausted",
+            Self::Blocked => "blocked",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|state| state.name() == name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_works_through_its_last_second_and_its_last_click() {
+        let at = |seconds| Time::from_unix(seconds).unwrap();
+        let state =
+            |clicks, now| State::of(false, Some(at(10)), NonZeroU64::new(2), clicks, at(now));
+        assert_eq!(state(1, 10), State::Active);
+        assert_eq!(state(1, 11), State::Expired);
+        assert_eq!(state(2, 10), State::Exhausted);
+        assert_eq!(State::of(true, Some(at(1)), None, 0, at(2)), State::Blocked);
+    }
+}

@@ -1,0 +1,180 @@
+//! The dashboard's form for a link's fields: its inputs, and what a link puts in them.
+
+use super::text::Sentence;
+use crate::link::Link;
+use crate::shortener::{Cause, Problem};
+
+/// One input. Its texts are markup.
+pub struct Input {
+    /// The field's name in the API.
+    pub name: &'static str,
+    pub label: &'static str,
+    pub hint: &'static str,
+    pub attributes: &'static str,
+    pub kind: Kind,
+    /// The word by which a refusal names this field, and what the form says instead.
+    mention: Option<(&'static str, &'static str)>,
+}
+
+#[derive(PartialEq)]
+pub enum Kind {
+    Narrow,
+    Wide,
+    Checkbox,
+}
+
+const PLAIN: Input =
+    Input { name: "", label: "", hint: "", attributes: "", kind: Kind::Narrow, mention: None };
+
+/// In the order of the page, and of [`Form::of`].
+static INPUTS: [Input; INPUT_COUNT] = [
+    Input {
+        name: "url",
+        label: "Destination",
+        hint: "Where visitors are sent.",
+        attributes: r#"placeholder="https://example.com/a/long/address" required inputmode="url" autocapitalize="none" spellcheck="false""#,
+        kind: Kind::Wide,
+        ..PLAIN
+    },
+    // Its hint depends on the page.
+    Input {
+        name: "code",
+        label: "Code",
+        attributes: r#"autocapitalize="none" spellcheck="false""#,
+        ..PLAIN
+    },
+    Input {
+        name: "title",
+        label: "Title",
+        hint: "For you: visitors don’t see it.",
+        attributes: r#"dir="auto""#,
+        mention: Some(("title", "title")),
+        ..PLAIN
+    },
+    Input {
+        name: "expires_at",
+        label: "Last day",
+        hint: "In UTC. Leave it empty for no expiry.",
+        attributes: r#"type="date" max="9999-12-31""#,
+        mention: Some(("`expires_at`", "the last day")),
+        ..PLAIN
+    },
+    Input {
+        name: "max_clicks",
+        label: "Click limit",
+        hint: "The link stops after this many clicks.",
+        attributes: r#"type="number" min="1""#,
+        mention: Some(("`max_clicks`", "the click limit")),
+        ..PLAIN
+    },
+    Input {
+        name: "tags",
+        label: "Tags",
+        hint: "With commas between them.",
+        attributes: r#"autocapitalize="none""#,
+        kind: Kind::Wide,
+        mention: Some(("tag", "tag")),
+    },
+    Input {
+        name: "forward_query",
+        label: "Pass a visitor’s query, such as <code>?ref=mail</code>, on to the destination",
+        kind: Kind::Checkbox,
+        ..PLAIN
+    },
+];
+const INPUT_COUNT: usize = 7;
+const CHECKED: &str = "true";
+
+/// The fields of a link as a form shows and sends them.
+#[derive(Default)]
+pub struct Form {
+    /// By [`INPUTS`]. None for one that was not sent.
+    values: [Option<String>; INPUT_COUNT],
+    problem: Option<Problem>,
+}
+
+impl Form {
+    pub fn of(link: &Link) -> Self {
+        let Link {
+            destination,
+            code,
+            title,
+            expires_at,
+            max_clicks,
+            tags,
+            forward_query,
+            // No form sets these.
+            id: _,
+            custom_code: _,
+            created_at: _,
+            clicks: _,
+            owner: _,
+            bare: _,
+            alert: _,
+            taken_down: _,
+        } = link;
+        // A browser would change these in a one-line field, which would pass for an edit.
+        let one_line = |text: &str| text.replace(['\r', '\n', '\0'], " ");
+        let values = [
+            Some(destination.as_str().into()),
+            Some(code.to_string()),
+            title.as_ref().map(|title| one_line(title.as_str())),
+            expires_at.map(|time| time.date().to_string()),
+            max_clicks.map(|max| max.to_string()),
+            Some(one_line(&tags.iter().collect::<Vec<_>>().join(", "))),
+            forward_query.then(|| CHECKED.into()),
+        ];
+        Self { values, problem: None }
+    }
+
+    /// The form that a browser sent, given the value of each name.
+    pub fn sent(mut value_of: impl FnMut(&str) -> Option<String>) -> Self {
+        let values = INPUTS.each_ref().map(|input| match value_of(input.name) {
+            Some(code) if input.name == "code" => Some(code.trim().into()),
+            value if input.kind == Kind::Checkbox => {
+                let is_checked = value.is_some_and(|value| !value.is_empty());
+                Some(if is_checked { CHECKED } else { "" }.into())
+            }
+            value => value,
+        });
+        Self { values, problem: None }
+    }
+
+    pub fn refused(self, problem: &Problem) -> Self {
+        Self { problem: Some(problem.clone()), ..self }
+    }
+
+    /// The sent fields that differ from `before`, as the API's forms have them. The form can't
+    /// show all that a link can hold, such as a tag with a comma or the hour of an expiry, and
+    /// those must outlive an edit of the rest.
+    pub fn changes_from(&self, before: &Self) -> Vec<(&'static str, &str)> {
+        let mut changes = Vec::new();
+        for (sent, (input, old)) in self.values.iter().zip(before.inputs()) {
+            match sent.as_deref().filter(|new| *new != old) {
+                Some("") if input.kind == Kind::Checkbox => changes.push((input.name, "false")),
+                Some(new) => changes.push((input.name, new)),
+                None => {}
+            }
+        }
+        changes
+    }
+
+    pub(super) fn inputs(&self) -> impl Iterator<Item = (&'static Input, &str)> {
+        INPUTS.iter().zip(self.values.iter().map(|value| value.as_deref().unwrap_or_default()))
+    }
+
+    /// The error to show beside a field. One that is no other field's goes to `url`, the first.
+    pub(super) fn error(&self, field: &str) -> Option<Sentence> {
+        let Problem { cause, message } = self.problem.as_ref()?;
+        let mentioned = INPUTS.iter().find_map(|input| {
+            let (said, shown) = input.mention.filter(|mention| message.contains(mention.0))?;
+            Some((input.name, message.replace(said, shown)))
+        });
+        let (at_fault, message) = match (cause, mentioned) {
+            (Cause::InvalidCode | Cause::CodeTaken, _) => ("code", message.to_string()),
+            (Cause::InvalidRequest, Some(mentioned)) => mentioned,
+            _ => ("url", message.to_string()),
+        };
+        (at_fault == field).then(|| (&cause.because(message)).into())
+    }
+}

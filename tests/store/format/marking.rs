@@ -1,0 +1,83 @@
+//! A store says format 2 before it holds what a reader of format 1 can't take, and not earlier.
+
+use std::fs;
+use std::path::Path;
+
+use linklet::link::{Code, Link, Title};
+use linklet::store::disk::frame::{FileHeader, Format};
+use linklet::store::{self, Store};
+
+use super::released;
+use crate::support::files;
+use crate::support::store::{create, link, links_of, open};
+
+/// It breaks every rule for input that the first release applied again when it loaded a link.
+fn unruly_link() -> Link {
+    let mut link = Link {
+        code: Code::from_stored("api/a b..").unwrap(),
+        title: Title::from_stored(&"é".repeat(501)),
+        ..link("unruly")
+    };
+    for tag in [" padded ", "", &"t".repeat(20_000)].into_iter().chain(["again"; 16]) {
+        link.tags.push_stored(tag);
+    }
+    link
+}
+
+fn format_of(file: &Path) -> Format {
+    FileHeader::decode(&fs::read(file).unwrap()).unwrap().format
+}
+
+fn formats_in(directory: &Path) -> Vec<Format> {
+    files::read(directory).keys().map(|name| format_of(&directory.join(name))).collect()
+}
+
+fn marked_store() -> (tempfile::TempDir, Store, Link) {
+    let directory = tempfile::tempdir().unwrap();
+    let store = open(directory.path());
+    let link = create(&store, unruly_link());
+    (directory, store, link)
+}
+
+#[test]
+fn a_released_store_stays_at_format_1_through_ordinary_work() {
+    let directory = files::write(&files::read(&released().join("data")));
+    let store = open(directory.path());
+    create(&store, Link { title: Title::parse(&"é".repeat(500)).unwrap(), ..link("new") });
+    store.close().unwrap();
+    assert_eq!(formats_in(directory.path()), [Format::V1; 3]);
+}
+
+#[test]
+fn the_head_and_the_segment_say_format_2_by_the_time_that_the_write_is_acknowledged() {
+    let (directory, _store, _) = marked_store();
+    assert_eq!(formats_in(directory.path()), [Format::V2; 2]);
+}
+
+#[test]
+fn stored_texts_come_back_as_they_were_from_the_journal_and_from_a_snapshot() {
+    let (directory, store, link) = marked_store();
+    assert_eq!(link.tags, unruly_link().tags);
+    drop(store);
+    for _ in ["journal", "snapshot"] {
+        let store = open(directory.path());
+        assert_eq!(links_of(&store), std::slice::from_ref(&link));
+        store.close().unwrap();
+    }
+    assert_eq!(formats_in(directory.path()), [Format::V2; 3]);
+}
+
+#[test]
+fn a_backup_a_restore_and_a_repair_keep_the_mark() {
+    let (directory, _store, link) = marked_store();
+    let elsewhere = tempfile::tempdir().unwrap();
+    let (backup, restored) = (elsewhere.path().join("backup"), elsewhere.path().join("data"));
+    store::backup(directory.path(), &backup).unwrap();
+    assert_eq!(format_of(&backup), Format::V2);
+    store::restore(&backup, &restored, false).unwrap();
+    assert_eq!(formats_in(&restored), [Format::V2; 3]);
+    fs::remove_file(restored.join("head")).unwrap();
+    assert!(store::repair(&restored).unwrap().kept.is_some());
+    assert_eq!(formats_in(&restored), [Format::V2; 3]);
+    assert_eq!(links_of(&open(&restored)), [link]);
+}
