@@ -18,6 +18,7 @@ pub mod limit;
 #[doc(hidden)]
 pub mod link;
 mod lock;
+mod resident;
 #[doc(hidden)]
 pub mod routes;
 #[doc(hidden)]

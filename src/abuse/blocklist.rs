@@ -10,6 +10,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use siphasher::sip::SipHasher13;
 
 use super::domain::{Domain, DomainError, and_parents, canonical_host};
+use crate::resident::touched_room;
 
 const LINE_BYTES_MAX: usize = 64 * 1024;
 const ODD_LINES_KEPT_MAX: usize = 10;
@@ -69,9 +70,7 @@ impl FileBlocklist {
     }
 
     pub fn with_capacity(domains: usize, secret: [u8; 16]) -> Self {
-        // Filling it makes its pages resident.
-        let mut hashes = std::hint::black_box(vec![u64::MAX; domains]);
-        hashes.clear();
+        let hashes = touched_room(domains, 0);
         Self { hashes, hasher: SipHasher13::new_with_key(&secret), odd_lines: Vec::new() }
     }
 

@@ -4,11 +4,11 @@ use smallvec::SmallVec;
 
 use super::alert::{Action, Alert, RestoreError, Trace};
 use super::alert_log::{AlertLog, Finding};
+use super::cache::{Bucket, FingerprintCache, Key, Member, Sighting};
 use super::domain::{DomainSet, canonical_host};
 use super::name::Site;
 use super::rule::{Rule, Scope, Thresholds};
 use super::signal::{Signal, Standing, digest, signals};
-use super::tables::{Bucket, Key, Member, Sighting, Table};
 use crate::link::{AlertId, Destination, KeyId, Time};
 
 const YOUNG_SECONDS: u32 = 86_400;
@@ -26,9 +26,9 @@ const FAMILIAR_DOMAIN_CREDIT: f32 = 2.;
 pub struct Detector {
     mode: Mode,
     trusted: DomainSet,
-    buckets: Table<Bucket>,
-    members: Table<Member>,
-    domains: Table<Sighting>,
+    buckets: FingerprintCache<Bucket>,
+    members: FingerprintCache<Member>,
+    domains: FingerprintCache<Sighting>,
     alerts: AlertLog,
     first_link_at: Option<u32>,
 }
@@ -87,9 +87,9 @@ impl Detector {
         Self {
             mode: Mode::default(),
             trusted: DomainSet::default(),
-            buckets: Table::new(4 * tenth, &secret),
-            members: Table::new(3 * tenth, &secret),
-            domains: Table::new(3 * tenth, &secret),
+            buckets: FingerprintCache::new(4 * tenth, &secret),
+            members: FingerprintCache::new(3 * tenth, &secret),
+            domains: FingerprintCache::new(3 * tenth, &secret),
             alerts: AlertLog::new(),
             first_link_at: None,
         }

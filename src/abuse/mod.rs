@@ -5,12 +5,12 @@
 mod alert;
 mod alert_log;
 mod blocklist;
+mod cache;
 mod detector;
 mod domain;
 mod name;
 mod rule;
 mod signal;
-mod tables;
 #[cfg(test)]
 mod tests;
 

@@ -145,7 +145,7 @@ fn distinctive_path(destination: &str) -> Option<&str> {
     (!is_common).then_some(path)
 }
 
-/// A name for a family or client that is the same after a restart, since alerts store it. Tables
+/// A name for a family or client that is the same after a restart, since alerts store it. Caches
 /// hash it again with their secret.
 pub fn digest(parts: &[&str]) -> u64 {
     let mut hasher = SipHasher13::new();

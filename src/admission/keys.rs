@@ -1,8 +1,8 @@
 //! Each key's exact limits, in a table of fixed size.
 
-use crate::limit::grid::resident;
 use crate::limit::meter::Meter;
 use crate::link::KeyId;
+use crate::resident::touched_room;
 
 pub struct Keys {
     /// By ascending id. Never grows past `keys_max`.
@@ -20,8 +20,7 @@ pub struct KeyMeters {
 
 impl Keys {
     pub fn new(keys_max: usize) -> Self {
-        let mut entries = resident(keys_max, Default::default());
-        entries.clear();
+        let entries = touched_room(keys_max, Default::default());
         Self { entries, keys_max, overflow: KeyMeters::default() }
     }
 

@@ -21,8 +21,8 @@ use crate::link::KeyId;
 use crate::lock::lock;
 pub use address::Address;
 use keys::Keys;
+use policies::PerAddress;
 pub use policies::Policies;
-use policies::Table;
 pub use sizes::Sizes;
 
 const TOP_CLIENTS_MAX: usize = 10;
@@ -37,8 +37,8 @@ pub struct Admission {
 struct State {
     policies: Policies,
     hasher: SipHasher13,
-    /// By [`Table`].
-    sketches: [Sketches; Table::ALL.len()],
+    /// By [`PerAddress`].
+    sketches: [Sketches; PerAddress::ALL.len()],
     all_anonymous: Meter,
     keys: Keys,
     top: Top<Who>,
@@ -51,8 +51,8 @@ impl Admission {
         let hash_key = SipHasher13::new_with_key(&secret).hash(b"admission").as_bytes();
         let state = State {
             hasher: SipHasher13::new_with_key(&hash_key),
-            sketches: Table::ALL.map(|table| {
-                Sketches::new(policies.of(table), sizes.widths(table).map(Some), sizes.depth)
+            sketches: PerAddress::ALL.map(|limit| {
+                Sketches::new(policies.of(limit), sizes.widths(limit).map(Some), sizes.depth)
             }),
             all_anonymous: Meter::default(),
             keys: Keys::new(sizes.keys_max),
@@ -73,9 +73,11 @@ impl Admission {
         };
         let hash = state.hash(who);
         let decision = match (action, client) {
-            (Action::Redirect, _) => state.table(Table::Redirect).admit(hash, now),
-            (Action::Report, _) => state.table(Table::Reports).admit(hash, now),
-            (Action::Other, Client::Address(_)) => state.table(Table::Other).admit(hash, now),
+            (Action::Redirect, _) => state.sketches_of(PerAddress::Redirect).admit(hash, now),
+            (Action::Report, _) => state.sketches_of(PerAddress::Reports).admit(hash, now),
+            (Action::Other, Client::Address(_)) => {
+                state.sketches_of(PerAddress::Other).admit(hash, now)
+            }
             (Action::Other, Client::Key { id, .. }) => {
                 state.keys.meters(id).other.admit(&state.policies.other, now)
             }
@@ -93,7 +95,7 @@ impl Admission {
     pub fn failed_auth(&self, address: Address, now: Now) -> Decision {
         let mut state = self.lock();
         let hash = state.hash(Who::Address(address));
-        let decision = state.table(Table::FailedAuth).admit(hash, now);
+        let decision = state.sketches_of(PerAddress::FailedAuth).admit(hash, now);
         state.note(Who::Address(address), hash, &decision, now);
         decision
     }
@@ -101,8 +103,8 @@ impl Admission {
     /// Changes the limits. What clients have used stays used.
     pub fn reload(&self, policies: Policies) {
         let mut state = self.lock();
-        for table in Table::ALL {
-            state.table(table).set_limits(policies.of(table));
+        for limit in PerAddress::ALL {
+            state.sketches_of(limit).set_limits(policies.of(limit));
         }
         state.policies = policies;
     }
@@ -121,7 +123,7 @@ impl Admission {
     /// Reads a sample of at most 2,048 cells a row.
     pub fn sketch_health(&self, now: Now) -> SketchHealth {
         let mut state = self.lock();
-        let sketches = state.table(Table::Anonymous);
+        let sketches = state.sketches_of(PerAddress::Anonymous);
         sketches.advance(now);
         let (mut fill, mut chance) = (None, 0.0);
         for crowding in sketches.crowding() {
@@ -157,8 +159,8 @@ impl Admission {
 }
 
 impl State {
-    fn table(&mut self, table: Table) -> &mut Sketches {
-        &mut self.sketches[table as usize]
+    fn sketches_of(&mut self, limit: PerAddress) -> &mut Sketches {
+        &mut self.sketches[limit as usize]
     }
 
     fn hash(&self, who: Who) -> ClientHash {
@@ -170,11 +172,11 @@ impl State {
     }
 
     fn admit_anonymous(&mut self, hash: ClientHash, now: Now) -> Decision {
-        let own = self.table(Table::Anonymous).read(hash, now);
+        let own = self.sketches_of(PerAddress::Anonymous).read(hash, now);
         let shared = self.all_anonymous.read(&self.policies.all_anonymous, now);
         let mut decision = Decision::new(own, shared, now);
         if let Some((own, shared)) = decision.charge() {
-            self.table(Table::Anonymous).write(hash, own);
+            self.sketches_of(PerAddress::Anonymous).write(hash, own);
             self.all_anonymous.write(shared);
         }
         decision

@@ -34,13 +34,13 @@ impl Policies {
         self.tiers.keys().cloned().collect()
     }
 
-    pub(super) fn of(&self, table: Table) -> Limits {
-        match table {
-            Table::Anonymous => self.anonymous,
-            Table::Redirect => self.redirect,
-            Table::FailedAuth => self.failed_auth,
-            Table::Reports => self.reports,
-            Table::Other => self.other,
+    pub(super) fn of(&self, limit: PerAddress) -> Limits {
+        match limit {
+            PerAddress::Anonymous => self.anonymous,
+            PerAddress::Redirect => self.redirect,
+            PerAddress::FailedAuth => self.failed_auth,
+            PerAddress::Reports => self.reports,
+            PerAddress::Other => self.other,
         }
     }
 }
@@ -66,7 +66,7 @@ impl Default for Policies {
 
 /// The tables that apply per address, and so are kept in sketches.
 #[derive(Clone, Copy)]
-pub(super) enum Table {
+pub(super) enum PerAddress {
     Anonymous,
     Redirect,
     FailedAuth,
@@ -74,7 +74,7 @@ pub(super) enum Table {
     Other,
 }
 
-impl Table {
+impl PerAddress {
     /// In the order in which they are saved.
     pub const ALL: [Self; 5] =
         [Self::Anonymous, Self::Redirect, Self::FailedAuth, Self::Reports, Self::Other];

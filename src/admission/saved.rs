@@ -17,7 +17,7 @@ use siphasher::sip128::SipHasher13;
 
 use super::Admission;
 use super::keys::KeyMeters;
-use super::policies::Table;
+use super::policies::PerAddress;
 use crate::limit::Now;
 use crate::limit::grid::DEPTH_MAX;
 use crate::limit::meter::Meter;
@@ -44,24 +44,24 @@ impl Admission {
             write_numbers(output, &[id])?;
             write_key(output, &meters)?;
         }
-        write_numbers(output, &[0, Table::ALL.len() as u32])?;
-        for table in Table::ALL {
-            self.save_sketch(table, output)?;
+        write_numbers(output, &[0, PerAddress::ALL.len() as u32])?;
+        for limit in PerAddress::ALL {
+            self.save_sketch(limit, output)?;
         }
         output.flush()
     }
 
-    fn save_sketch(&self, table: Table, output: &mut impl Write) -> io::Result<()> {
-        let Some(day) = self.lock().table(table).quotas.day_in_use() else {
+    fn save_sketch(&self, limit: PerAddress, output: &mut impl Write) -> io::Result<()> {
+        let Some(day) = self.lock().sketches_of(limit).quotas.day_in_use() else {
             return write_numbers(output, &[0; 3]);
         };
-        let ([.., width], depth) = (self.sizes.widths(table), self.sizes.depth);
+        let ([.., width], depth) = (self.sizes.widths(limit), self.sizes.depth);
         write_numbers(output, &[day, width as u32, depth as u32])?;
         let mut buffer = [0; CELLS_PER_LOCK];
         for start in (0..width * depth).step_by(CELLS_PER_LOCK) {
             let cells = &mut buffer[..CELLS_PER_LOCK.min(width * depth - start)];
             let range = start..start + cells.len();
-            cells.copy_from_slice(&self.lock().table(table).quotas.grid().cells[range]);
+            cells.copy_from_slice(&self.lock().sketches_of(limit).quotas.grid().cells[range]);
             write_numbers(output, cells)?;
         }
         Ok(())
@@ -85,7 +85,7 @@ impl Admission {
             *state.keys.meters(KeyId(id)) = read_key(input, now)?;
         }
         let sketch_count = read_number(input)?;
-        for table in Table::ALL.into_iter().take(sketch_count as usize) {
+        for limit in PerAddress::ALL.into_iter().take(sketch_count as usize) {
             let (day, width, depth) =
                 (read_number(input)?, read_number(input)?, read_number(input)?);
             if depth as usize > DEPTH_MAX || (width == 0) != (depth == 0) {
@@ -94,7 +94,7 @@ impl Admission {
             if width == 0 {
                 continue;
             }
-            let quotas = &mut state.table(table).quotas;
+            let quotas = &mut state.sketches_of(limit).quotas;
             quotas.restore(day, (width, depth), now, || read_number(input))?;
             // The cells mean nothing under another key. With none to keep, the new key stays.
             if quotas.day_in_use().is_some() {

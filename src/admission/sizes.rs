@@ -1,7 +1,7 @@
 //! How admission's memory is divided.
 
 use super::keys::Keys;
-use super::policies::Table;
+use super::policies::PerAddress;
 use super::{Admission, Who};
 use crate::limit::top::Top;
 
@@ -22,7 +22,7 @@ pub struct Sizes {
 impl Sizes {
     /// All that an [`Admission`] holds beside the tiers' names, whichever limits are on.
     pub fn memory_bytes(&self) -> usize {
-        let columns: usize = Table::ALL.into_iter().flat_map(|table| self.widths(table)).sum();
+        let columns: usize = PerAddress::ALL.into_iter().flat_map(|limit| self.widths(limit)).sum();
         columns * self.depth * size_of::<u32>()
             + Keys::memory_bytes(self.keys_max)
             + Top::<Who>::memory_bytes(self.top_clients_bytes)
@@ -31,13 +31,13 @@ impl Sizes {
 
     /// Per second, per minute and per day. A sketch's load is what it admits in the time of one
     /// token, so those for a second need little. Together they make 3.75 times `width`.
-    pub(super) fn widths(&self, table: Table) -> [usize; 3] {
-        let sixteenths = match table {
-            Table::Anonymous => [4, 16, 12],
-            Table::Redirect => [4, 2, 4],
-            Table::FailedAuth => [1, 4, 2],
-            Table::Reports => [1, 2, 2],
-            Table::Other => [2, 2, 2],
+    pub(super) fn widths(&self, limit: PerAddress) -> [usize; 3] {
+        let sixteenths = match limit {
+            PerAddress::Anonymous => [4, 16, 12],
+            PerAddress::Redirect => [4, 2, 4],
+            PerAddress::FailedAuth => [1, 4, 2],
+            PerAddress::Reports => [1, 2, 2],
+            PerAddress::Other => [2, 2, 2],
         };
         sixteenths.map(|share| (self.width * share / 16).max(WIDTH_MIN))
     }

@@ -7,12 +7,12 @@ use clap::{ArgGroup, Args};
 use linklet::routes::wire;
 use serde::{Deserialize, Serialize};
 
+use super::columns::Column::{Name, Number, Prose, Url};
+use super::columns::Columns;
 use super::control::{Control, change_each, item_path};
 use super::failure::Outcome;
 use super::links::print_sweep;
 use super::output::{Grouped, Output, counted, note};
-use super::table::Column::{Name, Number, Prose, Url};
-use super::table::Table;
 
 /// List visitors' reports of abuse, or dismiss some
 ///
@@ -87,7 +87,7 @@ pub fn top(control: &Control, out: &mut Output) -> Outcome {
             let [requests, refused] = [busy.requests, busy.refused].map(Grouped);
             [busy.client.clone(), requests.to_string(), refused.to_string()]
         });
-        Table::new([Name("CLIENT"), Number("REQUESTS"), Number("REFUSED")]).print(out, rows);
+        Columns::new([Name("CLIENT"), Number("REQUESTS"), Number("REFUSED")]).print(out, rows);
     });
     Ok(())
 }
@@ -129,7 +129,7 @@ impl Reports {
             });
             let columns =
                 [Name("CODE"), Number("REPORTS"), Name("LAST"), Url("URL"), Prose("REASON")];
-            Table::new(columns).print(out, rows);
+            Columns::new(columns).print(out, rows);
             note(match reports.is_empty() {
                 true => "There is no open report.",
                 false => "Close one with `takedown --code CODE` or `reports --dismiss CODE`.",

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use linklet::config::{MemoryPlan, Source};
 use serde::Serialize;
 
+use super::columns::Column::{Name, Number};
+use super::columns::Columns;
 use super::failure::Outcome;
 use super::output::{Grouped, Output, size};
-use super::table::Column::{Name, Number};
-use super::table::Table;
 
 #[derive(Serialize)]
 struct Checked {
@@ -54,7 +54,7 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
         out.line("");
         let shares = plan.shares().into_iter().chain([("total", plan.memory_bytes)]);
         let rows = shares.map(|(part, bytes)| [part.into(), size(bytes as u64)]);
-        Table::new([Name("PART"), Number("MEMORY")]).print(out, rows);
+        Columns::new([Name("PART"), Number("MEMORY")]).print(out, rows);
         out.line("");
         out.line(format_args!(
             "The settings are valid. About {} links of typical length fit.",

@@ -6,11 +6,11 @@ use clap::Subcommand;
 use clap::builder::NonEmptyStringValueParser;
 use linklet::routes::wire;
 
+use super::columns::Column::Name;
+use super::columns::Columns;
 use super::control::{Control, change_each, decode, item_path};
 use super::failure::Outcome;
 use super::output::{Output, note};
-use super::table::Column::Name;
-use super::table::Table;
 
 /// Create, list, rotate and revoke API keys
 #[derive(Subcommand)]
@@ -90,5 +90,5 @@ fn print_keys(out: &mut Output, wire::Keys { keys }: &wire::Keys) {
         let role = if key.admin { "admin" } else { "user" };
         [&key.name, role, &key.tier, &key.created_at].map(String::from)
     });
-    Table::new([Name("NAME"), Name("ROLE"), Name("TIER"), Name("CREATED")]).print(out, rows);
+    Columns::new([Name("NAME"), Name("ROLE"), Name("TIER"), Name("CREATED")]).print(out, rows);
 }

@@ -5,12 +5,12 @@ use clap::builder::NonEmptyStringValueParser;
 use linklet::routes::wire;
 use serde::{Deserialize, Serialize};
 
+use super::columns::Column::{Name, Number, Prose, Url};
+use super::columns::Columns;
 use super::control::{Control, change_each, item_path};
 use super::failure::{Failure, Outcome};
 use super::link_fields::{LinkFields, Optional, print_link, state_text};
 use super::output::{Grouped, Output, counted, note};
-use super::table::Column::{Name, Number, Prose, Url};
-use super::table::Table;
 
 /// Even of the longest links, a page takes only a few MiB.
 const PAGE_LINKS_MAX: u64 = 250;
@@ -134,7 +134,7 @@ impl Add {
 impl List {
     /// Prints each page as it comes, so that a million links take no more memory than a few.
     pub fn run(mut self, control: &Control, out: &mut Output) -> Outcome {
-        let mut table = Table::new([
+        let mut columns = Columns::new([
             Name("CODE"),
             Number("CLICKS"),
             Name("STATE"),
@@ -153,7 +153,7 @@ impl List {
                     out.json(link);
                 }
             } else {
-                table.print(out, page.links.iter().map(row));
+                columns.print(out, page.links.iter().map(row));
             }
             listed += page.links.len() as u64;
             self.cursor = page.next_cursor;
@@ -244,7 +244,7 @@ impl Prune {
 /// What a prune or a takedown changed, or would.
 pub fn print_sweep(out: &mut Output, sweep: &wire::Sweep, verb: &str, past: &str) {
     let rows = sweep.links.iter().map(|link| [link.code.clone(), link.url.clone()]);
-    Table::new([Name("CODE"), Url("URL")]).print(out, rows);
+    Columns::new([Name("CODE"), Url("URL")]).print(out, rows);
     if sweep.count > sweep.links.len() {
         out.line(format_args!("and {} more", Grouped(sweep.count - sweep.links.len())));
     }
@@ -273,13 +273,13 @@ fn print_stats(out: &mut Output, stats: &wire::Stats) {
         out.line("");
         let latest = &clicked[clicked.len().saturating_sub(SHOWN_DAYS_MAX)..];
         let rows = latest.iter().map(|day| [day.date.clone(), Grouped(day.clicks).to_string()]);
-        Table::new([Name("DAY"), Number("CLICKS")]).print(out, rows);
+        Columns::new([Name("DAY"), Number("CLICKS")]).print(out, rows);
     }
     if !stats.referrers.is_empty() || stats.bot_clicks > 0 {
         out.line("");
         let rows = stats.referrers.iter();
         let rows = rows.map(|from| [from.host.clone(), Grouped(from.clicks).to_string()]);
-        Table::new([Prose("REFERRER"), Number("CLICKS")]).print(out, rows);
+        Columns::new([Prose("REFERRER"), Number("CLICKS")]).print(out, rows);
         out.line(format_args!(
             "Visits by bots: {}. Referrers and bots count from {}.",
             Grouped(stats.bot_clicks),

@@ -4,6 +4,7 @@ mod abuse;
 mod arguments;
 mod backup;
 mod check;
+mod columns;
 mod control;
 mod export;
 mod failure;
@@ -15,7 +16,6 @@ mod manual;
 mod output;
 mod reply;
 mod status;
-mod table;
 
 use std::process::ExitCode;
 

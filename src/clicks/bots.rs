@@ -59,6 +59,10 @@ fn is_at(mark: &str, agent: &[u8], start: usize) -> bool {
 }
 
 /// The marks, chained by a hash of their first three bytes.
+///
+/// This takes 4 KiB, and 3,000 instructions for Chrome's agent (callgrind). With the same marks,
+/// `aho-corasick`'s DFA takes 1,900, but adds 184 KiB of resident heap and 191 KiB of code, for which
+/// the memory plan has no room. Its compact NFA takes 4,700, and adds 104 and 196 KiB.
 struct Chains {
     first: [u8; 1 << BUCKET_BITS],
     next: [u8; MARKS.len()],

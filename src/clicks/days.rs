@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{place_of, second_after};
 use crate::link::Time;
+use crate::resident::{touched, touched_room};
 
 const DAY_SECONDS: u64 = 86_400;
 /// Two years of days.
@@ -56,12 +57,10 @@ impl DayRing {
     pub fn new(memory_bytes: usize, now: Time) -> Self {
         let cell_bytes = size_of::<u32>() + TALLIES_PER_INDEX_CELL * size_of::<Tally>();
         let cells = (memory_bytes - RUNS_MAX * size_of::<Run>()) / cell_bytes;
-        // Filling with something other than zeros touches the pages.
-        let mut runs = VecDeque::from(vec![Run { start: 1, last_at: now }; RUNS_MAX]);
-        runs.clear();
+        let runs = touched_room(RUNS_MAX, Run { start: 1, last_at: now }).into();
         let unused = Tally { link: u32::MAX, clicks: 0 };
-        let tallies = vec![unused; cells * TALLIES_PER_INDEX_CELL].into();
-        Self { tallies, index: vec![u32::MAX; cells].into(), runs, end: 1, since: now }
+        let tallies = touched(cells * TALLIES_PER_INDEX_CELL, unused).into();
+        Self { tallies, index: touched(cells, u32::MAX).into(), runs, end: 1, since: now }
     }
 
     pub fn memory_bytes(&self) -> usize {

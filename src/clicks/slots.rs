@@ -3,6 +3,7 @@
 use super::referrers::Referrers;
 use super::{place_of, second_after};
 use crate::link::{LinkId, Time};
+use crate::resident::touched;
 
 const SLOTS_PER_SET: usize = 8;
 
@@ -29,11 +30,13 @@ pub struct Slot {
 
 impl Slots {
     pub fn new(memory_bytes: usize, now: Time) -> Self {
-        // Filling every slot once touches the pages.
+        // Full at first, since an empty set leaves its slots' pages untouched.
         let slots = std::iter::repeat_n(Slot::new(LinkId(0), now), SLOTS_PER_SET).collect();
         let full = Set { slots, complete_since: now };
-        let mut sets: Box<[Set]> = vec![full; memory_bytes / size_of::<Set>()].into();
-        std::hint::black_box(&mut sets).iter_mut().for_each(|set| set.slots.clear());
+        let mut sets: Box<[Set]> = touched(memory_bytes / size_of::<Set>(), full).into();
+        for set in std::hint::black_box(&mut sets) {
+            set.slots.clear();
+        }
         Self { sets }
     }
 

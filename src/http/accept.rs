@@ -66,7 +66,11 @@ impl Acceptor {
         // systemd keeps its socket's backlog for the next process. Ours would be reset.
         if !self.listener.is_adopted() {
             let backlog = tcp::backlog_len(self.listener.as_fd()).unwrap_or(BACKLOG_MAX);
-            (0..backlog).take_while(|_| self.accept(&blocker)).for_each(drop);
+            for _ in 0..backlog {
+                if !self.accept(&blocker) {
+                    break;
+                }
+            }
         }
     }
 

@@ -41,8 +41,3 @@ const TOUCHED_STACK_BYTES: usize = 28 << 10;
 const BOOKKEEPING_BYTES: usize = 1 << 10;
 
 const _: () = assert!(HEAD_BYTES_MAX <= u16::MAX as usize, "offsets in a head are 16 bits");
-
-/// A buffer whose pages are resident from the start, which those of a zeroed one are not.
-pub(super) fn touched_buffer(bytes: usize) -> Vec<u8> {
-    vec![b' '; bytes]
-}

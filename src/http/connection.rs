@@ -4,9 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use may::sync::Blocker;
 
-use super::Handler;
-use super::capacity::{SMALL_OUTPUT_BYTES, SMALL_REQUEST_BYTES, touched_buffer};
+use super::capacity::{SMALL_OUTPUT_BYTES, SMALL_REQUEST_BYTES};
 use super::framing::{Framer, Progress};
+use super::handler::Handler;
 use super::head::Body;
 use super::input::Input;
 use super::output::{Output, OutputBuffers};
@@ -15,6 +15,7 @@ use super::request::Peer;
 use super::response::{Response, Terms};
 use super::slots::{Arrival, Awaited, Slots};
 use super::socket::{Ended, Socket};
+use crate::resident::touched;
 
 /// Answers to pipelined requests are sent together, until they fill this much of the buffer.
 const BATCH_BYTES_MAX: usize = SMALL_OUTPUT_BYTES / 2;
@@ -24,7 +25,7 @@ const OVERSTAY_REQUESTS_MAX: usize = 8;
 /// Serves slot `index` until the server closes.
 pub fn run_slot(slots: &Slots, index: usize, handler: &dyn Handler) {
     let blocker = Blocker::current();
-    let mut small_input = touched_buffer(SMALL_REQUEST_BYTES);
+    let mut small_input = touched(SMALL_REQUEST_BYTES, 0);
     let mut output_buffers = OutputBuffers::default();
     let mut framer = Framer::default();
     while let Some(Arrival { socket, peer }) = slots.next_arrival(index, &blocker) {

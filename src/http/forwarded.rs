@@ -1,6 +1,6 @@
 //! Who the client is, behind proxies.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use ipnet::IpNet;
 
@@ -41,7 +41,17 @@ pub fn client_address(request: &Request<'_>, trusted: &[IpNet]) -> ClientAddress
 /// Some proxies add the port, or brackets.
 fn parse_entry(entry: &[u8]) -> Option<IpAddr> {
     let text = str::from_utf8(entry).ok()?;
-    (text.parse().ok())
-        .or_else(|| text.parse().ok().map(|address: SocketAddr| address.ip()))
-        .or_else(|| text.strip_prefix('[')?.strip_suffix(']')?.parse().ok())
+    if let Ok(ip) = text.parse() {
+        return Some(ip);
+    }
+    if let Ok(address) = text.parse::<SocketAddr>() {
+        return Some(address.ip());
+    }
+    if let Some(bracketed) = text.strip_prefix('[') {
+        return bracketed.strip_suffix(']')?.parse().ok();
+    }
+    // Without brackets, a port can be told from the address only in `::ffff:192.0.2.1:4711`.
+    let (address, port) = text.rsplit_once(':')?;
+    port.parse::<u16>().ok()?;
+    address.parse::<Ipv6Addr>().ok()?.to_ipv4_mapped().map(IpAddr::V4)
 }

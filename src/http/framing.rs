@@ -28,7 +28,7 @@ impl Framer {
     /// input. Decoding a chunked body lowers `filled`.
     pub fn advance(&mut self, buffer: &mut [u8], filled: &mut usize) -> Result<Progress, Refusal> {
         let unknown = Progress::Partial { read_bytes_max: SMALL_REQUEST_BYTES };
-        if !self.has_head && !self.find_head(&buffer[..*filled])? {
+        if !self.has_head && !self.find_head(&mut buffer[..*filled])? {
             return Ok(unknown);
         }
         let body_start = self.head.len;
@@ -48,7 +48,7 @@ impl Framer {
         })
     }
 
-    fn find_head(&mut self, bytes: &[u8]) -> Result<bool, Refusal> {
+    fn find_head(&mut self, bytes: &mut [u8]) -> Result<bool, Refusal> {
         // Parsing anew only when a line has ended keeps a trickled head from costing its square.
         let is_worth_parsing = self.seen_bytes == 0
             || bytes.len() >= HEAD_BYTES_MAX

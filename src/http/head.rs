@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::capacity::{BODY_BYTES_MAX, HEAD_BYTES_MAX, HEADERS_MAX};
+use super::host;
 use super::refusal::Refusal;
 
 /// Empty lines may come before a request; more bytes of them than this are not a request.
@@ -55,9 +56,17 @@ impl Span {
 
 impl Head {
     /// Parses the head that `bytes` start with; false if it is not all there yet.
+    pub fn parse(&mut self, bytes: &mut [u8]) -> Result<bool, Refusal> {
+        let parsed = self.parse_as_is(bytes);
+        if parsed.is_err() && lower_minor_version(bytes) {
+            return self.parse_as_is(bytes);
+        }
+        parsed
+    }
+
     // Not inlined, so that the parser's 3 KiB of stack are free again when the handler runs.
     #[inline(never)]
-    pub fn parse(&mut self, bytes: &[u8]) -> Result<bool, Refusal> {
+    fn parse_as_is(&mut self, bytes: &[u8]) -> Result<bool, Refusal> {
         let bytes = &bytes[..bytes.len().min(HEAD_BYTES_MAX)];
         let newlines = bytes.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
         if newlines > LEADING_NEWLINES_MAX {
@@ -98,6 +107,9 @@ impl Head {
         for &httparse::Header { name, mut value } in headers {
             if name.eq_ignore_ascii_case("host") {
                 hosts += 1;
+                if !host::is_valid(value) {
+                    return Err(Refusal::HOST_SYNTAX);
+                }
                 // RFC 9112, 3.2.2: an absolute target overrides Host.
                 value = authority.map_or(value, str::as_bytes);
             } else if name.eq_ignore_ascii_case("content-length") {
@@ -137,6 +149,19 @@ impl Head {
     }
 }
 
+/// RFC 9110, 2.5: a later minor version is served as 1.1, but `httparse` refuses it. False if the
+/// request line has no such version.
+#[cold]
+fn lower_minor_version(bytes: &mut [u8]) -> bool {
+    match bytes.splitn_mut(3, |&byte| byte == b' ').nth(2) {
+        Some([b'H', b'T', b'T', b'P', b'/', b'1', b'.', minor @ b'2'..=b'9', ..]) => {
+            *minor = b'1';
+            true
+        }
+        _ => false,
+    }
+}
+
 /// The authority, if the target is an absolute URL, and the path with its query.
 fn split_target<'a>(method: &str, target: &'a str) -> Result<(Option<&'a str>, &'a str), Refusal> {
     if target.starts_with('/') || (target == "*" && method == "OPTIONS") {
@@ -147,6 +172,9 @@ fn split_target<'a>(method: &str, target: &'a str) -> Result<(Option<&'a str>, &
     let is_http = scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
     if !is_http || authority.is_empty() || authority.contains('@') {
         return Err(Refusal::TARGET);
+    }
+    if authority.starts_with(':') || !host::is_valid(authority.as_bytes()) {
+        return Err(Refusal::HOST_SYNTAX);
     }
     Ok((Some(authority), path))
 }

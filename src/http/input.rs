@@ -74,7 +74,7 @@ impl<'a> Input<'a> {
 
     fn return_large(&mut self, was_cut: bool) {
         if let Some(large) = self.large.take() {
-            self.slots.table().return_input(self.index, large, was_cut, self.slots.now());
+            self.slots.occupancy().return_input(self.index, large, was_cut, self.slots.now());
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::capacity::{Capacity, LARGE_OUTPUT_BYTES, LARGE_REQUEST_BYTES, touched_buffer};
-use super::slots::{Awaited, Cut, Slot, Table};
+use super::capacity::{Capacity, LARGE_OUTPUT_BYTES, LARGE_REQUEST_BYTES};
+use super::slots::{Awaited, Cut, Occupancy, Slot};
 use super::ticker;
+use crate::resident::touched;
 
 /// How long a slow client may keep a large input buffer while another waits for one.
 const HOLDER_GRACE: Duration = Duration::from_millis(500);
@@ -31,7 +32,7 @@ pub struct Loans {
 
 impl Pools {
     pub fn new(capacity: Capacity) -> Self {
-        let buffers = |count, bytes| (0..count).map(|_| touched_buffer(bytes)).collect();
+        let buffers = |count, bytes| (0..count).map(|_| touched(bytes, 0)).collect();
         Self {
             inputs: buffers(capacity.large_requests, LARGE_REQUEST_BYTES),
             outputs: buffers(capacity.large_outputs(), LARGE_OUTPUT_BYTES),
@@ -40,7 +41,7 @@ impl Pools {
     }
 }
 
-impl Table {
+impl Occupancy {
     /// An input buffer, if one is free. If not, wait for [`Awaited::LargeBuffer`].
     pub fn borrow_input(&mut self, index: usize, now: Duration) -> Option<Vec<u8>> {
         let buffer = self.pools.inputs.pop();

@@ -5,8 +5,8 @@
 //!
 //! | Files | Job |
 //! |---|---|
-//! | `framing`, `head`, `chunked`, `refusal` | Bytes to requests, with no socket and no clock |
-//! | `request`, `forwarded`, `response` | What a [`Handler`] sees |
+//! | `framing`, `head`, `host`, `chunked`, `refusal` | Bytes to requests, with no socket and no clock |
+//! | `handler`, `request`, `forwarded`, `response` | What a [`Handler`] sees |
 //! | `connection`, `input`, `output`, `socket` | One client, from its first byte to the close |
 //! | `slots`, `large` | Deadlines, and who is dropped when slots or large buffers run out |
 //! | `server`, `accept`, `listener`, `tcp`, `unix` | Starting, accepting and stopping |
@@ -20,7 +20,9 @@ mod descriptors;
 mod forwarded;
 mod framing;
 pub mod fuzz;
+mod handler;
 mod head;
+mod host;
 mod input;
 mod large;
 mod listener;
@@ -38,16 +40,12 @@ mod unix;
 
 pub use capacity::{BODY_BYTES_MAX, Capacity, HEAD_BYTES_MAX, SMALL_REQUEST_BYTES};
 pub use forwarded::{ClientAddress, client_address};
+pub use handler::Handler;
 pub use listener::{ListenAddress, ListenAddressError, Listener};
 pub use request::{Peer, Request};
 pub use response::{BodyWriter, Response};
 pub use runtime::{init_runtime, spawn};
 pub use server::Server;
 pub use slots::Clock;
+pub use tcp::segments_sent;
 pub use unix::connect_unix;
-
-/// Answers requests.
-pub trait Handler: Send + Sync + 'static {
-    /// Runs on a coroutine, and may yield. A panic becomes a 500.
-    fn respond(&self, request: &Request<'_>, response: &mut Response<'_>);
-}

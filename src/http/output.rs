@@ -5,8 +5,9 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use rustix::time::{ClockId, clock_gettime};
 
-use super::capacity::{SMALL_OUTPUT_BYTES, touched_buffer};
+use super::capacity::SMALL_OUTPUT_BYTES;
 use super::socket::{Ended, Socket};
+use crate::resident::touched;
 
 /// Kept free for what the loop adds around a handler's bytes: the status line, `Date`,
 /// `Connection`, and the length or one chunk's framing.
@@ -24,7 +25,7 @@ pub struct OutputBuffers {
 
 impl Default for OutputBuffers {
     fn default() -> Self {
-        let bytes = touched_buffer(SMALL_OUTPUT_BYTES);
+        let bytes = touched(SMALL_OUTPUT_BYTES, 0);
         Self { bytes, set_aside: None, date: [0; 29], date_unix_seconds: u64::MAX }
     }
 }
@@ -105,7 +106,7 @@ impl<'a> Output<'a> {
     /// Moves to a large buffer if there is any way to. Never yields.
     pub fn enlarge_for_headers(&mut self) {
         if !self.is_large() {
-            let large = self.socket.slots.table().seize_output();
+            let large = self.socket.slots.occupancy().seize_output();
             self.move_to(large, true);
         }
     }
@@ -113,7 +114,7 @@ impl<'a> Output<'a> {
     /// Moves to a large buffer if one is to spare. Never yields.
     pub fn enlarge_for_stream(&mut self) {
         if !self.is_large() {
-            let large = self.socket.slots.table().borrow_spare_output();
+            let large = self.socket.slots.occupancy().borrow_spare_output();
             self.move_to(large, false);
         }
     }
@@ -166,11 +167,11 @@ impl<'a> Output<'a> {
         let (slots, index) = (self.socket.slots, self.socket.index);
         if self.is_seizable {
             let large = std::mem::take(&mut self.buffers.bytes);
-            slots.table().slots[index].loans.stalled_output = Some(large);
+            slots.occupancy().slots[index].loans.stalled_output = Some(large);
         }
         let waited = self.socket.wait_for_reader();
         if self.is_seizable {
-            let large = slots.table().slots[index].loans.stalled_output.take();
+            let large = slots.occupancy().slots[index].loans.stalled_output.take();
             let Some(large) = large else {
                 self.buffers.bytes = self.buffers.set_aside.take().unwrap_or_default();
                 return self.abort();
@@ -185,7 +186,7 @@ impl<'a> Output<'a> {
     fn clear(&mut self) {
         if let Some(small) = self.buffers.set_aside.take() {
             let large = std::mem::replace(&mut self.buffers.bytes, small);
-            self.socket.slots.table().return_output(large);
+            self.socket.slots.occupancy().return_output(large);
         }
         self.is_seizable = false;
         self.buffers.bytes.clear();

@@ -26,6 +26,8 @@ refusals! {
     HEADER = 400, "invalid_request",
         "A header is malformed. Send each on one line, as a name, a colon and a value.";
     HOST = 400, "invalid_request", "Send exactly one Host header.";
+    HOST_SYNTAX = 400, "invalid_request",
+        "The host is malformed. Send a name or an IP address, and perhaps a colon and a port.";
     LENGTH = 400, "invalid_request", "Content-Length must be one whole number.";
     AMBIGUOUS = 400, "invalid_request",
         "The body's length is ambiguous. Send one Content-Length or, in HTTP/1.1, one Transfer-Encoding: chunked.";

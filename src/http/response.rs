@@ -325,13 +325,14 @@ fn is_the_loops(name: &str) -> bool {
 }
 
 const NAME_BYTES: [bool; 256] = {
-    let mut table = [false; 256];
+    let mut occupancy = [false; 256];
     let mut byte = 0u8;
     while byte.is_ascii() {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
+        occupancy[byte as usize] =
+            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
         byte += 1;
     }
-    table
+    occupancy
 };
 
 /// Clients ignore the phrase, so a status that linklet doesn't use goes without.

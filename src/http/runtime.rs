@@ -43,8 +43,9 @@ fn die_on_stack_overflow() {
 
 #[allow(unsafe_code, reason = "spawning a coroutine is unsafe in `may`")]
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<may::coroutine::JoinHandle<()>> {
-    // SAFETY: with one worker and no timers a coroutine never changes thread, so thread-locals stay
-    // valid; and an overflow of its stack meets a guard page, which ends the process.
+    // SAFETY: there is one worker, and ours never wait on a timer, so they never change thread and
+    // thread-locals stay valid. Only may_minihttp's own coroutine for the date sleeps. An overflow
+    // of a stack meets a guard page, which ends the process.
     unsafe { may::coroutine::Builder::new().spawn(work) }
 }
 

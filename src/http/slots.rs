@@ -34,7 +34,7 @@ const STOPPING_IDLE_TIME: Duration = Duration::from_millis(100);
 pub type Clock = Arc<dyn Fn() -> Duration + Send + Sync>;
 
 pub struct Slots {
-    table: Mutex<Table>,
+    occupancy: Mutex<Occupancy>,
     clock: Clock,
     pub turns: &'static Turns,
     pub count: usize,
@@ -43,7 +43,7 @@ pub struct Slots {
     is_stopping: AtomicBool,
 }
 
-pub struct Table {
+pub struct Occupancy {
     pub slots: Vec<Slot>,
     pub pools: Pools,
     /// A stack, so that a quiet server keeps using the same warm slot.
@@ -95,7 +95,7 @@ pub enum Cut {
 
 impl Slots {
     pub fn new(capacity: Capacity, clock: Clock, turns: &'static Turns) -> Self {
-        let table = Table {
+        let occupancy = Occupancy {
             slots: (0..capacity.connections).map(|_| Slot::default()).collect(),
             pools: Pools::new(capacity),
             free: Vec::with_capacity(capacity.connections),
@@ -105,7 +105,7 @@ impl Slots {
             is_closed: false,
         };
         Self {
-            table: Mutex::new(table),
+            occupancy: Mutex::new(occupancy),
             clock,
             turns,
             count: capacity.connections,
@@ -115,8 +115,8 @@ impl Slots {
     }
 
     /// Never hold this across a yield.
-    pub fn table(&self) -> MutexGuard<'_, Table> {
-        lock(&self.table)
+    pub fn occupancy(&self) -> MutexGuard<'_, Occupancy> {
+        lock(&self.occupancy)
     }
 
     pub fn now(&self) -> Duration {
@@ -124,7 +124,7 @@ impl Slots {
     }
 
     pub fn open_connections(&self) -> usize {
-        self.table().open
+        self.occupancy().open
     }
 
     pub fn is_crowded(&self) -> bool {
@@ -137,49 +137,49 @@ impl Slots {
 
     /// Offers a slot, and yields until it is given a connection. None once the server has closed.
     pub fn next_arrival(&self, index: usize, blocker: &Arc<Blocker>) -> Option<Arrival> {
-        let mut table = self.table();
-        if table.slots[index].blocker.is_some() {
-            table.open -= 1;
+        let mut occupancy = self.occupancy();
+        if occupancy.slots[index].blocker.is_some() {
+            occupancy.open -= 1;
         } else {
-            table.slots[index].blocker = Some(Arc::clone(blocker));
+            occupancy.slots[index].blocker = Some(Arc::clone(blocker));
         }
-        table.slots[index].waker = None;
-        table.free.push(index);
-        table.wake_acceptors();
+        occupancy.slots[index].waker = None;
+        occupancy.free.push(index);
+        occupancy.wake_acceptors();
         loop {
-            let arrival = table.slots[index].arrival.take();
-            if arrival.is_some() || table.is_closed {
+            let arrival = occupancy.slots[index].arrival.take();
+            if arrival.is_some() || occupancy.is_closed {
                 return arrival;
             }
-            drop(table);
+            drop(occupancy);
             park(blocker);
-            table = self.table();
+            occupancy = self.occupancy();
         }
     }
 
     /// Gives a connection to a free slot and says how many are left, or hands it back. A closed
     /// server drops it.
     pub fn seat(&self, arrival: Arrival) -> Result<usize, Arrival> {
-        let mut table = self.table();
-        if table.is_closed {
+        let mut occupancy = self.occupancy();
+        if occupancy.is_closed {
             return Ok(0);
         }
-        let Some(index) = table.free.pop() else { return Err(arrival) };
-        table.open += 1;
-        table.slots[index].arrival = Some(arrival);
-        table.slots[index].unpark();
-        Ok(table.free.len())
+        let Some(index) = occupancy.free.pop() else { return Err(arrival) };
+        occupancy.open += 1;
+        occupancy.slots[index].arrival = Some(arrival);
+        occupancy.slots[index].unpark();
+        Ok(occupancy.free.len())
     }
 
     /// Evicts the client that has kept us waiting longest, if that is at least `grace`. Otherwise
     /// says how soon to try again.
     pub fn evict(&self, grace: Duration) -> Result<(), Duration> {
         let now = self.now();
-        let mut table = self.table();
-        let queue_moved_at = table.pools.input_returned_at;
+        let mut occupancy = self.occupancy();
+        let queue_moved_at = occupancy.pools.input_returned_at;
         let mut retry_in = grace;
         let mut oldest: Option<(Duration, &mut Slot)> = None;
-        for slot in &mut table.slots {
+        for slot in &mut occupancy.slots {
             let Some(wait) = slot.wait.filter(|_| slot.cut.is_none()) else { continue };
             // Time in the queue for a large buffer, while that queue moves, is not the client's fault.
             let (since, grace) = match wait.awaited {
@@ -198,46 +198,46 @@ impl Slots {
 
     /// Yields until a connection closes, or for about `delay`.
     pub fn wait_for_room(&self, blocker: &Arc<Blocker>, delay: Duration) {
-        let mut table = self.table();
-        if !table.waiting_acceptors.iter().any(|other| Arc::ptr_eq(other, blocker)) {
-            table.waiting_acceptors.push(Arc::clone(blocker));
+        let mut occupancy = self.occupancy();
+        if !occupancy.waiting_acceptors.iter().any(|other| Arc::ptr_eq(other, blocker)) {
+            occupancy.waiting_acceptors.push(Arc::clone(blocker));
         }
-        drop(table);
+        drop(occupancy);
         ticker::hurry(delay);
         park(blocker);
     }
 
     pub fn begin_stop(&self) {
-        self.table().stopping_since = Some(self.now());
+        self.occupancy().stopping_since = Some(self.now());
         self.is_stopping.store(true, Relaxed);
     }
 
     /// Ends every slot's coroutine, as soon as it next waits.
     pub fn close(&self) {
-        let mut table = self.table();
-        table.is_closed = true;
-        table.slots.iter().for_each(Slot::unpark);
+        let mut occupancy = self.occupancy();
+        occupancy.is_closed = true;
+        occupancy.slots.iter().for_each(Slot::unpark);
     }
 }
 
 impl ticker::Tick for Slots {
     fn tick(&self) {
         let now = self.now();
-        let mut table = self.table();
-        let (stopping_since, is_closed) = (table.stopping_since, table.is_closed);
-        for slot in &mut table.slots {
+        let mut occupancy = self.occupancy();
+        let (stopping_since, is_closed) = (occupancy.stopping_since, occupancy.is_closed);
+        for slot in &mut occupancy.slots {
             match slot.wait {
                 Some(_) if is_closed => slot.cut_off(Cut::Evicted),
                 Some(wait) if wait.deadline(stopping_since) <= now => slot.cut_off(Cut::Expired),
                 _ => {}
             }
         }
-        table.reclaim_large_inputs(now);
-        table.wake_acceptors();
+        occupancy.reclaim_large_inputs(now);
+        occupancy.wake_acceptors();
     }
 }
 
-impl Table {
+impl Occupancy {
     fn wake_acceptors(&mut self) {
         self.waiting_acceptors.drain(..).for_each(|acceptor| acceptor.unpark());
     }

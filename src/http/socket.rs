@@ -133,14 +133,14 @@ impl<'a> Socket<'a> {
     /// Yields until a large input buffer is free, within the request's deadline.
     pub fn borrow_large_input(&mut self) -> Option<Vec<u8>> {
         let wait = self.input_wait(Awaited::LargeBuffer);
-        let mut table = self.slots.table();
-        let mut buffer = table.borrow_input(self.index, self.slots.now());
+        let mut occupancy = self.slots.occupancy();
+        let mut buffer = occupancy.borrow_input(self.index, self.slots.now());
         while buffer.is_none() && self.cut.is_none() {
-            table.slots[self.index].wait = Some(wait);
-            drop(table);
+            occupancy.slots[self.index].wait = Some(wait);
+            drop(occupancy);
             park(self.blocker);
-            table = self.slots.table();
-            let slot = &mut table.slots[self.index];
+            occupancy = self.slots.occupancy();
+            let slot = &mut occupancy.slots[self.index];
             slot.wait = None;
             self.cut = slot.cut.take();
             buffer = slot.loans.granted_input.take();
@@ -192,13 +192,13 @@ impl<'a> Socket<'a> {
             Some(registration) => registration,
             vacant => {
                 let registration = CoIo::new(self.fd.as_raw_fd()).map_err(|_| Ended::Broken)?;
-                self.slots.table().slots[self.index].waker = Some(registration.waker());
+                self.slots.occupancy().slots[self.index].waker = Some(registration.waker());
                 vacant.insert(registration)
             }
         };
-        self.slots.table().slots[self.index].wait = Some(wait);
+        self.slots.occupancy().slots[self.index].wait = Some(wait);
         let events = registration.wait_io();
-        let slot = &mut self.slots.table().slots[self.index];
+        let slot = &mut self.slots.occupancy().slots[self.index];
         slot.wait = None;
         self.cut = slot.cut.take();
         self.events |= events & READABLE;

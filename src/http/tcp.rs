@@ -1,4 +1,4 @@
-//! Options of a listening TCP socket. Its connections inherit them, at no cost each.
+//! A TCP socket's options, and what the kernel knows of it.
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
@@ -9,6 +9,7 @@ const DEFER_ACCEPT_SECONDS: libc::c_int = 1;
 /// Otherwise the kernel queues megabytes for a client that never reads, and charges them to us.
 const UNSENT_BYTES_MAX: libc::c_int = 64 << 10;
 
+/// A listener's connections inherit its options, at no cost each.
 pub fn tune(listener: BorrowedFd<'_>) -> io::Result<()> {
     rustix::net::sockopt::set_tcp_nodelay(listener, true)?;
     // These two only save work, and some sandboxes' kernels lack them.
@@ -34,15 +35,25 @@ fn set_option(socket: BorrowedFd<'_>, option: libc::c_int, value: libc::c_int) -
 }
 
 /// How many connections wait to be accepted. None for a socket that is not TCP.
-#[allow(unsafe_code, reason = "rustix lacks TCP_INFO")]
 pub fn backlog_len(listener: BorrowedFd<'_>) -> Option<usize> {
-    const UNACKED: usize = std::mem::offset_of!(libc::tcp_info, tcpi_unacked) / size_of::<u32>();
-    let mut info = [0u32; UNACKED + 1];
+    // On a listener, Linux gives the length of the accept queue in this field.
+    Some(info(listener)?.tcpi_unacked as usize)
+}
+
+/// How many segments with data a connection has sent.
+pub fn segments_sent(socket: BorrowedFd<'_>) -> Option<u32> {
+    Some(info(socket)?.tcpi_data_segs_out)
+}
+
+/// A field that the kernel lacks is zero.
+#[allow(unsafe_code, reason = "rustix lacks TCP_INFO")]
+fn info(socket: BorrowedFd<'_>) -> Option<libc::tcp_info> {
+    // SAFETY: it holds only numbers.
+    let mut info: libc::tcp_info = unsafe { std::mem::zeroed() };
     let mut len = size_of_val(&info) as libc::socklen_t;
-    let (socket, pointer) = (listener.as_raw_fd(), info.as_mut_ptr().cast());
+    let (socket, pointer) = (socket.as_raw_fd(), (&raw mut info).cast());
     // SAFETY: the kernel writes at most `len` bytes to `info`, and any bytes are valid there.
     let status =
         unsafe { libc::getsockopt(socket, libc::IPPROTO_TCP, libc::TCP_INFO, pointer, &mut len) };
-    // On a listener, Linux gives the length of the accept queue in this field.
-    (status == 0).then_some(info[UNACKED] as usize)
+    (status == 0).then_some(info)
 }

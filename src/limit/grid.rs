@@ -1,8 +1,8 @@
 //! The cells of a count-min sketch, whatever they count.
 
-use std::hint::black_box;
-
 use siphasher::sip128::Hash128;
+
+use crate::resident::touched;
 
 pub const DEPTH_MAX: usize = 8;
 
@@ -23,7 +23,7 @@ impl Grid {
              {DEPTH_MAX}",
             u32::MAX,
         );
-        Self { cells: resident(width * depth, 0).into(), width, depth }
+        Self { cells: touched(width * depth, 0).into(), width, depth }
     }
 
     pub fn width(&self) -> usize {
@@ -77,11 +77,4 @@ impl From<Hash128> for ClientHash {
     fn from(hash: Hash128) -> Self {
         Self(hash.h1, hash.h2)
     }
-}
-
-/// A vector whose pages have been written to, so that a lack of memory shows at start-up.
-pub fn resident<T: Clone>(length: usize, value: T) -> Vec<T> {
-    let mut items = vec![value.clone(); length];
-    black_box(items.as_mut_slice()).fill(value);
-    items
 }

@@ -8,7 +8,8 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::grid::{ClientHash, DEPTH_MAX, resident};
+use super::grid::{ClientHash, DEPTH_MAX};
+use crate::resident::touched;
 
 /// Counts cover the current window and the one before.
 const WINDOW_SECONDS: u64 = 60;
@@ -106,9 +107,9 @@ impl<Name: Copy + PartialEq> Top<Name> {
 
     pub fn new(budget_bytes: usize) -> Self {
         Self {
-            groups: resident(GROUPS, Group::default()).into(),
-            seats: resident(GROUPS * GROUP_SEATS, None).into(),
-            cells: resident(Self::cell_count(budget_bytes), Cell::default()).into(),
+            groups: touched(GROUPS, Group::default()).into(),
+            seats: touched(GROUPS * GROUP_SEATS, None).into(),
+            cells: touched(Self::cell_count(budget_bytes), Cell::default()).into(),
             window: 0,
         }
     }

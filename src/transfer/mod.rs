@@ -1,13 +1,14 @@
 //! Import and export formats. Nothing here knows the store or HTTP.
 //!
 //! Export is [`write_header`] and [`write_row`]. Import is [`Reader`]: `text` decodes the file,
-//! `table` or `json` cuts it into entries, `columns` says what each cell is, and `convert` turns
+//! `delimited` or `json` cuts it into entries, `columns` says what each cell is, and `convert` turns
 //! the cells into [`Row`]s.
 
 mod cells;
 mod columns;
 mod convert;
 mod dates;
+mod delimited;
 mod export;
 pub mod fuzz;
 mod json;
@@ -15,7 +16,6 @@ mod reader;
 mod row;
 mod shape;
 mod split;
-mod table;
 mod text;
 
 pub use columns::Source;

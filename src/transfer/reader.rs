@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::columns::{Column, Entry, Source};
 use super::dates::{self, DateOrder, Evidence};
+use super::delimited::Delimited;
 use super::json::Json;
-use super::table::Table;
 use super::text::{Encoding, Text};
 use super::{Row, convert};
 
@@ -148,7 +148,7 @@ impl Reader {
     /// Displays as a name for the report: "Shlink".
     pub fn source(&self) -> Source {
         match &self.entries {
-            Entries::Table(table) => table.source(),
+            Entries::Delimited(file) => file.source(),
             Entries::Json(json) => json.source(),
         }
     }
@@ -156,7 +156,7 @@ impl Reader {
     /// How much of the file has been read. It runs up to 256 KiB ahead of the records.
     pub fn bytes_read(&self) -> u64 {
         match &self.entries {
-            Entries::Table(table) => table.text.bytes_read(),
+            Entries::Delimited(file) => file.text.bytes_read(),
             Entries::Json(json) => json.text.bytes_read(),
         }
     }
@@ -170,7 +170,7 @@ impl Reader {
     pub fn notes(&self) -> Vec<String> {
         match &self.entries {
             _ if self.is_empty => vec!["the file holds no links".into()],
-            Entries::Table(table) => table.notes(),
+            Entries::Delimited(file) => file.notes(),
             Entries::Json(json) => json.notes(),
         }
     }
@@ -222,7 +222,7 @@ impl Iterator for Reader {
 }
 
 enum Entries {
-    Table(Table),
+    Delimited(Delimited),
     Json(Box<Json>),
 }
 
@@ -237,13 +237,13 @@ impl Entries {
         if Json::begins(start) {
             Ok(Self::Json(Box::new(Json::new(text)?)))
         } else {
-            Table::new(text).map(Self::Table)
+            Delimited::new(text).map(Self::Delimited)
         }
     }
 
     fn next(&mut self) -> Result<Option<Entry>, ReadError> {
         match self {
-            Self::Table(table) => Ok(table.next()?),
+            Self::Delimited(file) => Ok(file.next()?),
             Self::Json(json) => json.next(),
         }
     }

@@ -1,7 +1,8 @@
 //! Cutting one row of CSV into cells.
 //!
-//! The `csv` crate accepts any quoting, so one stray quote would swallow the rows after it without
-//! a word and without bound. Here such a row is refused alone, and padding may precede a quote.
+//! The `csv` crate accepts any quoting. Of 100,000 rows with one stray quote in the tenth, it gives
+//! ten, the last of 4.4 MiB, and no error. Here that row is refused alone. And padding may precede
+//! a quote, where `csv` cuts `a, "b, c"` into three cells.
 
 use std::borrow::Cow;
 

@@ -93,6 +93,38 @@ fn what_is_not_a_request_line_is_refused() {
 }
 
 #[test]
+fn a_later_minor_version_is_served_as_1_1() {
+    for version in ["1.2", "1.9"] {
+        let request = CHUNKED.replace("1.1", version) + "1\r\na\r\n0\r\n\r\n";
+        assert_eq!(bodies(format!("{request}\r\n{request}")).unwrap(), [b"a", b"a"]);
+        assert_eq!(bodies(format!("GET / HTTP/{version}\r\n\r\n")), Err(Refusal::HOST));
+    }
+    for version in ["1.20", "1.x", "1.", "2.1", "0.9"] {
+        let request = format!("GET / HTTP/{version}\r\nHost: a\r\n\r\n");
+        assert_eq!(bodies(request).map_err(|refusal| refusal.status), Err(400), "{version}");
+    }
+}
+
+#[test]
+fn a_host_is_a_name_or_an_address_and_perhaps_a_port() {
+    let ask = |target: &str, host: &str| {
+        bodies(format!("GET {target} HTTP/1.1\r\nHost: {host}\r\n\r\n")).map(drop)
+    };
+    let names = ["sho.rt", "SHO.RT.:8080", "my_app", "a%2Db", "a:", "", "192.0.2.1:80", "a,b"];
+    for host in names.into_iter().chain(["[::1]", "[::ffff:192.0.2.1]:80", "[v7.a:b]"]) {
+        assert_eq!(ask("/", host), Ok(()), "{host}");
+    }
+    let names = ["a b", "a/b", "me@a", "a:b", "a:1:2", "a%2", "a%zz", "bücher.example", "<a>"];
+    for host in names.into_iter().chain(["::1", "[::1", "[::1]80", "[a]", "[]", "[v.a]", "a]"]) {
+        assert_eq!(ask("/", host), Err(Refusal::HOST_SYNTAX), "{host}");
+        assert_eq!(ask("http://a/", host), Err(Refusal::HOST_SYNTAX), "{host}");
+    }
+    for target in ["http://a:b/", "http://[::1/", "http://:80/"] {
+        assert_eq!(ask(target, "a"), Err(Refusal::HOST_SYNTAX), "{target}");
+    }
+}
+
+#[test]
 fn each_size_limit_is_exact() {
     let head = |len: usize| {
         let start = "POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\nX: ";
@@ -158,6 +190,11 @@ fn the_client_is_the_rightmost_forwarded_address_that_is_not_a_trusted_proxy() {
         ("10.0.0.1", &["203.0.113.9:4711"], "203.0.113.9", false),
         ("10.0.0.1", &["[2001:db8::1]:4711"], "2001:db8::1", false),
         ("10.0.0.1", &["[2001:db8::1]"], "2001:db8::1", false),
+        ("10.0.0.1", &["::ffff:192.0.2.1:4711"], "192.0.2.1", false),
+        ("10.0.0.1", &["192.0.2.7, ::FFFF:10.0.0.2:80"], "192.0.2.7", false),
+        ("10.0.0.1", &["[::ffff:192.0.2.1]:4711"], "192.0.2.1", false),
+        ("10.0.0.1", &["::ffff:192.0.2.1:http"], "10.0.0.1", false),
+        ("10.0.0.1", &["2001:db8::1:4711"], "2001:db8::1:4711", false),
         ("unix", &["203.0.113.9"], "203.0.113.9", false),
         ("unix", &[], "127.0.0.1", false),
     ] {

@@ -7,13 +7,19 @@ use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::os::fd::RawFd;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use may_minihttp::{HttpService, HttpServiceFactory, Request, Response};
+use rustix::net::{SendFlags, Shutdown, send, shutdown};
 
 use super::ServeError;
+use crate::http::segments_sent;
 use seats::{Seat, Seats};
 pub use text::Sources;
 
+const OK: (usize, &str) = (200, "OK");
+const NOT_FOUND: (usize, &str) = (404, "Not Found");
+const NOT_ALLOWED: (usize, &str) = (405, "Method Not Allowed");
 const PLAIN_TEXT: &str = "Content-Type: text/plain; charset=utf-8";
 const PROMETHEUS_TEXT: &str = "Content-Type: text/plain; version=0.0.4; charset=utf-8";
 
@@ -43,6 +49,13 @@ struct Factory {
 struct Connection {
     sources: Arc<Sources>,
     seat: Seat,
+    sent_at_last_request: Option<u32>,
+}
+
+struct Answer {
+    status: (usize, &'static str),
+    header: &'static str,
+    body: String,
 }
 
 impl HttpServiceFactory for Factory {
@@ -50,31 +63,57 @@ impl HttpServiceFactory for Factory {
 
     /// May yield, and no connection is accepted meanwhile.
     fn new_service(&self, socket: usize) -> Connection {
-        Connection { sources: self.sources.clone(), seat: self.seats.take(socket as RawFd) }
+        let seat = self.seats.take(socket as RawFd);
+        Connection { sources: self.sources.clone(), seat, sent_at_last_request: None }
     }
 }
 
 impl HttpService for Connection {
     fn call(&mut self, request: Request, response: &mut Response) -> io::Result<()> {
         self.seat.mark_used();
+        let follows_unsent_answer = self.note_request();
         let path = request.path().split('?').next().unwrap_or_default();
-        match (request.method(), path) {
-            ("GET" | "HEAD", "/metrics") => {
-                response.header(PROMETHEUS_TEXT).body_vec(text::render(&self.sources).into());
-            }
-            ("GET" | "HEAD", "/healthz") => response.header(PLAIN_TEXT).body("ok\n"),
-            ("GET" | "HEAD", _) => {
-                response.status_code(404, "Not Found").header(PLAIN_TEXT);
-                response.body("this port has only /metrics and /healthz\n");
-            }
-            _ => {
-                response.status_code(405, "Method Not Allowed").header("Allow: GET, HEAD");
-            }
-        }
-        // may_minihttp would send the body, which the client would take for its next answer.
-        if request.method() == "HEAD" {
-            response.body("");
+        let answer = self.answer(request.method(), path);
+        response.status_code(answer.status.0, answer.status.1).header(answer.header);
+        if request.method() != "HEAD" {
+            response.body_vec(answer.body.into());
+        } else if !follows_unsent_answer {
+            self.send_head_and_close(&answer);
         }
         Ok(())
+    }
+}
+
+impl Connection {
+    fn answer(&self, method: &str, path: &str) -> Answer {
+        let (status, header, body) = match (method, path) {
+            ("GET" | "HEAD", "/metrics") => (OK, PROMETHEUS_TEXT, text::render(&self.sources)),
+            ("GET" | "HEAD", "/healthz") => (OK, PLAIN_TEXT, "ok\n".into()),
+            ("GET" | "HEAD", _) => {
+                (NOT_FOUND, PLAIN_TEXT, "this port has only /metrics and /healthz\n".into())
+            }
+            _ => (NOT_ALLOWED, "Allow: GET, HEAD", String::new()),
+        };
+        Answer { status, header, body }
+    }
+
+    /// True if nothing was sent since the last request, whose answer may_minihttp then still holds.
+    fn note_request(&mut self) -> bool {
+        let sent = segments_sent(self.seat.socket()).unwrap_or(0);
+        self.sent_at_last_request.replace(sent) == Some(sent)
+    }
+
+    /// may_minihttp gives only the length of a body that it sends. So this head goes past it, and
+    /// its own answer then fails on the closed socket.
+    fn send_head_and_close(&self, Answer { status: (code, reason), header, body }: &Answer) {
+        let head = format!(
+            "HTTP/1.1 {code} {reason}\r\nDate: {}\r\nContent-Length: {}\r\n{header}\r\n\
+             Connection: close\r\n\r\n",
+            httpdate::fmt_http_date(SystemTime::now()),
+            body.len(),
+        );
+        // These fail only for a client that has gone or has stopped reading.
+        let _ = send(self.seat.socket(), head.as_bytes(), SendFlags::NOSIGNAL);
+        let _ = shutdown(self.seat.socket(), Shutdown::Write);
     }
 }

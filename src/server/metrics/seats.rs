@@ -53,6 +53,12 @@ impl Seats {
 }
 
 impl Seat {
+    #[allow(unsafe_code, reason = "may_minihttp gives only a socket's number")]
+    pub fn socket(&self) -> BorrowedFd<'_> {
+        // SAFETY: the socket is open for as long as its seat lives.
+        unsafe { BorrowedFd::borrow_raw(self.socket) }
+    }
+
     pub fn mark_used(&self) {
         self.seats.sockets().sort_by_key(|socket| *socket == self.socket);
     }

@@ -36,7 +36,6 @@ mod keys;
 mod page;
 mod plan;
 mod record;
-mod resident;
 #[cfg(test)]
 mod tests;
 mod training;
@@ -46,6 +45,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 use siphasher::sip::SipHasher13;
 
 use crate::link::{Destination, KeyId, Link, LinkId};
+use crate::resident::touched;
 use arena::Arena;
 pub use arena::Place;
 pub use capacity::{Full, Reservation, Usage};
@@ -55,7 +55,6 @@ use keys::{CodeKey, DestinationKey, Scope};
 pub use page::{Direction, PageCopy};
 use plan::Plan;
 pub use record::{DestinationBuffer, Entry};
-use resident::touched;
 pub use training::Sample;
 
 /// Each costs about 5 µs, for coding it and rewriting its block.

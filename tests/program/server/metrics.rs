@@ -1,4 +1,4 @@
-use std::io::Read;
+use std::io::{Read, Write};
 
 use super::service::{ANY_PORT, Service, ask, connect};
 
@@ -54,10 +54,37 @@ fn every_metric_is_in_the_manual() {
 fn one_connection_gets_each_kind_of_answer_in_turn() {
     let (_service, _, metrics) = running("");
     let stream = connect(&metrics);
-    assert_eq!(ask(&stream, "HEAD /metrics", ""), (200, String::new()));
     assert_eq!(ask(&stream, "GET /healthz?from=test", ""), (200, "ok\n".into()));
     assert_eq!(ask(&stream, "GET /api/status", "").0, 404);
     assert_eq!(ask(&stream, "POST /metrics", "").0, 405);
+}
+
+#[test]
+fn a_head_gives_the_length_of_the_get_and_no_body() {
+    let (_service, _, metrics) = running("");
+    for path in ["/metrics", "/healthz", "/other"] {
+        let mut stream = connect(&metrics);
+        let (status, body) = ask(&stream, &format!("GET {path}"), "");
+        stream.write_all(format!("HEAD {path} HTTP/1.1\r\nHost: a\r\n\r\n").as_bytes()).unwrap();
+        let answer = std::io::read_to_string(stream).unwrap();
+        let (head, rest) = answer.split_once("\r\n\r\n").unwrap();
+        assert!(head.starts_with(&format!("HTTP/1.1 {status} ")) && rest.is_empty(), "{answer}");
+        assert!(head.contains("Connection: close"), "{head}");
+        let length = head.lines().find_map(|line| line.strip_prefix("Content-Length: "));
+        // Figures such as the time spent gain and lose digits between two scrapes.
+        let slack = if path == "/metrics" { 40 } else { 0 };
+        assert!(length.unwrap().parse::<usize>().unwrap().abs_diff(body.len()) <= slack, "{head}");
+    }
+}
+
+#[test]
+fn a_pipelined_head_does_not_overtake_the_answer_before_it() {
+    let (_service, _, metrics) = running("");
+    let mut stream = connect(&metrics);
+    stream.write_all(b"GET /other HTTP/1.1\r\n\r\nHEAD /healthz HTTP/1.1\r\n\r\n").unwrap();
+    let mut first = [0; 12];
+    stream.read_exact(&mut first).unwrap();
+    assert_eq!(&first, b"HTTP/1.1 404");
 }
 
 #[test]

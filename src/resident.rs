@@ -2,12 +2,19 @@
 
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
-/// A vector whose pages are resident. Zeroed memory is only promised by the kernel, so the
-/// compiler must not see what is written.
+/// A vector whose pages are resident, so that a lack of memory shows at the start. Zeroed memory is
+/// only promised by the kernel, so the compiler must not be able to skip the writes.
 pub fn touched<T: Clone>(len: usize, value: T) -> Vec<T> {
     let mut items = std::hint::black_box(Vec::with_capacity(len));
     ask_for_huge_pages(items.spare_capacity_mut());
     items.resize(len, value);
+    items
+}
+
+/// An empty vector whose room for `capacity` items is resident.
+pub fn touched_room<T: Clone>(capacity: usize, filler: T) -> Vec<T> {
+    let mut items = std::hint::black_box(touched(capacity, filler));
+    items.clear();
     items
 }
 

@@ -1,18 +1,20 @@
-//! The detector's fixed memory: leaky buckets and sightings, in tables of fingerprints.
+//! The detector's fixed memory: leaky buckets and sightings, in caches of fingerprints.
 
 use prefetch_index::prefetch_index;
 use siphasher::sip::SipHasher13;
 
+use crate::resident::touched;
+
 /// The slots that a key may take. With 32-bit fingerprints, one lookup in 5 × 10^8 finds another's.
 const WAYS: usize = 8;
-/// The latest entries of a set are never replaced. In a table full of worthy junk, a campaign's
+/// The latest entries of a set are never replaced. In a cache full of worthy junk, a campaign's
 /// first link would otherwise always be the next to go.
 const NEWEST_WAYS: usize = 3;
 const DAY_SECONDS: u32 = 86_400;
 
 /// A set-associative cache, each set newest first. A newcomer replaces the least worthy, so junk
 /// that is seen once displaces other junk. The hash is keyed, so nobody can aim at a set.
-pub struct Table<T> {
+pub struct FingerprintCache<T> {
     sets: Box<[[Slot<T>; WAYS]]>,
     hasher: SipHasher13,
 }
@@ -32,12 +34,10 @@ pub trait Entry: Copy + Default {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Key(pub u64);
 
-impl<T: Entry> Table<T> {
+impl<T: Entry> FingerprintCache<T> {
     pub fn new(memory_bytes: usize, secret: &[u8; 16]) -> Self {
         let count = (memory_bytes / size_of::<[Slot<T>; WAYS]>()).max(1);
-        let mut sets = vec![[Slot::default(); WAYS]; count].into_boxed_slice();
-        // Writes that the compiler can't elide make the pages resident.
-        std::hint::black_box(&mut sets).fill([Slot::default(); WAYS]);
+        let sets = touched(count, [Slot::default(); WAYS]).into();
         Self { sets, hasher: SipHasher13::new_with_key(secret) }
     }
 

@@ -10,7 +10,7 @@ use super::split::{SplitError, split};
 use super::text::{self, NOT_UTF_8, Text};
 use super::{ReadError, quoted};
 
-pub struct Table {
+pub struct Delimited {
     pub text: Text,
     delimiter: u8,
     /// None for a plain list.
@@ -19,7 +19,7 @@ pub struct Table {
     line_after_title: Option<u64>,
 }
 
-impl Table {
+impl Delimited {
     pub fn new(mut text: Text) -> Result<Self, ReadError> {
         let Shape { delimiter, header, start } = Shape::of(text.ahead())?;
         let is_blank = |byte: &u8| byte.is_ascii_whitespace() || *byte == delimiter;

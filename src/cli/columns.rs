@@ -9,7 +9,7 @@ const GAP: &str = "  ";
 const PADDED_WIDTH_MAX: usize = 60;
 const CLIPPED_WIDTH_MIN: usize = 12;
 
-pub struct Table<const COLUMNS: usize> {
+pub struct Columns<const COLUMNS: usize> {
     columns: [Column; COLUMNS],
     /// Set by the first rows, so that later pages line up with them.
     widths: Option<[usize; COLUMNS]>,
@@ -28,7 +28,7 @@ pub enum Column {
     Url(&'static str),
 }
 
-impl<const COLUMNS: usize> Table<COLUMNS> {
+impl<const COLUMNS: usize> Columns<COLUMNS> {
     pub fn new(columns: [Column; COLUMNS]) -> Self {
         let screen_width = console::Term::stdout().size_checked().map(|(_, width)| width.into());
         Self { columns, widths: None, screen_width }
@@ -127,7 +127,7 @@ mod tests {
     fn lines(screen_width: Option<usize>) -> Vec<String> {
         let columns = [Name("CODE"), Number("CLICKS"), Url("URL")];
         let rows = [["短链短", "7", "https://example.com/long"], ["a\nb", "1,234", ""]];
-        Table { columns, widths: None, screen_width }.lines(rows.map(|row| row.map(String::from)))
+        Columns { columns, widths: None, screen_width }.lines(rows.map(|row| row.map(String::from)))
     }
 
     #[test]
