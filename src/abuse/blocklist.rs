@@ -223,7 +223,9 @@ fn read_line(line: &str, mut add: impl FnMut(Domain)) -> Result<(), DomainError>
         return outcome;
     }
     // All or nothing, so that a sentence doesn't block the site that it mentions.
-    words.map(read_name).collect::<Result<Vec<_>, _>>()?.into_iter().for_each(add);
+    // A line with one bad name adds none.
+    let names: Vec<_> = words.map(read_name).collect::<Result<_, _>>()?;
+    names.into_iter().for_each(add);
     Ok(())
 }
 

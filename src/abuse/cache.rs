@@ -45,7 +45,9 @@ impl<T: Entry> FingerprintCache<T> {
     pub fn key(&self, parts: [u64; 3]) -> Key {
         let key = Key(self.hasher.hash(parts.map(u64::to_le_bytes).as_flattened()));
         let set = &self.sets[self.place(key).0];
-        [0, WAYS / 2, WAYS - 1].into_iter().for_each(|way| prefetch_index(set, way));
+        for way in [0, WAYS / 2, WAYS - 1] {
+            prefetch_index(set, way);
+        }
         key
     }
 

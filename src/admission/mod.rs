@@ -144,7 +144,9 @@ impl Admission {
     /// clock. At most, at midnight, it clears the quotas' sketches.
     pub fn sweep(&self, now: Now) {
         let mut state = self.lock();
-        state.sketches.iter_mut().for_each(|sketches| sketches.advance(now));
+        for sketches in &mut state.sketches {
+            sketches.advance(now);
+        }
         state.top.advance(now.monotonic);
     }
 
@@ -155,6 +157,17 @@ impl Admission {
 
     fn lock(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
+    }
+}
+
+impl Sizes {
+    /// All that an [`Admission`] holds beside the tiers' names, whichever limits are on.
+    pub fn memory_bytes(&self) -> usize {
+        let columns: usize = PerAddress::ALL.into_iter().flat_map(|limit| self.widths(limit)).sum();
+        columns * self.depth * size_of::<u32>()
+            + Keys::memory_bytes(self.keys_max)
+            + Top::<Who>::memory_bytes(self.top_clients_bytes)
+            + size_of::<Admission>()
     }
 }
 

@@ -1,9 +1,6 @@
 //! How admission's memory is divided.
 
-use super::keys::Keys;
 use super::policies::PerAddress;
-use super::{Admission, Who};
-use crate::limit::top::Top;
 
 const WIDTH_MIN: usize = 16;
 
@@ -20,15 +17,6 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    /// All that an [`Admission`] holds beside the tiers' names, whichever limits are on.
-    pub fn memory_bytes(&self) -> usize {
-        let columns: usize = PerAddress::ALL.into_iter().flat_map(|limit| self.widths(limit)).sum();
-        columns * self.depth * size_of::<u32>()
-            + Keys::memory_bytes(self.keys_max)
-            + Top::<Who>::memory_bytes(self.top_clients_bytes)
-            + size_of::<Admission>()
-    }
-
     /// Per second, per minute and per day. A sketch's load is what it admits in the time of one
     /// token, so those for a second need little. Together they make 3.75 times `width`.
     pub(super) fn widths(&self, limit: PerAddress) -> [usize; 3] {

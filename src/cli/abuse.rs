@@ -148,7 +148,9 @@ impl Block {
             });
         }
         out.either(&control.get::<wire::Blocklist>("/api/blocklist")?, |out, list| {
-            list.domains.iter().for_each(|domain| out.line(domain));
+            for domain in &list.domains {
+                out.line(domain);
+            }
             if list.domains_in_files > 0 {
                 let domains = counted(list.domains_in_files, "domain");
                 note(format_args!("Not listed: {domains} in `blocklist_files`."));

@@ -79,7 +79,11 @@ pub fn repair(settings: &Settings, out: &mut Output) -> Outcome {
 }
 
 fn print(out: &mut Output, report: &(impl Display + Serialize)) {
-    out.either(report, |out, report| report.to_string().lines().for_each(|line| out.line(line)));
+    out.either(report, |out, report| {
+        for line in report.to_string().lines() {
+            out.line(line);
+        }
+    });
 }
 
 impl From<store::ToolError> for Failure {

@@ -36,7 +36,9 @@ impl<const COLUMNS: usize> Columns<COLUMNS> {
 
     /// Prints some rows, and the headings before the first.
     pub fn print(&mut self, out: &mut Output, rows: impl IntoIterator<Item = [String; COLUMNS]>) {
-        self.lines(rows).into_iter().for_each(|line| out.line(line));
+        for line in self.lines(rows) {
+            out.line(line);
+        }
     }
 
     fn lines(&mut self, rows: impl IntoIterator<Item = [String; COLUMNS]>) -> Vec<String> {

@@ -162,7 +162,9 @@ pub fn change_each(
         }
     }
     out.either(&serde_json::json!({ verb.to_lowercase(): changed }), |out, _| {
-        changed.iter().for_each(|name| out.line(format_args!("{verb} {name}")));
+        for name in &changed {
+            out.line(format_args!("{verb} {name}"));
+        }
     });
     Failure::unless(changed.len() == names.len())
 }

@@ -32,7 +32,8 @@ pub fn run() -> ExitCode {
     let Invocation { place, command, json } = Invocation::from_process();
     let mut out = Output::new(json);
     let outcome = dispatch(command, |overrides| place.source(overrides), &mut out);
-    match out.finish().and(outcome) {
+    let incomplete = |error| Failure::new(format_args!("the output is incomplete: {error}"));
+    match out.finish().map_err(incomplete).and(outcome) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             failure.print();

@@ -6,8 +6,6 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::failure::{Failure, Outcome};
-
 /// Standard output. A failed write doesn't stop a command halfway: `finish` reports it.
 pub struct Output {
     pub wants_json: bool,
@@ -66,11 +64,9 @@ impl Output {
     }
 
     /// A reader that has seen enough, such as `head`, is no failure.
-    pub fn finish(self) -> Outcome {
+    pub fn finish(self) -> io::Result<()> {
         match self.error.or_else(|| io::stdout().flush().err()) {
-            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Failure::new(format_args!("the output is incomplete: {error}")))
-            }
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
             _ => Ok(()),
         }
     }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::{place_of, second_after};
+use super::arithmetic::{place_of, second_after};
 use crate::link::Time;
 use crate::resident::{touched, touched_room};
 

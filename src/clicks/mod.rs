@@ -4,6 +4,7 @@
 //! serves the active ones, forgets the oldest first, and says since when each figure counts.
 //! Nothing here identifies a visitor.
 
+mod arithmetic;
 mod bots;
 mod days;
 mod referrers;
@@ -149,13 +150,4 @@ impl History {
     fn lock(&self) -> MutexGuard<'_, Pool> {
         lock(&self.pool)
     }
-}
-
-/// Spreads ids, which the server assigns in order, evenly over `0..places`.
-fn place_of(link: u32, places: usize) -> usize {
-    ((u64::from(link.wrapping_mul(0x9E37_79B9)) * places as u64) >> 32) as usize
-}
-
-fn second_after(time: Time) -> Time {
-    time.saturating_add(std::time::Duration::from_secs(1))
 }

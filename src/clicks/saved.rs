@@ -80,7 +80,9 @@ impl History {
                 Record::DaysStartOver { since } => pool.days.start_over(time(since)?),
                 Record::Days { last_at, tallies } => {
                     let last_at = time(last_at)?;
-                    tallies.into_iter().for_each(|tally| pool.days.add(tally, last_at));
+                    for tally in tallies {
+                        pool.days.add(tally, last_at);
+                    }
                 }
                 Record::Set { number, sets, complete_since, slots } => {
                     let same_size = sets == pool.slots.sets.len();

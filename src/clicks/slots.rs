@@ -1,7 +1,7 @@
 //! Bot clicks and referrers of the links that were clicked last.
 
+use super::arithmetic::{place_of, second_after};
 use super::referrers::Referrers;
-use super::{place_of, second_after};
 use crate::link::{LinkId, Time};
 use crate::resident::touched;
 

@@ -1,45 +1,14 @@
-//! The few large buffers that a server's connections share.
+//! Who gets a large buffer, and who has to give one up.
 
 use std::time::Duration;
 
-use super::capacity::{Capacity, LARGE_OUTPUT_BYTES, LARGE_REQUEST_BYTES};
 use super::slots::{Awaited, Cut, Occupancy, Slot};
 use super::ticker;
-use crate::resident::touched;
 
 /// How long a slow client may keep a large input buffer while another waits for one.
 const HOLDER_GRACE: Duration = Duration::from_millis(500);
 /// How often that is checked while one waits.
 const RECLAIM_PERIOD: Duration = Duration::from_millis(50);
-
-/// The buffers that are not lent.
-pub struct Pools {
-    inputs: Vec<Vec<u8>>,
-    outputs: Vec<Vec<u8>>,
-    /// When a client last gave an input buffer back of its own accord.
-    pub input_returned_at: Duration,
-}
-
-/// One slot's part in the lending.
-#[derive(Default)]
-pub struct Loans {
-    /// An input buffer that the slot has been given, and has yet to pick up.
-    pub granted_input: Option<Vec<u8>>,
-    pub input_since: Option<Duration>,
-    /// An output buffer whose client isn't reading. Another response may take it.
-    pub stalled_output: Option<Vec<u8>>,
-}
-
-impl Pools {
-    pub fn new(capacity: Capacity) -> Self {
-        let buffers = |count, bytes| (0..count).map(|_| touched(bytes, 0)).collect();
-        Self {
-            inputs: buffers(capacity.large_requests, LARGE_REQUEST_BYTES),
-            outputs: buffers(capacity.large_outputs(), LARGE_OUTPUT_BYTES),
-            input_returned_at: Duration::ZERO,
-        }
-    }
-}
 
 impl Occupancy {
     /// An input buffer, if one is free. If not, wait for [`Awaited::LargeBuffer`].

@@ -8,7 +8,7 @@
 //! | `framing`, `head`, `host`, `chunked`, `refusal` | Bytes to requests, with no socket and no clock |
 //! | `handler`, `request`, `forwarded`, `response` | What a [`Handler`] sees |
 //! | `connection`, `input`, `output`, `socket` | One client, from its first byte to the close |
-//! | `slots`, `large` | Deadlines, and who is dropped when slots or large buffers run out |
+//! | `slots`, `pools`, `large` | Deadlines, and who is dropped when slots or large buffers run out |
 //! | `server`, `accept`, `listener`, `tcp`, `unix` | Starting, accepting and stopping |
 //! | `runtime`, `ticker`, `descriptors` | What the servers of one process share |
 
@@ -27,6 +27,7 @@ mod input;
 mod large;
 mod listener;
 mod output;
+mod pools;
 mod refusal;
 mod request;
 mod response;

@@ -69,7 +69,9 @@ impl<'a> Output<'a> {
         let bytes = &mut self.buffers.bytes;
         debug_assert!(old_len + added <= bytes.capacity());
         if position == old_len {
-            parts.iter().for_each(|part| bytes.extend_from_slice(part));
+            for part in parts {
+                bytes.extend_from_slice(part);
+            }
             return added;
         }
         bytes.resize(old_len + added, 0);

@@ -91,7 +91,9 @@ impl Turns {
     fn run(&self) {
         loop {
             self.bell.wait_io();
-            lock(&self.waiting).drain(..).for_each(|blocker| blocker.unpark());
+            for blocker in lock(&self.waiting).drain(..) {
+                blocker.unpark();
+            }
         }
     }
 }

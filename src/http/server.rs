@@ -104,7 +104,9 @@ impl Server {
             if self.slots.now() >= deadline {
                 return false;
             }
-            self.acceptors.iter().for_each(|(_, waker)| waker.wakeup());
+            for (_, waker) in &self.acceptors {
+                waker.wakeup();
+            }
             self.tick();
             std::thread::sleep(STOP_POLL_PERIOD);
         }

@@ -11,7 +11,7 @@ use may::io::WaitIoWaker;
 use may::sync::Blocker;
 
 use super::capacity::Capacity;
-use super::large::{Loans, Pools};
+use super::pools::{Loans, Pools};
 use super::request::Peer;
 use super::runtime::{Turns, park};
 use super::ticker;
@@ -216,7 +216,9 @@ impl Slots {
     pub fn close(&self) {
         let mut occupancy = self.occupancy();
         occupancy.is_closed = true;
-        occupancy.slots.iter().for_each(Slot::unpark);
+        for slot in &occupancy.slots {
+            slot.unpark();
+        }
     }
 }
 
@@ -239,7 +241,9 @@ impl ticker::Tick for Slots {
 
 impl Occupancy {
     fn wake_acceptors(&mut self) {
-        self.waiting_acceptors.drain(..).for_each(|acceptor| acceptor.unpark());
+        for acceptor in self.waiting_acceptors.drain(..) {
+            acceptor.unpark();
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! `linklet serve`: the wiring of listeners, threads and signals.
 
+mod error;
 mod footprint;
 mod heartbeat;
 mod instance;
@@ -8,43 +9,16 @@ mod memory_cap;
 mod metrics;
 mod systemd;
 
-use std::io;
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+pub use error::ServeError;
 pub use instance::Instance;
 
-use crate::config::{Access, SettingsError, Source};
-use crate::http::ListenAddress;
-use crate::shortener::{StartError, SystemClock};
-
-#[derive(Debug, thiserror::Error)]
-pub enum ServeError {
-    #[error(transparent)]
-    Settings(#[from] SettingsError),
-    #[error(transparent)]
-    Start(StartError),
-    #[error(
-        "the stored links don't fit in `memory`; set memory = \"{mib_needed}MiB\" or more \
-         (nothing was changed)"
-    )]
-    TooSmall { mib_needed: usize },
-    #[error("can't listen on {0}: {1}; stop what uses it, or change `listen`")]
-    Listen(ListenAddress, io::Error),
-    #[error("can't use the socket that systemd passed: {0}")]
-    Passed(io::Error),
-    #[error("can't serve metrics on {0}: {1}; stop what uses it, or change `metrics_listen`")]
-    Metrics(SocketAddr, io::Error),
-    #[error("can't make the control socket {0}: {1}")]
-    Control(ListenAddress, io::Error),
-    #[error("can't start serving: {0}")]
-    Threads(#[from] io::Error),
-    #[error("the last save failed: {0}; every acknowledged link is in the journal")]
-    Save(io::Error),
-}
+use crate::config::{Access, Source};
+use crate::shortener::SystemClock;
 
 /// Serves until SIGTERM or SIGINT.
 pub fn serve(source: &Source) -> Result<(), ServeError> {
@@ -60,7 +34,10 @@ pub fn serve(source: &Source) -> Result<(), ServeError> {
     footprint::settle();
     let listening = greet(&instance);
     systemd::ready(&listening);
-    for _ in signals.forever().take_while(|signal| *signal == SIGHUP) {
+    for signal in signals.forever() {
+        if signal != SIGHUP {
+            break;
+        }
         systemd::reloading();
         match instance.reload(source) {
             Ok(access) => log::info!("reloaded the settings; {}", access.describe()),

@@ -3,17 +3,27 @@
 use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::agenda::Agenda;
 use super::disk::record::Record;
 use super::disk::{Disk, Fault, Position, Reader};
 use super::state::{Counters, State, apply_to_registry, apply_to_table};
 use super::table::{Dictionary, Table};
-use super::{OpenError, Options, Registry, Section, section};
+use super::{OpenError, Registry, Section, section};
 
 const DICTIONARY_BYTES_MAX: u64 = 1 << 20;
 const SIZE_STEP_BYTES: usize = 64 * 1024;
 const RECORDS_PER_PROGRESS: u64 = 16 * 1024;
+
+pub struct Options {
+    pub table_bytes: usize,
+    pub snapshot_interval: Duration,
+    /// Keys the table's hashes.
+    pub secret: [u8; 16],
+    /// Called now and then while loading.
+    pub progress: Box<dyn Fn() + Send>,
+}
 
 /// A store in memory, before a writer takes it over.
 pub struct Loaded {
@@ -52,9 +62,11 @@ pub fn load(
         return Err(OpenError::TooSmall { table_bytes_needed: replay.table_bytes_needed() });
     }
 
-    let mut agenda = Agenda::default();
-    agenda.snapshot_interval = options.snapshot_interval;
-    agenda.saved_revisions = sections.iter().map(|section| section.revision()).collect();
+    let mut agenda = Agenda {
+        snapshot_interval: options.snapshot_interval,
+        saved_revisions: sections.iter().map(|section| section.revision()).collect(),
+        ..Agenda::default()
+    };
     if let Some(reader) = &reader {
         if let Some((file, offset)) = &reader.torn_tail {
             let file = directory.join(file);

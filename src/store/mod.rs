@@ -4,6 +4,7 @@
 //! calls that make one return once it is durable; from a coroutine, they yield meanwhile.
 
 mod agenda;
+mod chores;
 pub mod disk;
 mod error;
 pub mod fuzz;
@@ -30,6 +31,7 @@ use std::time::Duration;
 pub use agenda::Status;
 pub use error::{OpenError, WriteError};
 pub use key::{Key, NewKey};
+pub use load::Options;
 pub use registry::{
     BLOCKS_MAX, KEY_TEXT_BYTES_MAX, KEYS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, Registry,
 };
@@ -52,7 +54,7 @@ use crate::lock::lock;
 
 /// The store without its threads, for tests that step it over a disk of their own.
 pub mod stepped {
-    pub use super::agenda::Chores;
+    pub use super::chores::Chores;
     pub use super::load::{Loaded, load};
     pub use super::reply::{Receipt, Reply};
     pub use super::snapshot::Snapshot;
@@ -67,15 +69,6 @@ pub const SCRATCH_BYTES: usize = registry::REGISTRY_BYTES_MAX
     // A snapshot's frame and page, a record on each thread, and the batch's claims.
     + 5 * 64 * 1024
     + QUEUED_MAX * (size_of::<Link>() + 128);
-
-pub struct Options {
-    pub table_bytes: usize,
-    pub snapshot_interval: Duration,
-    /// Keys the table's hashes.
-    pub secret: [u8; 16],
-    /// Called now and then while loading.
-    pub progress: Box<dyn Fn() + Send>,
-}
 
 /// Dropping it without `close` stops its threads and saves nothing more, as a crash would.
 pub struct Store {

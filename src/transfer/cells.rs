@@ -1,7 +1,5 @@
 //! Values as people and spreadsheets write them.
 
-use super::dates;
-
 /// Whether the text starts as a URL does. The server decides whether it is one.
 pub fn is_url(text: &str) -> bool {
     text.split_once(':').is_some_and(|(scheme, rest)| {
@@ -62,32 +60,6 @@ pub fn is_rounded(text: &str, value: u64) -> bool {
     mantissa.bytes().filter(u8::is_ascii_digit).count() < value.to_string().len()
 }
 
-/// What a spreadsheet may have done to a code that it took for something else.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Damage {
-    /// No product gives out such a code: `1.23E+11`, `#NAME?`.
-    Certain,
-    /// `1-Mar` and `TRUE` may be someone's choice.
-    Likely,
-}
-
-pub fn damage_to(code: &str) -> Option<Damage> {
-    let is_error = code.starts_with('#') && code.ends_with(['?', '!']);
-    if is_error || code.starts_with("Err:") || scientific(code).is_some() {
-        Some(Damage::Certain)
-    } else {
-        (matches!(code, "TRUE" | "FALSE") || dates::is_spreadsheet_date(code))
-            .then_some(Damage::Likely)
-    }
-}
-
-/// Whether a spreadsheet would turn `original` into `code`, as it turns `007` into `7`.
-pub fn is_same_number(code: &str, original: &str) -> bool {
-    let number = |text: &str| text.replace(',', ".").parse::<f64>().ok();
-    code.starts_with(|first: char| first.is_ascii_digit())
-        && number(code).zip(number(original)).is_some_and(|(a, b)| (a - b).abs() <= b * 1e-14)
-}
-
 fn is_one_of(text: &str, words: &str) -> bool {
     words
         .as_bytes()
@@ -108,19 +80,6 @@ mod tests {
         for text in ["1.5", "12,34", "0.123", "1234.567", "-1", "1.2k", ",", "18446744073709551616"]
         {
             assert_eq!(count(text), None, "{text}");
-        }
-    }
-
-    #[test]
-    fn ordinary_codes_are_not_taken_for_damaged_ones() {
-        for code in ["1e5", "2024", "may", "march-sale", "true", "v1.2.3", "12-34", "mar-2024x"] {
-            assert_eq!(damage_to(code), None, "{code}");
-        }
-        for code in ["1-Mar", "Mar-24", "3/1/2026", "TRUE"] {
-            assert_eq!(damage_to(code), Some(Damage::Likely), "{code}");
-        }
-        for code in ["1.23E+11", "1,00E+05", "#NAME?"] {
-            assert_eq!(damage_to(code), Some(Damage::Certain), "{code}");
         }
     }
 }

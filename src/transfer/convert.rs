@@ -2,8 +2,9 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::cells::{self, Damage};
+use super::cells::{self};
 use super::columns::{Cells, Column, Source};
+use super::damage::{self, Damage};
 use super::dates::{self, DateOrder};
 use super::row::CellReader;
 use super::{Outcome, Row, quoted};
@@ -71,10 +72,10 @@ impl Conversion {
         if !self.cells.from_table {
             return Ok(code.into());
         }
-        let (damage, link) = (cells::damage_to(code), self.cells.get(Column::ShortLink));
+        let (damage, link) = (damage::damage_to(code), self.cells.get(Column::ShortLink));
         let last_segment = link.rsplit('/').next().unwrap_or_default();
         let is_confirmed = link.strip_suffix(code).is_some_and(|base| base.ends_with('/'));
-        if is_confirmed || (damage.is_none() && !cells::is_same_number(code, last_segment)) {
+        if is_confirmed || (damage.is_none() && !damage::is_same_number(code, last_segment)) {
             return Ok(code.into());
         }
         let shown = quoted(code);

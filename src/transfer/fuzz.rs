@@ -31,13 +31,17 @@ fn import(file: &[u8], options: Options) -> Vec<Row> {
         line = record.line;
         match record.outcome {
             Outcome::Links { rows, remarks } => {
-                remarks.iter().for_each(|remark| assert_printable(remark));
+                for remark in remarks {
+                    assert_printable(&remark);
+                }
                 links.extend(rows);
             }
             Outcome::Skipped(why) | Outcome::Refused(why) => assert_printable(&why),
         }
     }
-    reader.notes().iter().for_each(|note| assert_printable(note));
+    for note in reader.notes() {
+        assert_printable(&note);
+    }
     links.retain(could_be_stored);
     links
 }
@@ -53,7 +57,9 @@ fn could_be_stored(row: &Row) -> bool {
 fn export(rows: &[Row], format: Format) -> Vec<u8> {
     let mut file = Vec::new();
     write_header(format, &mut file).expect("a vector takes any write");
-    rows.iter().for_each(|row| write_row(format, row, &mut file).expect("so it takes a row"));
+    for row in rows {
+        write_row(format, row, &mut file).expect("so it takes a row");
+    }
     file
 }
 

@@ -7,11 +7,13 @@
 mod cells;
 mod columns;
 mod convert;
+mod damage;
 mod dates;
 mod delimited;
 mod export;
 pub mod fuzz;
 mod json;
+mod outcome;
 mod reader;
 mod row;
 mod shape;
@@ -21,7 +23,8 @@ mod text;
 pub use columns::Source;
 pub use dates::DateOrder;
 pub use export::{Format, FormatError, write_header, write_row};
-pub use reader::{Options, Outcome, ReadError, Reader, Record};
+pub use outcome::{Outcome, ReadError};
+pub use reader::{Options, Reader, Record};
 pub use row::Row;
 pub use text::{Encoding, ROW_BYTES_MAX};
 

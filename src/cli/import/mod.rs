@@ -104,7 +104,9 @@ impl Importer<'_> {
                     }
                     self.batch.push(item);
                 }
-                remarks.into_iter().for_each(|text| self.report.remark(line, Kind::Note, text));
+                for text in remarks {
+                    self.report.remark(line, Kind::Note, text);
+                }
             }
         }
         Ok(())

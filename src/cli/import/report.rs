@@ -164,7 +164,9 @@ impl Totals {
             ("Refused", some(self.refused)),
             ("New keys", (!keys.is_empty()).then(|| keys.join(", "))),
         ]);
-        self.notes.iter().for_each(|note| out.line(format_args!("Note: {note}")));
+        for note in &self.notes {
+            out.line(format_args!("Note: {note}"));
+        }
         if !keys.is_empty() && !self.dry_run {
             out.line("Each new key owns its links; `linklet key rotate NAME` gives it a secret.");
         }

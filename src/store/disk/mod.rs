@@ -16,7 +16,7 @@ use std::io;
 pub use directory::{Directory, RealFile};
 pub use fault::{Fault, Problem};
 pub use journal::{Journal, Position, RESERVE_BYTES};
-pub use reader::{Listing, Reader};
+pub use reader::{Listing, Reader, remove_segments_before};
 pub use salvage::{Found, Salvage};
 pub use snapshot_file::SnapshotFile;
 
@@ -62,11 +62,4 @@ pub fn segment_name(number: u64) -> String {
 fn segment_number(name: &str) -> Option<u64> {
     let number: u64 = name.strip_prefix("journal-")?.parse().ok()?;
     (segment_name(number) == name && (1..frame::COUNTER_MAX).contains(&number)).then_some(number)
-}
-
-/// Removes the segments that a durable snapshot has replaced.
-pub fn remove_segments_before(disk: &dyn Disk, first_needed: u64) -> io::Result<()> {
-    let segments = Listing::of(disk)?.segments;
-    let mut replaced = segments.into_iter().filter(|number| *number < first_needed);
-    replaced.try_for_each(|number| disk.remove(&segment_name(number)))
 }

@@ -39,6 +39,16 @@ impl Listing {
     }
 }
 
+/// Removes the segments that a durable snapshot has replaced.
+pub fn remove_segments_before(disk: &dyn Disk, first_needed: u64) -> io::Result<()> {
+    for number in Listing::of(disk)?.segments {
+        if number < first_needed {
+            disk.remove(&segment_name(number))?;
+        }
+    }
+    Ok(())
+}
+
 /// The snapshot and then the segments after it, or one backup.
 pub struct Reader<'d> {
     disk: Option<&'d dyn Disk>,

@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 use super::block::{self, BLOCK_BYTES_MAX, HEADER_BYTES, RECORDS_MAX, SHARED_BYTES_MAX};
+use super::place::Place;
 use super::{record, touched};
 
 /// Bytes moved or skipped in one step of repacking: about 50 µs.
@@ -44,30 +45,6 @@ const _: () = assert!(BLOCK_BYTES_MAX <= u16::MAX as usize);
 impl Extent {
     fn span(self) -> Range<usize> {
         self.start as usize..self.start as usize + usize::from(self.bytes)
-    }
-}
-
-/// Where a record lies, until the table next changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    id: u32,
-    block: u32,
-    start: u32,
-    end: u32,
-}
-
-impl Place {
-    pub(super) fn new(id: u32, block: usize, span: Range<usize>) -> Self {
-        Self { id, block: block as u32, start: span.start as u32, end: span.end as u32 }
-    }
-
-    pub(super) fn id(self) -> u32 {
-        self.id
-    }
-
-    /// Counted from the start of its block.
-    pub(super) fn span(self) -> Range<usize> {
-        self.start as usize..self.end as usize
     }
 }
 

@@ -16,7 +16,8 @@
 //! - An `index` holds ids, so records move without it knowing. Both have a place for every link:
 //!   a taken-down link is filed under its destination, and any other bare link under its owner
 //!   and destination.
-//! - The `dictionary` codes destinations as 12-bit tokens, learned from the table's own links.
+//! - The `dictionary` codes destinations as 12-bit tokens, which `learning` takes from the table's
+//!   own links.
 //! - The `plan` divides the memory between these.
 //!
 //! # Why a full table loads again
@@ -33,9 +34,12 @@ mod codebook;
 mod dictionary;
 mod index;
 mod keys;
+mod learning;
 mod page;
+mod place;
 mod plan;
 mod record;
+mod records;
 #[cfg(test)]
 mod tests;
 mod training;
@@ -47,14 +51,15 @@ use siphasher::sip::SipHasher13;
 use crate::link::{Destination, KeyId, Link, LinkId};
 use crate::resident::touched;
 use arena::Arena;
-pub use arena::Place;
 pub use capacity::{Full, Reservation, Usage};
 pub use dictionary::Dictionary;
 use index::Index;
 use keys::{CodeKey, DestinationKey, Scope};
 pub use page::{Direction, PageCopy};
+pub use place::Place;
 use plan::Plan;
 pub use record::{DestinationBuffer, Entry};
+use records::Records;
 pub use training::Sample;
 
 /// Each costs about 5 µs, for coding it and rewriting its block.
@@ -81,20 +86,6 @@ pub struct Table {
     unsampled_id: u32,
     /// The bytes of the links from `unsampled_id` on.
     unsampled_bytes: AtomicUsize,
-}
-
-/// What an index consults while it is being changed.
-struct Records {
-    arena: Arena,
-    dictionary: Dictionary,
-    hasher: SipHasher13,
-}
-
-impl Records {
-    fn get(&self, id: u32) -> Option<Entry<'_>> {
-        let (place, record) = self.arena.get(id)?;
-        Some(Entry::new(place, record, &self.dictionary))
-    }
 }
 
 impl Table {

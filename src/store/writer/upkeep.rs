@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::{Urgency, Writer, describe};
 use crate::store::WriteError;
-use crate::store::agenda::Chores;
+use crate::store::chores::Chores;
 use crate::store::disk::record::Record;
 use crate::store::pace::Pace;
 use crate::store::reply::Reply;

@@ -100,7 +100,11 @@ fn no_settings_give_links_less_room_than_the_first_release_did() {
         ("memory = '32MiB'", 11_149_839, 222_996),
         ("memory = '96MiB'", 54_721_171, 1_094_423),
         ("memory = '300MiB'", 209_844_513, 4_196_890),
-        ("memory = '20MiB'\nmax_connections = 1\nsketch = { depth = 1, width = 16 }", 5_645_879, 112_917),
+        (
+            "memory = '20MiB'\nmax_connections = 1\nsketch = { depth = 1, width = 16 }",
+            5_645_879,
+            112_917,
+        ),
         ("max_connections = 400\nmetrics_listen = '127.0.0.1:0'", 2_364_515, 47_290),
         ("sketch = { depth = 8, width = 100000 }", 2_698_385, 53_967),
     ] {

@@ -1,0 +1,33 @@
+//! Why a server did not start, or did not stop cleanly.
+
+use std::io;
+use std::net::SocketAddr;
+
+use crate::config::SettingsError;
+use crate::http::ListenAddress;
+use crate::shortener::StartError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServeError {
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error(transparent)]
+    Start(StartError),
+    #[error(
+        "the stored links don't fit in `memory`; set memory = \"{mib_needed}MiB\" or more \
+         (nothing was changed)"
+    )]
+    TooSmall { mib_needed: usize },
+    #[error("can't listen on {0}: {1}; stop what uses it, or change `listen`")]
+    Listen(ListenAddress, io::Error),
+    #[error("can't use the socket that systemd passed: {0}")]
+    Passed(io::Error),
+    #[error("can't serve metrics on {0}: {1}; stop what uses it, or change `metrics_listen`")]
+    Metrics(SocketAddr, io::Error),
+    #[error("can't make the control socket {0}: {1}")]
+    Control(ListenAddress, io::Error),
+    #[error("can't start serving: {0}")]
+    Threads(#[from] io::Error),
+    #[error("the last save failed: {0}; every acknowledged link is in the journal")]
+    Save(io::Error),
+}

@@ -1,0 +1,43 @@
+//! What reading a row, or a file, comes to.
+
+use std::io;
+
+use super::row::Row;
+
+/// Its texts are phrases to put after "line 7: ", and are safe to print.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// One link, or several for a Bitly row with custom links. Remarks are for the closing report,
+    /// and are no failure.
+    Links { rows: Vec<Row>, remarks: Vec<String> },
+    /// Left out on purpose, such as a deleted link. No failure.
+    Skipped(String),
+    /// The cause, and what to do about it. The import's status is 1.
+    Refused(String),
+}
+
+/// Why a file, or the rest of it, can't be read. The caller adds the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(
+        "this is not UTF-8 text; unpack an archive, save a spreadsheet as CSV, or name the \
+         file's encoding with --encoding, such as utf-16le"
+    )]
+    NotText,
+    #[error(
+        "found neither a list of URLs nor a header with a column of destinations; name that \
+         column url, and the column of codes code"
+    )]
+    Unrecognised,
+    #[error(
+        "line {line}: the rows have more after the URL, and no header says what; add a first line \
+         that names the columns, such as code,url,title, or put URLs with commas in double quotes"
+    )]
+    NoHeader { line: u64 },
+    #[error("line {line}: {cause}")]
+    Header { line: u64, cause: String },
+    #[error("line {line}: the file ends in the middle of its JSON; export it again")]
+    CutShort { line: u64 },
+}
