@@ -4,8 +4,6 @@ use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use ipnet::IpNet;
-
 use crate::admission::Address;
 use crate::config::Settings;
 use crate::http::{self, Request};
@@ -26,19 +24,16 @@ pub struct Entrance {
     local_forwarder: OnceLock<IpAddr>,
 }
 
+#[derive(PartialEq)]
 enum Kind {
-    Public { trusted_proxies: Vec<IpNet>, ipv6_prefix: u8 },
+    Public,
     Control,
 }
 
 impl Entrance {
-    pub fn public(shortener: Arc<Shortener>, settings: &Settings) -> Self {
+    pub fn public(shortener: Arc<Shortener>) -> Self {
         let base_path = shortener.base_url().path().trim_end_matches('/').to_owned();
-        let kind = Kind::Public {
-            trusted_proxies: settings.trusted_proxies.clone(),
-            ipv6_prefix: settings.ipv6_prefix,
-        };
-        Self::new(shortener, kind, base_path)
+        Self::new(shortener, Kind::Public, base_path)
     }
 
     pub fn control(shortener: Arc<Shortener>) -> Self {
@@ -57,22 +52,24 @@ impl Entrance {
     }
 
     /// Who is asking, before any key is looked at.
-    pub fn caller(&self, request: &Request) -> Caller {
-        let Kind::Public { trusted_proxies, ipv6_prefix } = &self.kind else {
+    pub fn caller(&self, request: &Request, settings: &Settings) -> Caller {
+        if self.kind == Kind::Control {
             return Caller::Operator;
-        };
-        let client = http::client_address(request, trusted_proxies);
+        }
+        let client = http::client_address(request, &settings.trusted_proxies);
         if client.ignored_forwarding {
             self.note_ignored_forwarding(client.ip);
         }
-        Caller::Anonymous(Address::new(client.ip, *ipv6_prefix))
+        Caller::Anonymous(Address::new(client.ip, settings.ipv6_prefix))
     }
 
     /// A proxy that is missing from `trusted_proxies`: the one that `request` came through, or a
     /// local one. Any stranger can send the header, and must not be recommended for trust.
     pub fn untrusted_proxy(&self, request: &Request) -> Option<IpAddr> {
-        let Kind::Public { trusted_proxies, .. } = &self.kind else { return None };
-        let client = http::client_address(request, trusted_proxies);
+        if self.kind == Kind::Control {
+            return None;
+        }
+        let client = http::client_address(request, &self.shortener.settings().trusted_proxies);
         if client.ignored_forwarding {
             return Some(client.ip);
         }

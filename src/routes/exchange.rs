@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::entrance::Entrance;
 use super::{input, rate_headers};
 use crate::admission::Action;
-use crate::config::Access;
+use crate::config::{Access, Settings};
 use crate::http::{Peer, Request, Response};
 use crate::limit::{Decision, Now};
 use crate::link::Time;
@@ -25,6 +25,8 @@ pub struct Exchange<'e, 'w> {
     pub shortener: &'e Arc<Shortener>,
     pub request: &'e Request<'e>,
     pub response: &'e mut Response<'w>,
+    /// As they were when the request came.
+    pub settings: &'e Settings,
     pub caller: Caller,
     /// The decoded value of the route's `{parameter}`.
     pub parameter: String,
@@ -37,6 +39,7 @@ pub struct Exchange<'e, 'w> {
 impl<'e, 'w> Exchange<'e, 'w> {
     pub fn new(
         entrance: &'e Entrance,
+        settings: &'e Settings,
         request: &'e Request<'e>,
         response: &'e mut Response<'w>,
     ) -> Self {
@@ -45,7 +48,8 @@ impl<'e, 'w> Exchange<'e, 'w> {
             shortener: &entrance.shortener,
             request,
             response,
-            caller: entrance.caller(request),
+            settings,
+            caller: entrance.caller(request, settings),
             parameter: String::new(),
             is_api: false,
             now: entrance.shortener.clock().now(),
@@ -101,7 +105,7 @@ impl<'e, 'w> Exchange<'e, 'w> {
 
     pub fn may_shorten(&self) -> bool {
         !self.is_anonymous()
-            || match self.shortener.settings().access() {
+            || match self.settings.access() {
                 Access::Public => true,
                 Access::LocalTrial => is_from_this_machine(self.request),
                 Access::Private => false,

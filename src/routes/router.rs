@@ -6,7 +6,6 @@ use super::entrance::Entrance;
 use super::exchange::{Answer, Exchange};
 use super::{pages, refusal, table, visit};
 use crate::admission::Action;
-use crate::config::Settings;
 use crate::http::{Handler, Request, Response};
 use crate::link::Code;
 use crate::shortener::{Cause, Shortener};
@@ -15,8 +14,8 @@ use crate::shortener::{Cause, Shortener};
 pub struct Router(Entrance);
 
 impl Router {
-    pub fn public(shortener: Arc<Shortener>, settings: &Settings) -> Self {
-        Self(Entrance::public(shortener, settings))
+    pub fn public(shortener: Arc<Shortener>) -> Self {
+        Self(Entrance::public(shortener))
     }
 
     /// For the control socket, where every request is the operator's.
@@ -27,7 +26,8 @@ impl Router {
 
 impl Handler for Router {
     fn respond(&self, request: &Request<'_>, response: &mut Response<'_>) {
-        let mut exchange = Exchange::new(&self.0, request, response);
+        let settings = self.0.shortener.settings();
+        let mut exchange = Exchange::new(&self.0, &settings, request, response);
         let Err(problem) = dispatch(&mut exchange) else { return };
         // Sending never comes to a second problem.
         let _ = if !exchange.is_api && exchange.accepts("text/html") {

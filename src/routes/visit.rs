@@ -38,7 +38,7 @@ pub fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
     let referer = request.header("referer");
     let outcome =
         exchange.shortener.visit(code, visitor, referer, exchange.time(), &mut redirect)?;
-    let settings = &exchange.shortener.settings().redirect;
+    let settings = &exchange.settings.redirect;
     match outcome {
         Outcome::Redirect => send_redirect(exchange, &redirect, settings),
         Outcome::NeedsPerson => return pages::visitor::button(exchange),

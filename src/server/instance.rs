@@ -54,7 +54,7 @@ impl Instance {
         let control_listener = Listener::bind(&control_address, CONTROL_SOCKET_MODE)
             .map_err(|error| ServeError::Control(control_address, error))?;
         let control_router = Arc::new(Router::control(shortener.clone()));
-        let public_router = Arc::new(Router::public(shortener.clone(), &settings));
+        let public_router = Arc::new(Router::public(shortener.clone()));
         let control =
             Server::start(vec![control_listener], control_router, plan.control_connections)?;
         let public = Server::start(listeners, public_router, plan.connections)?;

@@ -2,6 +2,7 @@
 
 mod cli;
 mod import_files;
+mod imports;
 mod server;
 #[path = "../support/mod.rs"]
 mod support;

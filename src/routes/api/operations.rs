@@ -17,7 +17,7 @@ pub fn status(exchange: &mut Exchange) -> Answer {
     });
     let body = wire::Status {
         version: env!("CARGO_PKG_VERSION").into(),
-        mode: exchange.shortener.settings().access().name().into(),
+        mode: exchange.settings.access().name().into(),
         base_url: exchange.shortener.base_url().as_str().trim_end_matches('/').into(),
         started_at: status.started_at.to_string(),
         links: status.usage.links,

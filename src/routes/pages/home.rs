@@ -45,8 +45,8 @@ fn blank(exchange: &Exchange) -> Home {
     let is_anonymous = exchange.is_anonymous();
     Home {
         frame: frame(exchange),
-        is_trial: is_anonymous && exchange.shortener.settings().access() == Access::LocalTrial,
-        life_max: exchange.shortener.settings().anonymous_expires_in.filter(|_| is_anonymous),
+        is_trial: is_anonymous && exchange.settings.access() == Access::LocalTrial,
+        life_max: exchange.settings.anonymous_expires_in.filter(|_| is_anonymous),
         url: String::new(),
         expires_in: String::new(),
         error: None,

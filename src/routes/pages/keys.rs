@@ -75,7 +75,7 @@ fn page(exchange: &mut Exchange, form: Form) -> Result<List, Problem> {
     Ok(List {
         frame: frame(exchange),
         keys: Paged::of(rows, query.take_count("keys")?, PAGE_KEYS_MAX),
-        tiers: exchange.shortener.settings().limits.tier_names(),
+        tiers: exchange.settings.limits.tier_names(),
         form,
         has_revoked: query.take("done").is_some(),
     })
