@@ -55,7 +55,8 @@ impl Span {
 }
 
 impl Head {
-    /// Parses the head that `bytes` start with; false if it is not all there yet.
+    /// Parses the head that `bytes` start with; false if it is not all there yet. It may
+    /// rewrite the version in place.
     pub fn parse(&mut self, bytes: &mut [u8]) -> Result<bool, Refusal> {
         let parsed = self.parse_as_is(bytes);
         if parsed.is_err() && lower_minor_version(bytes) {
