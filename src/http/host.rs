@@ -47,10 +47,18 @@ fn is_hex(digits: &[u8]) -> bool {
 }
 
 fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric()
-        || matches!(byte, b'.' | b'-' | b'_' | b'~')
-        || matches!(
-            byte,
-            b'!' | b'$' | b'&' | b'\'' | b'(' | b')' | b'*' | b'+' | b',' | b';' | b'='
-        )
+    NAME_BYTES[usize::from(byte)]
 }
+
+/// A look-up, since every redirect's `Host` goes through it.
+static NAME_BYTES: [bool; 256] = {
+    let allowed = b"abcdefghijklmnopqrstuvwxyz0123456789-._~!$&'()*+,;=";
+    let mut is_allowed = [false; 256];
+    let mut index = 0;
+    while index < allowed.len() {
+        is_allowed[allowed[index] as usize] = true;
+        is_allowed[allowed[index].to_ascii_uppercase() as usize] = true;
+        index += 1;
+    }
+    is_allowed
+};
