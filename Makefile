@@ -20,6 +20,7 @@ endif
 # What `install` installs.
 PROGRAM ?= $(CARGO_TARGET_DIR)/release/linklet
 ROOT := $(DESTDIR)$(PREFIX)
+DOCS := $(ROOT)/share/doc/linklet
 UNITS := linklet.service linklet.socket linklet-backup.service linklet-backup.timer
 SETTINGS := $(DESTDIR)/etc/linklet/linklet.toml
 # $(call put,FILE,COMMAND) installs what COMMAND prints, and fails if it does.
@@ -28,7 +29,7 @@ relocated = sed -E 's:/usr/(bin|share/doc)/linklet:$(PREFIX)/\1/linklet:g' syste
 
 SUITES := tests/yourls/run tests/proxy/run tests/e2e/run
 
-.PHONY: build run test lint e2e stress fuzz bench bench-limiter dist deb test-package install
+.PHONY: build run test lint e2e stress fuzz bench bench-limiter dist deb test-package install install-docs
 
 build:
 	$(CARGO) build --release --locked
@@ -68,7 +69,7 @@ dist:
 deb: dist
 	rm -rf $(DEBIAN_ROOT)
 	$(MAKE) install PROGRAM=$(STATIC) DESTDIR=$(DEBIAN_ROOT) PREFIX=/usr
-	systemd/debian/build $(DEBIAN_ROOT) $(DEBIAN_ARCH_$(ARCH)) $(VERSION) "$(MAINTAINER)" dist
+	systemd/debian/build $(DEBIAN_ROOT) $(ARCH) $(DEBIAN_ARCH_$(ARCH)) $(VERSION) "$(MAINTAINER)" dist
 
 test-package: deb
 	tests/package/run dist/linklet_$(VERSION)_$(DEBIAN_ARCH_$(ARCH)).deb
@@ -77,7 +78,7 @@ test-package: deb
 $(CARGO_TARGET_DIR)/release/linklet:
 	$(MAKE) build
 
-install: $(PROGRAM)
+install: $(PROGRAM) install-docs
 	install -D $(PROGRAM) "$(ROOT)/bin/linklet"
 	@$(foreach unit,$(UNITS),$(call put,$(ROOT)/lib/systemd/system/$(unit),$(call relocated,$(unit))) &&) true
 	install -Dm644 systemd/linklet.sysusers "$(ROOT)/lib/sysusers.d/linklet.conf"
@@ -86,5 +87,8 @@ install: $(PROGRAM)
 	$(call put,$(ROOT)/share/bash-completion/completions/linklet,$(EMULATOR) $(PROGRAM) completions bash)
 	$(call put,$(ROOT)/share/zsh/site-functions/_linklet,$(EMULATOR) $(PROGRAM) completions zsh)
 	$(call put,$(ROOT)/share/fish/vendor_completions.d/linklet.fish,$(EMULATOR) $(PROGRAM) completions fish)
-	install -Dm644 -t "$(ROOT)/share/doc/linklet" LICENSE docs/*.md
-	install -Dm644 -t "$(ROOT)/share/doc/linklet/examples" systemd/proxy/*
+
+install-docs:
+	install -Dm644 -t "$(DOCS)" LICENSE $(wildcard docs/*.md docs/*.png)
+	install -Dm644 -t "$(DOCS)/examples" systemd/proxy/*
+	sed -i 's:](\.\./systemd/proxy/:](examples/:g' "$(DOCS)"/*.md
