@@ -30,6 +30,7 @@ relocated = sed -E 's:/usr/(bin|share/doc)/linklet:$(PREFIX)/\1/linklet:g' syste
 SUITES := tests/yourls/run tests/proxy/run tests/e2e/run
 
 .PHONY: build run test lint e2e stress fuzz bench bench-limiter dist deb test-package install install-docs
+.PHONY: test-programs $(SUITES)
 
 build:
 	$(CARGO) build --release --locked
@@ -44,9 +45,15 @@ lint:
 	$(CARGO) fmt --check
 	$(CARGO) clippy --all-targets --locked -- -D warnings
 
-e2e:
-	$(CARGO) build --locked
-	set -e; for suite in $(SUITES); do LINKLET="$(abspath $(CARGO_TARGET_DIR))/debug/linklet" $$suite; done
+# With --jobs, side by side.
+e2e: $(SUITES)
+
+$(SUITES): test-programs
+	LINKLET="$(abspath $(CARGO_TARGET_DIR))/debug/linklet" $@
+
+# The same build as `test`'s. `cargo build` would compile linklet again, with other features.
+test-programs:
+	$(CARGO) test --locked --no-run
 
 stress:
 	tests/stress/run

@@ -60,7 +60,7 @@ export async function startSite(t, { proxy, settings = "" }) {
     writeFileSync(join(folder, name), text);
     return join(folder, name);
   };
-  const [port, frontPort] = await freePorts(2);
+  const [port, frontPort] = [await freePort(), await freePort()];
   const listen = `${LOOPBACK}:${port}`;
   const front = PROXIES[proxy];
   const url = front ? `${front.scheme}://short.test:${frontPort}/go` : `http://${listen}`;
@@ -105,12 +105,14 @@ export async function startDestination(t) {
   return `http://destination.test:${server.address().port}`;
 }
 
-async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => net.createServer().listen(0, LOOPBACK));
-  await Promise.all(servers.map((server) => once(server, "listening")));
-  const ports = servers.map((server) => server.address().port);
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return ports;
+/** A port left in TIME_WAIT, so that only a server that names it can have it. */
+async function freePort() {
+  const server = net.createServer((socket) => socket.destroy());
+  await once(server.listen(0, LOOPBACK), "listening");
+  const { port } = server.address();
+  await once(net.connect(port, LOOPBACK).resume(), "close");
+  await once(server.close(), "close");
+  return port;
 }
 
 async function ask(url, localAddress, body) {

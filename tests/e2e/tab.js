@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 
-import axe from "axe-core";
+import axe from "axe-core/axe.min.js";
 import { chromium } from "playwright-core";
 
 export const DESKTOP = { width: 1280, height: 800 };
@@ -12,8 +12,9 @@ export const PHONE = { width: 320, height: 640 };
 const PERSON = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 Chrome/140.0.0.0 Safari/537.36";
 
 export function launch() {
+  const path = execFileSync("sh", ["-c", "command -v chromium-headless-shell"]);
   return chromium.launch({
-    executablePath: execFileSync("sh", ["-c", "command -v chromium"]).toString().trim(),
+    executablePath: path.toString().trim(),
     args: ["--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 }
@@ -22,6 +23,8 @@ export async function openTab(t, browser, options) {
   const context = await browser.newContext({
     userAgent: PERSON,
     ignoreHTTPSErrors: true,
+    // The full browser gives this to the active tab unasked.
+    permissions: ["clipboard-write"],
     ...options,
   });
   t.after(() => context.close());

@@ -130,7 +130,10 @@ class Deployment(contextlib.ExitStack):
 
 
 def free_port():
+    """A port left in TIME_WAIT, so that only a server that names it can have it."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_connection(listener.getsockname()):
+            listener.accept()[0].close()
         return listener.getsockname()[1]
 
 
