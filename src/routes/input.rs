@@ -9,6 +9,8 @@ use smallvec::SmallVec;
 use crate::http::Request;
 use crate::shortener::{Cause, Problem};
 
+pub const FLAG_WORDS: [(&str, bool); 6] =
+    [("true", true), ("1", true), ("on", true), ("false", false), ("0", false), ("off", false)];
 const FIELDS_MAX: usize = 100;
 /// A message quotes the request, which can be far longer than anyone would read.
 const MESSAGE_CHARS_MAX: usize = 400;
@@ -130,10 +132,8 @@ impl<'r> Fields<'r> {
     }
 
     pub fn take_flag(&mut self, name: &str) -> Result<Option<bool>, Problem> {
-        self.take_as(name, "true or false", |text| match text {
-            "true" | "1" | "on" => Some(true),
-            "false" | "0" | "off" => Some(false),
-            _ => None,
+        self.take_as(name, "true or false", |text| {
+            FLAG_WORDS.into_iter().find(|(word, _)| *word == text).map(|(_, value)| value)
         })
     }
 

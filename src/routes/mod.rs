@@ -1,12 +1,13 @@
 //! From HTTP to a use case and back.
 //!
 //! `router` hands a request to `table` or to the pages, whose rows name the handlers. Below the
-//! handlers are `route`, `refusal`, `exchange` and `input`, which know none of them.
+//! handlers are `route`, `typed`, `refusal`, `exchange` and `input`, which know none of them.
 
 mod api;
 mod entrance;
 mod exchange;
 mod input;
+mod openapi;
 mod pages;
 mod qr;
 mod rate_headers;
@@ -15,6 +16,7 @@ mod route;
 mod router;
 mod service;
 mod table;
+mod typed;
 mod visit;
 pub mod wire;
 mod yourls;

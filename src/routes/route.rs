@@ -1,6 +1,7 @@
 //! A row of a table of routes, the API's or the pages': its path, who may use it, and its limit.
 
 use super::exchange::{Answer, Exchange};
+use super::typed::{self, Types};
 use crate::admission::Action;
 use crate::shortener::{Cause, Problem};
 
@@ -10,7 +11,27 @@ pub struct Route {
     pub path: &'static str,
     pub(super) who: Who,
     pub(super) limit: Limit,
-    pub(super) handler: fn(&mut Exchange) -> Answer,
+    handler: Handler,
+    pub(super) about: About,
+}
+
+#[derive(Clone, Copy)]
+enum Handler {
+    /// One that the OpenAPI document leaves out, such as a page's.
+    Plain(fn(&mut Exchange) -> Answer),
+    Typed(&'static dyn typed::Handler),
+}
+
+/// What the OpenAPI document says of a route, beyond its types.
+#[derive(Clone, Copy)]
+pub struct About {
+    pub id: &'static str,
+    pub tag: &'static str,
+    pub summary: &'static str,
+    /// Each status of success, and what it means.
+    pub answers: &'static [(&'static str, &'static str)],
+    /// Statuses that don't follow from the method, path, who, limit and input.
+    pub refusals: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,12 +69,63 @@ pub const fn route(
     who: Who,
     handler: fn(&mut Exchange) -> Answer,
 ) -> Route {
-    Route { method, path, who, limit: Limit::Of(Action::Other), handler }
+    Route::new(method, path, who, Handler::Plain(handler))
+}
+
+/// A route that the OpenAPI document describes.
+pub const fn api(
+    method: &'static str,
+    path: &'static str,
+    who: Who,
+    handler: &'static dyn typed::Handler,
+) -> Route {
+    Route::new(method, path, who, Handler::Typed(handler))
 }
 
 impl Route {
+    const fn new(method: &'static str, path: &'static str, who: Who, handler: Handler) -> Self {
+        let about = About { id: "", tag: "", summary: "", answers: &[], refusals: &[] };
+        Self { method, path, who, limit: Limit::Of(Action::Other), handler, about }
+    }
+
     pub(super) const fn limit(self, limit: Limit) -> Self {
         Self { limit, ..self }
+    }
+
+    pub(super) const fn about(
+        self,
+        tag: &'static str,
+        id: &'static str,
+        summary: &'static str,
+    ) -> Self {
+        Self { about: About { id, tag, summary, ..self.about }, ..self }
+    }
+
+    pub(super) const fn answers(self, answers: &'static [(&'static str, &'static str)]) -> Self {
+        Self { about: About { answers, ..self.about }, ..self }
+    }
+
+    pub(super) const fn refuses(self, refusals: &'static [&'static str]) -> Self {
+        Self { about: About { refusals, ..self.about }, ..self }
+    }
+
+    pub(super) fn run(&self, exchange: &mut Exchange) -> Answer {
+        match self.handler {
+            Handler::Plain(handler) => handler(exchange),
+            Handler::Typed(handler) => handler.run(exchange),
+        }
+    }
+
+    pub(super) fn types(&self) -> Option<Types> {
+        match self.handler {
+            Handler::Plain(_) => None,
+            Handler::Typed(handler) => Some(handler.types()),
+        }
+    }
+
+    pub(super) fn parameter_name(&self) -> Option<&'static str> {
+        let (_, rest) = self.path.split_once('{')?;
+        rest.split('}').next()
     }
 
     /// Charges the limit, and says whether the caller may go on. One who may not is charged to

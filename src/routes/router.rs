@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::entrance::Entrance;
 use super::exchange::{Answer, Exchange};
-use super::{pages, refusal, table, visit};
+use super::{pages, refusal, table};
 use crate::admission::Action;
 use crate::http::{Handler, Request, Response};
 use crate::link::Code;
@@ -45,7 +45,7 @@ fn dispatch(exchange: &mut Exchange) -> Answer {
         _ => return answer_outside_base(exchange),
     };
     match path.strip_prefix('/') {
-        Some(code) if !code.is_empty() && !Code::is_reserved(code) => visit::answer(exchange, code),
+        Some(code) if !code.is_empty() && !Code::is_reserved(code) => table::visit(exchange),
         _ if pages::covers(path) => pages::answer(exchange, path),
         _ => table::answer(exchange, path),
     }

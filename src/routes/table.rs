@@ -1,48 +1,150 @@
-//! Every route but the pages and a link's own: its path, who may use it, and which limit it costs.
+//! Every route but the pages: who may use it, which limit it costs, and what the OpenAPI document
+//! says of it. What a route takes and gives is in its handler's signature.
 
 use percent_encoding::percent_decode_str;
 
 use super::api::{abuse, keys, links, operations};
-use super::exchange::{Answer, Exchange};
-use super::route::{self, Limit, Route, Who, get, post, route};
-use super::{service, yourls};
+use super::exchange::{Answer, Exchange, JSON};
+use super::route::{self, Limit, Route, Who, api, get, post};
+use super::typed::{self, Content, Output, Reply, Typed};
+use super::{openapi, service, visit, yourls};
 use crate::admission::Action;
 use crate::shortener::Cause;
 
 pub const ROUTES: &[Route] = &[
-    post("/api/shorten", Who::Shorteners, links::shorten).limit(Limit::Of(Action::Shorten)),
-    get("/api/links", Who::Key, links::list),
-    get("/api/links/{code}", Who::Key, links::show),
-    route("PATCH", "/api/links/{code}", Who::Key, links::edit),
-    route("DELETE", "/api/links/{code}", Who::Key, links::delete),
-    get("/api/links/{code}/stats", Who::Key, links::stats),
-    get("/api/links/{code}/qr.svg", Who::Key, links::qr_svg),
-    get("/api/links/{code}/qr.png", Who::Key, links::qr_png),
-    get("/api/keys", Who::Admin, keys::list),
-    post("/api/keys", Who::Admin, keys::create),
-    route("DELETE", "/api/keys/{name}", Who::Admin, keys::revoke),
-    post("/api/keys/{name}/rotate", Who::Admin, keys::rotate),
-    get("/api/top-clients", Who::Admin, abuse::top_clients),
-    get("/api/alerts", Who::Admin, abuse::alerts),
-    get("/api/blocklist", Who::Admin, abuse::blocklist),
-    post("/api/blocklist", Who::Admin, abuse::block),
-    route("DELETE", "/api/blocklist/{domain}", Who::Admin, abuse::unblock),
-    post("/api/takedowns", Who::Admin, abuse::take_down),
-    get("/api/reports", Who::Admin, abuse::reports),
-    post("/api/reports", Who::Anyone, abuse::report).limit(Limit::Of(Action::Report)),
-    route("DELETE", "/api/reports/{code}", Who::Admin, abuse::dismiss_report),
-    get("/api/status", Who::Admin, operations::status),
-    post("/api/import", Who::Admin, operations::import),
-    get("/api/export", Who::Admin, operations::export),
-    post("/api/prune", Who::Admin, operations::prune),
-    post("/api/checkpoint", Who::Admin, operations::checkpoint),
-    get("/api/openapi.json", Who::Anyone, operations::openapi),
+    api("POST", "/api/shorten", Who::Shorteners, &Typed(links::shorten))
+        .limit(Limit::Of(Action::Shorten))
+        .about("links", "shorten", "Make a link")
+        .answers(&[
+            ("200", "This key had already shortened this bare url."),
+            ("201", "The link, which is on disk."),
+        ])
+        .refuses(&["403", "409", "507"]),
+    api("GET", "/api/links", Who::Key, &Typed(links::list))
+        .about("links", "listLinks", "List links, newest first")
+        .answers(&[("200", "A page of links.")]),
+    api("GET", "/api/links/{code}", Who::Key, &Typed(links::show))
+        .about("links", "getLink", "Read a link")
+        .answers(&[("200", "The link.")]),
+    api("PATCH", "/api/links/{code}", Who::Key, &Typed(links::edit))
+        .about("links", "editLink", "Edit a link")
+        .answers(&[("200", "The link as edited.")])
+        .refuses(&["403", "409", "507"]),
+    api("DELETE", "/api/links/{code}", Who::Key, &Typed(links::delete))
+        .about("links", "deleteLink", "Delete a link, and free its code")
+        .answers(&[("204", "Deleted.")])
+        .refuses(&["403"]),
+    api("GET", "/api/links/{code}/stats", Who::Key, &Typed(links::stats))
+        .about("links", "getStats", "Read a link's clicks")
+        .answers(&[("200", "Its clicks.")]),
+    api("GET", "/api/links/{code}/qr.svg", Who::Key, &Typed(links::qr_svg))
+        .about("links", "getQrSvg", "The short URL as a QR code in SVG")
+        .answers(&[("200", "The picture.")]),
+    api("GET", "/api/links/{code}/qr.png", Who::Key, &Typed(links::qr_png))
+        .about("links", "getQrPng", "The short URL as a QR code in PNG")
+        .answers(&[("200", "The picture.")]),
+    api("GET", "/api/keys", Who::Admin, &Typed(keys::list))
+        .about("keys", "listKeys", "List the keys")
+        .answers(&[("200", "The keys that are not revoked.")]),
+    api("POST", "/api/keys", Who::Admin, &Typed(keys::create))
+        .about("keys", "createKey", "Make a key")
+        .answers(&[("201", "The key, with its secret.")])
+        .refuses(&["409", "507"]),
+    api("DELETE", "/api/keys/{name}", Who::Admin, &Typed(keys::revoke))
+        .about("keys", "revokeKey", "Revoke a key; its links go on working")
+        .answers(&[("204", "Revoked.")]),
+    api("POST", "/api/keys/{name}/rotate", Who::Admin, &Typed(keys::rotate))
+        .about("keys", "rotateKey", "Replace a key's secret")
+        .answers(&[("200", "The key, with its new secret.")]),
+    api("GET", "/api/top-clients", Who::Admin, &Typed(abuse::top_clients))
+        .about("abuse", "getTopClients", "The ten busiest clients of late")
+        .answers(&[("200", "The busiest first.")]),
+    api("GET", "/api/alerts", Who::Admin, &Typed(abuse::alerts))
+        .about("abuse", "listAlerts", "List the detector's alerts")
+        .answers(&[("200", "The newest first.")]),
+    api("GET", "/api/blocklist", Who::Admin, &Typed(abuse::blocklist))
+        .about("abuse", "getBlocklist", "List the blocked domains")
+        .answers(&[("200", "The domains.")]),
+    api("POST", "/api/blocklist", Who::Admin, &Typed(abuse::block))
+        .about("abuse", "block", "Block a domain and its subdomains")
+        .answers(&[("200", "It was blocked already."), ("201", "Blocked.")])
+        .refuses(&["507"]),
+    api("DELETE", "/api/blocklist/{domain}", Who::Admin, &Typed(abuse::unblock))
+        .about("abuse", "unblock", "Unblock a domain")
+        .answers(&[("204", "Unblocked.")])
+        .refuses(&["400"]),
+    api("POST", "/api/takedowns", Who::Admin, &Typed(abuse::take_down))
+        .about("abuse", "takeDown", "Block links, or lift that")
+        .answers(&[("200", "The links that changed, or would.")])
+        .refuses(&["404"]),
+    api("GET", "/api/reports", Who::Admin, &Typed(abuse::reports))
+        .about("abuse", "listReports", "List visitors' reports")
+        .answers(&[("200", "The latest first.")]),
+    api("POST", "/api/reports", Who::Anyone, &Typed(abuse::report))
+        .limit(Limit::Of(Action::Report))
+        .about("abuse", "report", "Report a link")
+        .answers(&[("204", "Noted.")])
+        .refuses(&["404", "507"]),
+    api("DELETE", "/api/reports/{code}", Who::Admin, &Typed(abuse::dismiss_report))
+        .about("abuse", "dismissReport", "Dismiss a report")
+        .answers(&[("204", "Dismissed.")]),
+    api("GET", "/api/status", Who::Admin, &Typed(operations::status))
+        .about("instance", "getStatus", "How the instance is doing")
+        .answers(&[("200", "Its status.")]),
+    api("POST", "/api/import", Who::Admin, &Typed(operations::import))
+        .about("instance", "import", "Import a batch of links")
+        .answers(&[("200", "What became of the rows.")]),
+    api("GET", "/api/export", Who::Admin, &Typed(operations::export))
+        .about("instance", "export", "Export every link, oldest first")
+        .answers(&[("200", "A Row a line.")]),
+    api("POST", "/api/prune", Who::Admin, &Typed(operations::prune))
+        .about("instance", "prune", "Delete expired and exhausted links")
+        .answers(&[("200", "The links that were deleted, or would be.")]),
+    api("POST", "/api/checkpoint", Who::Admin, &Typed(operations::checkpoint))
+        .about("instance", "checkpoint", "Write a snapshot now")
+        .answers(&[("204", "Written.")]),
+    api("GET", "/api/openapi.json", Who::Anyone, &Typed(document))
+        .about("instance", "getOpenApi", "This document")
+        .answers(&[("200", "OpenAPI 3.1.")]),
     get("/yourls-api.php", Who::Unchecked, yourls::answer).limit(Limit::Own),
     post("/yourls-api.php", Who::Unchecked, yourls::answer).limit(Limit::Own),
-    get("/healthz", Who::Unchecked, service::health).limit(Limit::Free),
-    get("/readyz", Who::Unchecked, service::readiness).limit(Limit::Free),
+    api("GET", "/healthz", Who::Unchecked, &Typed(service::health))
+        .limit(Limit::Free)
+        .about("instance", "getHealth", "Whether redirects work")
+        .answers(&[("200", "They do.")]),
+    api("GET", "/readyz", Who::Unchecked, &Typed(service::readiness))
+        .limit(Limit::Free)
+        .about("instance", "getReadiness", "Whether links can be written")
+        .answers(&[("200", "They can.")])
+        .refuses(&["503"]),
     get("/robots.txt", Who::Anyone, service::robots),
 ];
+
+/// For every path that is not reserved. Here a code may have several segments.
+const VISITS: &[Route] = &[
+    api("GET", "/{code}", Who::Unchecked, &Typed(visit::follow))
+        .limit(Limit::Own)
+        .about("links", "follow", "Follow a link")
+        .answers(&[
+            ("200", "A page with a button: a bot does not spend a max_clicks link."),
+            ("3XX", "The redirect."),
+        ])
+        .refuses(&["410", "503"]),
+    api("POST", "/{code}", Who::Unchecked, &Typed(visit::follow))
+        .limit(Limit::Own)
+        .about("links", "pressButton", "Follow a link from the page with its button")
+        .answers(&[("200", "For a code with + after it, its preview."), ("3XX", "The redirect.")])
+        .refuses(&["410"]),
+];
+
+pub fn visit(exchange: &mut Exchange) -> Answer {
+    let method = exchange.method();
+    if let Some(route) = VISITS.iter().find(|route| route.method == method) {
+        return route.run(exchange);
+    }
+    exchange.admit(Action::Other)?;
+    route::refuse_method(exchange, &route::methods_at(VISITS, "/code"))
+}
 
 /// The key, then the limit, then the permission, then the handler.
 pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
@@ -63,11 +165,11 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
         return Err(Cause::Forbidden.because("this needs an admin key"));
     }
     let parameter = percent_decode_str(parameter).decode_utf8_lossy();
-    if route.path.contains("{code}") {
+    if route.parameter_name() == Some("code") {
         exchange.make_room_for_link(&parameter);
     }
     exchange.parameter = parameter.into();
-    (route.handler)(exchange)
+    route.run(exchange)
 }
 
 fn refuse_unknown(exchange: &mut Exchange, path: &str) -> Answer {
@@ -77,4 +179,16 @@ fn refuse_unknown(exchange: &mut Exchange, path: &str) -> Answer {
         [] => Err(Cause::NotFound.because("there is no such route; /api/openapi.json lists them")),
         methods => route::refuse_method(exchange, methods),
     }
+}
+
+struct Document;
+
+impl Output for Document {
+    const CONTENT: &[Content] = &[Content::of_type(JSON)];
+}
+
+fn document(exchange: &mut Exchange, _: ()) -> Reply<Document> {
+    // Many tools can't resolve a relative server, so the document is given the real one.
+    let server_url = exchange.shortener.base_url().as_str().trim_end_matches('/');
+    typed::stream(exchange, 200, JSON, |body| openapi::write(body, server_url, &[ROUTES, VISITS]))
 }

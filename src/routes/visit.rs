@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 
 use super::exchange::{Answer, Exchange};
 use super::pages;
-use super::route::refuse_method;
+use super::typed::{self, Content, Output, Reply};
 use crate::admission::Action;
 use crate::clicks::is_bot;
 use crate::config::RedirectSettings;
@@ -14,19 +14,27 @@ use crate::shortener::{Outcome, Problem, Redirect, Visitor};
 /// Room for the longest code before its accents are composed.
 type Decoded = heapless::Vec<u8, { 3 * CODE_BYTES_MAX }>;
 
+/// A redirect, or else a page.
+pub struct Visit;
+
+impl Output for Visit {
+    const CONTENT: &[Content] = &[Content::of_type("text/html")];
+}
+
+pub fn follow(exchange: &mut Exchange, _: ()) -> Reply<Visit> {
+    let escaped_code = &exchange.request.path()[exchange.entrance.base_path.len() + "/".len()..];
+    typed::by_hand(answer(exchange, escaped_code))
+}
+
 // Not inlined, so that its 3 KiB of buffers are not on the stack under every other handler.
 #[inline(never)]
-pub fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
+fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
     let request = exchange.request;
     let visitor = match request.method() {
+        "HEAD" => Visitor::Probe,
         "GET" if request.header("user-agent").is_some_and(is_bot) => Visitor::Bot,
         // A POST is the button of a `max_clicks` link, for a person who was taken for a bot.
-        "GET" | "POST" => Visitor::Person,
-        "HEAD" => Visitor::Probe,
-        _ => {
-            exchange.admit(Action::Other)?;
-            return refuse_method(exchange, &["GET", "POST"]);
-        }
+        _ => Visitor::Person,
     };
     let mut decoded = Decoded::new();
     let code = decode(escaped_code, &mut decoded).unwrap_or_default();

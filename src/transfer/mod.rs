@@ -19,6 +19,7 @@ mod row;
 mod shape;
 mod split;
 mod text;
+mod whole;
 
 pub use columns::Source;
 pub use dates::DateOrder;
@@ -27,6 +28,7 @@ pub use outcome::{Outcome, ReadError};
 pub use reader::{Options, Reader, Record};
 pub use row::Row;
 pub use text::{Encoding, ROW_BYTES_MAX};
+pub use whole::whole_number;
 
 /// A user's text for a message: short, and with nothing that a terminal would obey.
 fn quoted(text: &str) -> String {

@@ -1,16 +1,19 @@
 //! One link as it travels: its fields in JSON, their columns, and every source's names for them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::whole::whole_number;
 use crate::link::{Link, State};
 
 /// A line of a JSON Lines export, or a row of `POST /api/import`. The server validates it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Row {
     pub url: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    /// False for a generated code, which matches only in its own letter case.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub custom_code: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -18,7 +21,8 @@ pub struct Row {
     /// RFC 3339.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = u64::MAX))]
     pub clicks: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
@@ -30,11 +34,13 @@ pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     #[serde(default, deserialize_with = "null_as_empty", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Option<Vec<String>>")]
     pub tags: Vec<String>,
     /// RFC 3339.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = u64::MAX))]
     pub max_clicks: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forward_query: Option<bool>,

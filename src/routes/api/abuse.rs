@@ -1,22 +1,24 @@
 //! The routes that show abuse and answer it.
 
 use super::reply::{swept, write_list};
+use crate::http::Request;
 use crate::link::AlertId;
-use crate::routes::exchange::{Answer, Exchange, JSON};
+use crate::routes::exchange::{Exchange, JSON};
 use crate::routes::input::{self, Fields, invalid};
+use crate::routes::typed::{self, Content, Input, Json, Reply};
 use crate::routes::wire;
-use crate::shortener::Selection;
+use crate::shortener::{Problem, Selection};
 
-pub fn top_clients(exchange: &mut Exchange) -> Answer {
+pub fn top_clients(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::TopClients>> {
     let clients = exchange.shortener.top_clients().into_iter().map(|busy| wire::TopClient {
         client: busy.name,
         requests: busy.requests,
         refused: busy.refused,
     });
-    exchange.send_json(200, &wire::TopClients { clients: clients.collect() })
+    typed::json(exchange, 200, &wire::TopClients { clients: clients.collect() })
 }
 
-pub fn alerts(exchange: &mut Exchange) -> Answer {
+pub fn alerts(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Alerts>> {
     exchange.take_heavy_turn();
     let alerts = exchange.shortener.alerts().into_iter().map(|alert| wire::Alert {
         description: alert.describe(),
@@ -29,28 +31,31 @@ pub fn alerts(exchange: &mut Exchange) -> Answer {
         client: alert.client,
         family: alert.family,
     });
-    exchange.send_json(200, &wire::Alerts { alerts: alerts.collect() })
+    typed::json(exchange, 200, &wire::Alerts { alerts: alerts.collect() })
 }
 
-pub fn blocklist(exchange: &mut Exchange) -> Answer {
+pub fn blocklist(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Blocklist>> {
     exchange.take_heavy_turn();
     let (domains, domains_in_files) = exchange.shortener.blocklist();
-    exchange.send_json(200, &wire::Blocklist { domains, domains_in_files })
+    typed::json(exchange, 200, &wire::Blocklist { domains, domains_in_files })
 }
 
-pub fn block(exchange: &mut Exchange) -> Answer {
-    let block: wire::Block = input::json(exchange.request)?;
+pub fn block(exchange: &mut Exchange, Json(block): Json<wire::Block>) -> Reply<Json<wire::Block>> {
     let (domain, is_new) = exchange.shortener.block(&block.domain)?;
-    exchange.send_json(if is_new { 201 } else { 200 }, &wire::Block { domain: domain.to_string() })
+    let status = if is_new { 201 } else { 200 };
+    typed::json(exchange, status, &wire::Block { domain: domain.to_string() })
 }
 
-pub fn unblock(exchange: &mut Exchange) -> Answer {
+pub fn unblock(exchange: &mut Exchange, _: ()) -> Reply<()> {
     exchange.shortener.unblock(&exchange.parameter)?;
-    exchange.send_nothing()
+    typed::nothing(exchange)
 }
 
-pub fn take_down(exchange: &mut Exchange) -> Answer {
-    let wire::Takedown { code, owner, alert, undo, dry_run } = input::json(exchange.request)?;
+pub fn take_down(
+    exchange: &mut Exchange,
+    Json(takedown): Json<wire::Takedown>,
+) -> Reply<Json<wire::Sweep>> {
+    let wire::Takedown { code, owner, alert, undo, dry_run } = takedown;
     let selection = match (code, owner, alert) {
         (Some(code), None, None) => Selection::Code(code),
         (None, Some(owner), None) => Selection::Owner(owner),
@@ -59,24 +64,31 @@ pub fn take_down(exchange: &mut Exchange) -> Answer {
     };
     exchange.take_heavy_turn();
     let sweep = exchange.shortener.take_down(selection, undo, dry_run)?;
-    exchange.send_json(200, &swept(sweep, dry_run))
+    typed::json(exchange, 200, &swept(sweep, dry_run))
 }
 
-pub fn report(exchange: &mut Exchange) -> Answer {
-    let report = if input::is_json(exchange.request) {
-        input::json(exchange.request)?
-    } else {
-        let mut form = Fields::of_body(exchange.request)?;
+/// A form is taken too.
+impl Input for wire::NewReport {
+    const BODY: &[Content] = Json::<Self>::BODY;
+
+    fn read(request: &Request) -> Result<Self, Problem> {
+        if input::is_json(request) {
+            return input::json(request);
+        }
+        let mut form = Fields::of_body(request)?;
         let code = form.take("code").ok_or_else(|| invalid("`code` is missing"))?;
         let reason = form.take("reason");
         form.finish()?;
-        wire::NewReport { code, reason }
-    };
-    exchange.shortener.report(&report.code, &report.reason.unwrap_or_default())?;
-    exchange.send_nothing()
+        Ok(Self { code, reason })
+    }
 }
 
-pub fn reports(exchange: &mut Exchange) -> Answer {
+pub fn report(exchange: &mut Exchange, report: wire::NewReport) -> Reply<()> {
+    exchange.shortener.report(&report.code, &report.reason.unwrap_or_default())?;
+    typed::nothing(exchange)
+}
+
+pub fn reports(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Reports>> {
     exchange.take_heavy_turn();
     let reports = exchange.shortener.reports().map(|report| wire::Report {
         code: report.link.link.code.to_string(),
@@ -86,14 +98,14 @@ pub fn reports(exchange: &mut Exchange) -> Answer {
         first_at: report.first_at.to_string(),
         last_at: report.last_at.to_string(),
     });
-    exchange.send_with(200, JSON, |body| {
+    typed::stream(exchange, 200, JSON, |body| {
         body.write_all(b"{\"reports\":")?;
         write_list(body, reports)?;
         body.write_all(b"}\n")
     })
 }
 
-pub fn dismiss_report(exchange: &mut Exchange) -> Answer {
+pub fn dismiss_report(exchange: &mut Exchange, _: ()) -> Reply<()> {
     exchange.shortener.dismiss_report(&exchange.parameter)?;
-    exchange.send_nothing()
+    typed::nothing(exchange)
 }

@@ -1,30 +1,30 @@
 //! `/api/keys`.
 
-use crate::routes::exchange::{Answer, Exchange};
-use crate::routes::{input, wire};
+use crate::routes::exchange::Exchange;
+use crate::routes::typed::{self, Json, Reply};
+use crate::routes::wire;
 use crate::shortener::{IssuedKey, Key};
 
-pub fn list(exchange: &mut Exchange) -> Answer {
+pub fn list(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Keys>> {
     exchange.take_heavy_turn();
     let keys = exchange.shortener.keys().into_iter().map(|key| shown(key, None)).collect();
-    exchange.send_json(200, &wire::Keys { keys })
+    typed::json(exchange, 200, &wire::Keys { keys })
 }
 
-pub fn create(exchange: &mut Exchange) -> Answer {
-    let new: wire::NewKey = input::json(exchange.request)?;
+pub fn create(exchange: &mut Exchange, Json(new): Json<wire::NewKey>) -> Reply<Json<wire::Key>> {
     let IssuedKey { key, secret } =
         exchange.shortener.create_key(&new.name, new.admin, new.tier.as_deref())?;
-    exchange.send_json(201, &shown(key, Some(secret)))
+    typed::json(exchange, 201, &shown(key, Some(secret)))
 }
 
-pub fn rotate(exchange: &mut Exchange) -> Answer {
+pub fn rotate(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Key>> {
     let IssuedKey { key, secret } = exchange.shortener.rotate_key(&exchange.parameter)?;
-    exchange.send_json(200, &shown(key, Some(secret)))
+    typed::json(exchange, 200, &shown(key, Some(secret)))
 }
 
-pub fn revoke(exchange: &mut Exchange) -> Answer {
+pub fn revoke(exchange: &mut Exchange, _: ()) -> Reply<()> {
     exchange.shortener.revoke_key(&exchange.parameter)?;
-    exchange.send_nothing()
+    typed::nothing(exchange)
 }
 
 fn shown(key: Key, secret: Option<String>) -> wire::Key {

@@ -1,44 +1,70 @@
 //! `/api/shorten` and `/api/links`.
 
+use schemars::json_schema;
+
+use super::link_input::{LinkChanges, NewLink};
 use super::reply::write_list;
-use crate::http::Request;
-use crate::link::{LinkId, State};
-use crate::routes::exchange::{Answer, Exchange, JSON, TEXT};
-use crate::routes::input::{self, Fields, invalid};
+use crate::link::LinkId;
+use crate::routes::exchange::{Exchange, JSON, TEXT};
+use crate::routes::typed::{self, Content, Json, Output, Query, Reply, Shape};
 use crate::routes::{qr, wire};
-use crate::shortener::{Draft, Filter, LinkView, Problem, Shortened};
+use crate::shortener::{Filter, LinkView, Problem, Shortened};
 
-const PAGE_LINKS_DEFAULT: usize = 50;
-const PAGE_LINKS_MAX: usize = 1000;
+pub struct LinkOrUrl;
 
-pub fn shorten(exchange: &mut Exchange) -> Answer {
-    let draft = draft_in(exchange.request)?;
+impl Output for LinkOrUrl {
+    const CONTENT: &[Content] = &[
+        Content::json(Shape::of::<wire::Link>()),
+        Content {
+            media_type: TEXT,
+            shape: Some(Shape {
+                name: || "ShortUrl".into(),
+                schema: |_| json_schema!({"type": "string", "description": "The short URL alone."}),
+            }),
+        },
+    ];
+}
+
+pub struct Svg;
+
+impl Output for Svg {
+    const CONTENT: &[Content] = &[Content::of_type("image/svg+xml")];
+}
+
+pub struct Png;
+
+impl Output for Png {
+    const CONTENT: &[Content] = &[Content::of_type("image/png")];
+}
+
+pub fn shorten(exchange: &mut Exchange, NewLink(draft): NewLink) -> Reply<LinkOrUrl> {
     let (status, view) = match exchange.shortener.shorten(&exchange.caller, draft)? {
         Shortened::New(view) => (201, view),
         Shortened::Existing(view) => (200, view),
     };
     match exchange.accepts("text/plain") {
-        true => exchange.send_with(status, TEXT, |body| writeln!(body, "{}", view.short_url)),
-        false => exchange.send_json(status, &wire::Link::from(view)),
+        true => typed::stream(exchange, status, TEXT, |body| writeln!(body, "{}", view.short_url)),
+        false => typed::by_hand(exchange.send_json(status, &wire::Link::from(view))),
     }
 }
 
-pub fn list(exchange: &mut Exchange) -> Answer {
-    let mut query = Fields::of_query(exchange.request)?;
-    let limit = query.take_as("limit", "a number from 1 to 1000", |text| {
-        text.parse().ok().filter(|limit| (1..=PAGE_LINKS_MAX).contains(limit))
-    })?;
-    let (filter, cursor) = (filter_in(&mut query)?, cursor_in(&mut query)?);
-    query.finish()?;
+pub fn list(
+    exchange: &mut Exchange,
+    Query(query): Query<wire::LinkQuery>,
+) -> Reply<Json<wire::Links>> {
+    let mut wanted = query.limit.unwrap_or(wire::PAGE_LINKS_DEFAULT);
+    let mut next = Some(query.cursor.unwrap_or(LinkId(u32::MAX)));
+    let filter = Filter::from(query);
     exchange.take_heavy_turn();
     let (shortener, caller) = (exchange.shortener, exchange.caller.clone());
-    exchange.send_with(200, JSON, |body| {
-        let mut wanted = limit.unwrap_or(PAGE_LINKS_DEFAULT);
-        let mut next = Some(cursor.unwrap_or(LinkId(u32::MAX)));
+    typed::stream(exchange, 200, JSON, |body| {
         let pages = std::iter::from_fn(|| {
-            let from = next.filter(|_| wanted > 0)?;
-            let page = shortener.list(&caller, &filter, Some(from), wanted);
-            (next, wanted) = (page.next, wanted - page.links.len());
+            if wanted == 0 {
+                return None;
+            }
+            let page = shortener.list(&caller, &filter, Some(next?), wanted);
+            next = page.next;
+            wanted -= page.links.len();
             Some(page.links)
         });
         body.write_all(b"{\"links\":")?;
@@ -50,23 +76,22 @@ pub fn list(exchange: &mut Exchange) -> Answer {
     })
 }
 
-pub fn show(exchange: &mut Exchange) -> Answer {
+pub fn show(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Link>> {
     let view = named_link(exchange)?;
-    exchange.send_json(200, &wire::Link::from(view))
+    typed::json(exchange, 200, &wire::Link::from(view))
 }
 
-pub fn edit(exchange: &mut Exchange) -> Answer {
-    let draft = draft_in(exchange.request)?;
+pub fn edit(exchange: &mut Exchange, LinkChanges(draft): LinkChanges) -> Reply<Json<wire::Link>> {
     let view = exchange.shortener.edit(&exchange.caller, &exchange.parameter, draft)?;
-    exchange.send_json(200, &wire::Link::from(view))
+    typed::json(exchange, 200, &wire::Link::from(view))
 }
 
-pub fn delete(exchange: &mut Exchange) -> Answer {
+pub fn delete(exchange: &mut Exchange, _: ()) -> Reply<()> {
     exchange.shortener.delete(&exchange.caller, &exchange.parameter)?;
-    exchange.send_nothing()
+    typed::nothing(exchange)
 }
 
-pub fn stats(exchange: &mut Exchange) -> Answer {
+pub fn stats(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Stats>> {
     exchange.take_heavy_turn();
     let link = named_link(exchange)?.link;
     let stats = exchange.shortener.stats(&link);
@@ -82,17 +107,17 @@ pub fn stats(exchange: &mut Exchange) -> Answer {
         since: stats.since.to_string(),
         referrers_since: stats.referrers_since.to_string(),
     };
-    exchange.send_json(200, &body)
+    typed::json(exchange, 200, &body)
 }
 
-pub fn qr_svg(exchange: &mut Exchange) -> Answer {
+pub fn qr_svg(exchange: &mut Exchange, _: ()) -> Reply<Svg> {
     let code = qr_code(exchange)?;
-    exchange.send_with(200, "image/svg+xml", |body| qr::write_svg(&code, body))
+    typed::stream(exchange, 200, "image/svg+xml", |body| qr::write_svg(&code, body))
 }
 
-pub fn qr_png(exchange: &mut Exchange) -> Answer {
+pub fn qr_png(exchange: &mut Exchange, _: ()) -> Reply<Png> {
     let code = qr_code(exchange)?;
-    exchange.send_with(200, "image/png", |body| qr::write_png(&code, body))
+    typed::stream(exchange, 200, "image/png", |body| qr::write_png(&code, body))
 }
 
 fn qr_code(exchange: &mut Exchange) -> Result<qrcodegen::QrCode, Problem> {
@@ -102,34 +127,4 @@ fn qr_code(exchange: &mut Exchange) -> Result<qrcodegen::QrCode, Problem> {
 
 fn named_link(exchange: &Exchange) -> Result<LinkView, Problem> {
     exchange.shortener.link(&exchange.caller, &exchange.parameter)
-}
-
-pub fn filter_in(query: &mut Fields) -> Result<Filter, Problem> {
-    Ok(Filter {
-        search: query.take_filled("q"),
-        tag: query.take_filled("tag"),
-        owner: query.take_filled("owner"),
-        state: query.take_as("state", "active, expired, exhausted or blocked", State::from_name)?,
-        flagged: query.take_flag("flagged")?,
-    })
-}
-
-pub fn cursor_in(query: &mut Fields) -> Result<Option<LinkId>, Problem> {
-    query.take_as("cursor", "a `next_cursor` from this route", |text| text.parse().ok().map(LinkId))
-}
-
-fn draft_in(request: &Request) -> Result<Draft, Problem> {
-    if !input::is_json(request) {
-        let mut form = Fields::of_body(request)?;
-        let draft = wire::draft_in_form(&mut form)?;
-        return form.finish().map(|()| draft);
-    }
-    let fields: wire::LinkFields = input::json(request)?;
-    if fields.url == Some(None) {
-        return Err(invalid("`url` can't be null"));
-    }
-    if fields.code == Some(None) && request.method() == "PATCH" {
-        return Err(invalid("`code` can't be cleared"));
-    }
-    Ok(fields.into())
 }

@@ -2,6 +2,7 @@
 
 pub mod abuse;
 pub mod keys;
+mod link_input;
 pub mod links;
 pub mod operations;
 mod reply;

@@ -4,13 +4,12 @@ use std::time::SystemTime;
 
 use super::reply::swept;
 use crate::link::Time;
-use crate::routes::exchange::{Answer, Exchange, JSON};
-use crate::routes::input::{self, Fields};
+use crate::routes::exchange::Exchange;
 use crate::routes::refusal::status_and_name;
+use crate::routes::typed::{self, Content, Json, Output, Query, Reply, Unread};
 use crate::routes::wire;
-use crate::transfer::Format;
 
-pub fn status(exchange: &mut Exchange) -> Answer {
+pub fn status(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Status>> {
     let status = exchange.shortener.status();
     let last_snapshot = status.storage.last_snapshot.map(|time| {
         Time::since_epoch(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
@@ -45,14 +44,17 @@ pub fn status(exchange: &mut Exchange) -> Answer {
             refusals: status.counts.refusals,
         },
     };
-    exchange.send_json(200, &body)
+    typed::json(exchange, 200, &body)
 }
 
-pub fn import(exchange: &mut Exchange) -> Answer {
+pub fn import(
+    exchange: &mut Exchange,
+    batch: Unread<Json<wire::Import>>,
+) -> Reply<Json<wire::ImportReport>> {
     exchange.take_heavy_turn();
     let report = {
         let _turn = exchange.shortener.import_turn();
-        let batch: wire::Import = input::json(exchange.request)?;
+        let Json(batch) = batch.read_now(exchange.request)?;
         exchange.shortener.import(batch.links.0, batch.dry_run)?
     };
     let refused = report.refused.into_iter().map(|(index, problem)| wire::RefusedRow {
@@ -66,46 +68,36 @@ pub fn import(exchange: &mut Exchange) -> Answer {
         refused: refused.collect(),
         keys_created: report.keys_created,
     };
-    exchange.send_json(200, &body)
+    typed::json(exchange, 200, &body)
+}
+
+pub struct Export;
+
+impl Output for Export {
+    const CONTENT: &[Content] =
+        &[Content::of_type("application/x-ndjson"), Content::of_type("text/csv")];
 }
 
 /// The caller's links, which for an admin are all of them.
-pub fn export(exchange: &mut Exchange) -> Answer {
-    let mut query = Fields::of_query(exchange.request)?;
-    let format = query.take_as("format", "jsonl or csv", |text| text.parse().ok())?;
-    let format = format.unwrap_or(Format::Jsonl);
-    query.finish()?;
-    let disposition = match format {
-        Format::Jsonl => "attachment; filename=\"links.jsonl\"",
-        Format::Csv => "attachment; filename=\"links.csv\"",
-    };
+pub fn export(exchange: &mut Exchange, Query(query): Query<wire::ExportQuery>) -> Reply<Export> {
+    let format = query.format;
+    let disposition = format!("attachment; filename=\"links.{}\"", format.name());
     exchange.take_heavy_turn();
     exchange.response.header("Content-Disposition", disposition);
     let (shortener, caller) = (exchange.shortener, exchange.caller.clone());
-    exchange.send_with(200, format.content_type(), |body| shortener.export(&caller, format, body))
+    typed::stream(exchange, 200, format.content_type(), |body| {
+        shortener.export(&caller, format, body)
+    })
 }
 
-pub fn prune(exchange: &mut Exchange) -> Answer {
-    let wire::Prune { dry_run } = input::json(exchange.request)?;
+pub fn prune(exchange: &mut Exchange, Json(prune): Json<wire::Prune>) -> Reply<Json<wire::Sweep>> {
+    let wire::Prune { dry_run } = prune;
     exchange.take_heavy_turn();
     let sweep = exchange.shortener.prune(dry_run)?;
-    exchange.send_json(200, &swept(sweep, dry_run))
+    typed::json(exchange, 200, &swept(sweep, dry_run))
 }
 
-pub fn checkpoint(exchange: &mut Exchange) -> Answer {
+pub fn checkpoint(exchange: &mut Exchange, _: ()) -> Reply<()> {
     exchange.shortener.checkpoint()?;
-    exchange.send_nothing()
-}
-
-pub fn openapi(exchange: &mut Exchange) -> Answer {
-    // Many tools can't resolve a relative server, so the document is given the real one.
-    let (before, after) = include_str!("openapi.json")
-        .split_once("\"/\"")
-        .expect("the first lone slash is the server");
-    let server = exchange.shortener.base_url().as_str().trim_end_matches('/');
-    exchange.send_with(200, JSON, |body| {
-        body.write_all(before.as_bytes())?;
-        serde_json::to_writer(&mut *body, server)?;
-        body.write_all(after.as_bytes())
-    })
+    typed::nothing(exchange)
 }

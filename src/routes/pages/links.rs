@@ -5,10 +5,9 @@
 use super::reply::{self, frame, query_of, see_other};
 use crate::admission::Action;
 use crate::link::LinkId;
-use crate::routes::api::links::{cursor_in, filter_in};
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
-use crate::routes::wire::draft_in_form;
+use crate::routes::wire::{LinkQuery, draft_in_form};
 use crate::shortener::{Draft, Filter, LinkView, Problem, Selection, Shortened};
 use crate::web::link_form::Form;
 use crate::web::links::{Delete, Detail, List, New, Rows};
@@ -18,7 +17,9 @@ const PAGE_LINKS_MAX: usize = 25;
 pub fn list(exchange: &mut Exchange) -> Answer {
     exchange.take_heavy_turn();
     let mut query = Fields::of_query(exchange.request)?;
-    let (filter, cursor) = (filter_in(&mut query)?, cursor_in(&mut query)?);
+    let asked = LinkQuery::take_all_but_limit(&mut query)?;
+    let cursor = asked.cursor;
+    let filter = Filter::from(asked);
     let found = exchange.shortener.list(&exchange.caller, &filter, cursor, PAGE_LINKS_MAX);
     let frame = frame(exchange);
     let (rows, next) = Rows::of(&frame, found, exchange.time());
@@ -62,7 +63,8 @@ pub fn show(exchange: &mut Exchange) -> Answer {
 
 pub fn edit(exchange: &mut Exchange) -> Answer {
     exchange.take_heavy_turn();
-    let (before, form) = (Form::of(&named_link(exchange)?.link), form_in(exchange)?);
+    let before = Form::of(&named_link(exchange)?.link);
+    let form = form_in(exchange)?;
     let code = code_in_query(exchange)?;
     let edited = changes(&form, &before)
         .and_then(|draft| exchange.shortener.edit(&exchange.caller, &code, draft));
@@ -89,7 +91,8 @@ pub fn delete(exchange: &mut Exchange) -> Answer {
 pub fn take_down(exchange: &mut Exchange) -> Answer {
     exchange.take_heavy_turn();
     let mut form = Fields::of_body(exchange.request)?;
-    let (code, undo) = (form.take("code").unwrap_or_default(), form.take("undo").is_some());
+    let code = form.take("code").unwrap_or_default();
+    let undo = form.take("undo").is_some();
     exchange.shortener.take_down(Selection::Code(code.clone()), undo, false)?;
     see_link(exchange, &code, if undo { "restored" } else { "taken-down" })
 }

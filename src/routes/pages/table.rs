@@ -5,6 +5,7 @@ use crate::admission::Action;
 use crate::routes::api::operations::export;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::route::{self, Limit, Route, Who, get, post, route};
+use crate::routes::typed::{Handler, Typed};
 use crate::shortener::Cause;
 
 const PAGES: &[Route] = &[
@@ -28,7 +29,7 @@ const PAGES: &[Route] = &[
     // A watching admin is not a busy client.
     get("/admin/live", Who::Admin, overview::show).limit(Limit::Free),
     get("/admin/links", Who::Key, links::list),
-    get("/admin/export", Who::Key, export),
+    get("/admin/export", Who::Key, |exchange| Typed(export).run(exchange)),
     get("/admin/new", Who::Key, links::form),
     post("/admin/new", Who::Key, links::create).limit(Limit::Own),
     get("/admin/link", Who::Key, links::show),
@@ -74,7 +75,7 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
         };
     };
     if page.admit(exchange)? {
-        (page.handler)(exchange)
+        page.run(exchange)
     } else if exchange.is_anonymous() {
         session::ask_to_sign_in(exchange, path, PAGES)
     } else {

@@ -1,45 +1,73 @@
 //! A link's fields in the API: as an answer shows them, and as JSON or a form sends them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::values::{AtMost, sent};
+use super::patterns;
+use super::values::{AtMost, sent, sent_number};
+use crate::link::{State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
 use crate::routes::input::{Fields, invalid};
 use crate::shortener::{Draft, LinkView, Problem, TAGS_SENT_MAX};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Link {
     pub code: String,
     pub short_url: String,
     pub url: String,
     pub title: Option<String>,
     pub tags: Vec<String>,
+    #[schemars(extend("format" = "date-time"))]
     pub created_at: String,
+    #[schemars(extend("format" = "date-time"))]
     pub expires_at: Option<String>,
     pub max_clicks: Option<u64>,
     pub forward_query: bool,
     pub clicks: u64,
+    /// A key's name.
     pub owner: Option<String>,
+    #[schemars(extend("enum" = State::ALL.map(State::name)))]
     pub state: String,
     pub flagged: bool,
 }
 
 /// The body of a creation or an edit. A field left out is `None`, and a null one `Some(None)`.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(extend("not" = {
+    "required": ["expires_at", "expires_in"],
+    "properties": {
+        "expires_at": {"type": "string", "minLength": 1},
+        "expires_in": {"type": "string", "minLength": 1}
+    }
+}))]
 pub struct LinkFields {
+    /// The destination, up to 32 KiB (2 KiB without a key). Without a scheme, https is assumed.
     #[serde(deserialize_with = "sent")]
+    #[schemars(length(min = 1), example = &"https://example.com/page")]
     pub url: Option<Option<String>>,
+    /// 1 to 100 letters, digits or emoji, - and _, with a single . or / between them.
     #[serde(deserialize_with = "sent")]
+    #[schemars(length(min = 1, max = 100), pattern(patterns::CODE))]
+    #[schemars(extend("not" = {"type": "string", "pattern": patterns::RESERVED_CODE}))]
     pub code: Option<Option<String>>,
     #[serde(deserialize_with = "sent")]
+    #[schemars(length(max = TITLE_CHARS_MAX))]
     pub title: Option<Option<String>>,
+    /// Up to 16 different tags of up to 64 characters. Empty and repeated ones are dropped.
     #[serde(deserialize_with = "sent")]
+    #[schemars(with = "Option<Vec<String>>", length(max = TAGS_MAX))]
+    #[schemars(inner(length(max = TAG_CHARS_MAX)))]
     pub tags: Option<Option<AtMost<String, TAGS_SENT_MAX>>>,
+    /// An RFC 3339 time, or a date: the link works through that UTC day.
     #[serde(deserialize_with = "sent")]
+    #[schemars(extend("anyOf" = [{"format": "date-time"}, {"format": "date"}]))]
     pub expires_at: Option<Option<String>>,
+    /// A duration such as 7d, instead of expires_at.
     #[serde(deserialize_with = "sent")]
+    #[schemars(pattern(patterns::DURATION))]
     pub expires_in: Option<Option<String>>,
-    #[serde(deserialize_with = "sent")]
+    #[serde(deserialize_with = "sent_number")]
+    #[schemars(range(min = 1, max = u64::MAX))]
     pub max_clicks: Option<Option<u64>>,
     #[serde(deserialize_with = "sent")]
     pub forward_query: Option<Option<bool>>,
@@ -113,12 +141,17 @@ impl From<LinkFields> for Draft {
 pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
     let mut nullable =
         |name| form.take(name).map(|text| Some(text).filter(|text| !text.is_empty()));
-    let (title, expires_at, expires_in) =
-        (nullable("title"), nullable("expires_at"), nullable("expires_in"));
-    let max_clicks = nullable("max_clicks")
-        .map(|text| text.map(|text| text.trim().parse()).transpose())
-        .transpose()
-        .map_err(|_| invalid("`max_clicks` must be a whole number"))?;
+    let title = nullable("title");
+    let expires_at = nullable("expires_at");
+    let expires_in = nullable("expires_in");
+    let max_clicks = match nullable("max_clicks") {
+        Some(Some(text)) => match text.trim().parse() {
+            Ok(count) => Some(Some(count)),
+            Err(_) => return Err(invalid("`max_clicks` must be a whole number")),
+        },
+        Some(None) => Some(None),
+        None => None,
+    };
     let lists = form.take_all("tags");
     let tags = lists.iter().flat_map(|list| list.splitn(TAGS_SENT_MAX, ','));
     Ok(Draft {

@@ -1,136 +1,177 @@
 //! The API's JSON. Programs depend on every name here: add fields, and rename none.
+//!
+//! Doc comments on the types and their fields are the descriptions in the OpenAPI document.
 
 mod link;
+mod patterns;
+mod query;
 mod values;
 
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(super) use link::draft_in_form;
 pub use link::{Link, LinkFields};
+pub(super) use query::{ExportQuery, LinkQuery, PAGE_LINKS_DEFAULT};
 use values::AtMost;
+pub(super) use values::forbid_null;
 
 use crate::shortener::IMPORT_ROWS_MAX;
-use crate::transfer::Row;
+use crate::transfer::{Row, whole_number};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Error {
+    /// A fixed name, such as invalid_url or rate_limited.
     pub error: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "u64")]
     pub retry_after_seconds: Option<u64>,
+    /// What to do about it.
     pub message: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Links {
+    pub links: Vec<Link>,
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Stats {
     pub clicks: u64,
     pub bot_clicks: u64,
     pub days: Vec<Day>,
     pub referrers: Vec<Referrer>,
+    /// Days count from here.
+    #[schemars(extend("format" = "date-time"))]
     pub since: String,
+    /// Referrers and bots count from here.
+    #[schemars(extend("format" = "date-time"))]
     pub referrers_since: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Day {
+    #[schemars(extend("format" = "date"))]
     pub date: String,
     pub clicks: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Referrer {
     pub host: String,
     pub clicks: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewKey {
+    #[schemars(length(min = 1, max = 64), pattern(patterns::KEY_NAME))]
     pub name: String,
     #[serde(default)]
     pub admin: bool,
+    /// By default standard, or unlimited for an admin.
     pub tier: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Key {
     pub name: String,
     pub admin: bool,
     pub tier: String,
+    #[schemars(extend("format" = "date-time"))]
     pub created_at: String,
     /// The secret, only in the answer that issues it.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
     pub key: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Keys {
     pub keys: Vec<Key>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct TopClients {
     pub clients: Vec<TopClient>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct TopClient {
+    /// An address or a key's name.
     pub client: String,
     pub requests: u64,
     pub refused: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Alerts {
     pub alerts: Vec<Alert>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Alert {
     pub id: NonZeroU32,
     pub rule: String,
     /// Null for a campaign from many clients.
     pub client: Option<String>,
     pub family: String,
+    #[schemars(extend("enum" = ["flagged", "throttled"]))]
     pub action: String,
     pub count: u64,
+    #[schemars(extend("format" = "date-time"))]
     pub first_at: String,
+    #[schemars(extend("format" = "date-time"))]
     pub last_at: String,
     pub description: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Blocklist {
     pub domains: Vec<String>,
     pub domains_in_files: usize,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Block {
+    #[schemars(length(min = 1), example = &"spam.example")]
     pub domain: String,
 }
 
 /// Exactly one of `code`, `owner` and `alert` selects the links.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(extend("oneOf" = [
+    {"required": ["code"], "properties": {"code": {"type": "string"}}},
+    {"required": ["owner"], "properties": {"owner": {"type": "string"}}},
+    {"required": ["alert"], "properties": {"alert": {"type": "integer"}}}
+]))]
 pub struct Takedown {
     pub code: Option<String>,
     pub owner: Option<String>,
+    #[serde(deserialize_with = "whole_number")]
+    #[schemars(range(max = u32::MAX))]
     pub alert: Option<NonZeroU32>,
     pub undo: bool,
     pub dry_run: bool,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Prune {
     pub dry_run: bool,
 }
 
 /// The links that a takedown or a prune changed, or would change.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Sweep {
     pub count: usize,
     pub dry_run: bool,
@@ -138,38 +179,51 @@ pub struct Sweep {
     pub links: Vec<SweptLink>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct SweptLink {
     pub code: String,
     pub url: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewReport {
+    /// A code or a short URL.
     pub code: String,
+    /// Up to 500 characters.
+    #[schemars(length(max = 500))]
     pub reason: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Reports {
+    pub reports: Vec<Report>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Report {
     pub code: String,
     pub url: String,
     pub count: u32,
     pub reason: String,
+    #[schemars(extend("format" = "date-time"))]
     pub first_at: String,
+    #[schemars(extend("format" = "date-time"))]
     pub last_at: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Import {
+    #[schemars(with = "Vec<Row>", length(max = IMPORT_ROWS_MAX))]
     pub links: AtMost<Row, IMPORT_ROWS_MAX>,
     #[serde(default)]
     pub dry_run: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ImportReport {
     pub imported: usize,
     pub unchanged: usize,
@@ -177,7 +231,8 @@ pub struct ImportReport {
     pub keys_created: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct RefusedRow {
     /// Its place in `links`, from 0.
     pub index: usize,
@@ -185,14 +240,16 @@ pub struct RefusedRow {
     pub message: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub version: String,
-    /// `private`, `local_trial` or `public`.
+    #[schemars(extend("enum" = ["private", "local_trial", "public"]))]
     pub mode: String,
     pub base_url: String,
+    #[schemars(extend("format" = "date-time"))]
     pub started_at: String,
     pub links: usize,
+    /// An estimate.
     pub links_capacity: usize,
     /// From 0 to 1.
     pub store_fill: f64,
@@ -205,17 +262,20 @@ pub struct Status {
     pub totals: Totals,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Storage {
-    /// `ok` or `failing`.
+    #[schemars(extend("enum" = ["ok", "failing"]))]
     pub state: String,
     pub error: Option<String>,
+    #[schemars(extend("format" = "date-time"))]
     pub last_snapshot_at: Option<String>,
     pub snapshot_bytes: u64,
     pub journal_bytes: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Sketch {
     pub width: usize,
     pub depth: usize,
@@ -224,7 +284,8 @@ pub struct Sketch {
 }
 
 /// Since `started_at`.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Totals {
     pub redirects: u64,
     pub creations: u64,

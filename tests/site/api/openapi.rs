@@ -51,10 +51,75 @@ fn the_document_lists_exactly_the_routes_of_the_api() {
         .iter()
         .map(|route| (route.method, route.path))
         .filter(|(_, path)| path.starts_with("/api/") || matches!(*path, "/healthz" | "/readyz"))
-        .chain([("GET", "/{code}")]);
+        .chain([("GET", "/{code}"), ("POST", "/{code}")]);
     let routes = routes.map(|(method, path)| (method.to_owned(), path.to_owned())).collect();
     assert_eq!(operations(&document), routes);
     assert_eq!(document["servers"], json!([{"url": "https://sho.rt"}]));
+}
+
+#[test]
+fn every_operation_has_its_own_id_a_summary_and_an_answer() {
+    let document = Site::open().visitor().get("/api/openapi.json").json(200);
+    let mut ids = BTreeSet::from([""]);
+    for (method, path) in operations(&document) {
+        let operation = &document["paths"][&path][method.to_lowercase()];
+        assert!(ids.insert(operation["operationId"].as_str().unwrap()), "{method} {path}");
+        assert_ne!(operation["summary"], "", "{method} {path}");
+        let mut statuses = operation["responses"].as_object().unwrap().keys();
+        assert!(statuses.any(|status| status.starts_with(['2', '3'])), "{method} {path}");
+    }
+}
+
+#[test]
+fn the_document_has_the_page_that_a_browser_gets_for_a_missing_link() {
+    let site = Site::open();
+    let document = site.visitor().get("/api/openapi.json").json(200);
+    let reply = site.visitor().with("Accept", "text/html").get("/missing");
+    let media_type = reply.header("content-type").unwrap().split(';').next().unwrap();
+    assert_eq!((reply.status, media_type), (404, "text/html"));
+    let content = &document["paths"]["/{code}"]["get"]["responses"]["404"]["content"];
+    assert!(content[media_type].is_object() && content["application/json"].is_object());
+}
+
+#[test]
+fn the_document_allows_the_tags_that_a_link_can_have_and_repeats_are_still_taken() {
+    let site = Site::open();
+    let ada = site.user("ada");
+    let document = ada.get("/api/openapi.json").json(200);
+    for schema in ["NewLink", "LinkChanges"] {
+        assert_eq!(document["components"]["schemas"][schema]["properties"]["tags"]["maxItems"], 16);
+    }
+    let shorten = |sent: u32, different: u32| {
+        let tags: Vec<_> = (0..sent).map(|tag| (tag % different).to_string()).collect();
+        ada.post("/api/shorten", json!({"url": "example.com", "tags": tags})).status
+    };
+    assert_eq!([shorten(16, 16), shorten(64, 16), shorten(17, 17)], [201, 201, 400]);
+}
+
+#[test]
+fn a_number_with_no_fraction_is_an_integer_wherever_one_is_taken() {
+    let site = Site::open();
+    let admin = site.admin();
+    let shorten = |number: &str| {
+        let body = format!(r#"{{"url": "example.com", "max_clicks": {number}}}"#);
+        admin.send("POST", "/api/shorten", &body)
+    };
+    for (number, value) in [("5.0", 5), ("5e1", 50), ("18446744073709551615", u64::MAX)] {
+        assert_eq!(shorten(number).json(201)["max_clicks"], value);
+    }
+    // The last would be rounded.
+    for number in ["5.5", "-5.0", "0.0", "\"5\"", "1e30", "9007199254740993.0"] {
+        assert!(shorten(number).refused(400, "invalid_request").contains("max_clicks"), "{number}");
+    }
+    let row = json!({"url": "example.org", "code": "row", "clicks": 2.0, "max_clicks": 7.0});
+    assert_eq!(admin.post("/api/import", json!({"links": [row]})).json(200)["imported"], 1);
+    let link = admin.get("/api/links/row").json(200);
+    assert_eq!((&link["clicks"], &link["max_clicks"]), (&json!(2), &json!(7)));
+    let edited = admin.patch("/api/links/row", json!({"max_clicks": 9.0}));
+    assert_eq!(edited.json(200)["max_clicks"], 9);
+    let take_down = |alert: Value| admin.post("/api/takedowns", json!({"alert": alert})).status;
+    assert_eq!(take_down(json!(1.0)), take_down(json!(1)));
+    assert_ne!(take_down(json!(1.0)), take_down(json!(1.5)));
 }
 
 #[test]
@@ -100,7 +165,7 @@ fn every_route_takes_and_gives_what_the_document_says() {
         }
         let target = path.replace("{domain}", "domain.example").replace(['{', '}'], "");
         let reply = admin.send(&method, &target, &body.to_string());
-        let status = if reply.status == 302 { "3XX".into() } else { reply.status.to_string() };
+        let status = if reply.status / 100 == 3 { "3XX".into() } else { reply.status.to_string() };
         let response = &operation["responses"][status];
         assert!(reply.status < 400 && response.is_object(), "{method} {path}: {}", reply.status);
         if let Some(content_type) = reply.header("content-type") {

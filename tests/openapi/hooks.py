@@ -1,0 +1,103 @@
+"""Helps schemathesis reach the handlers, and lists the rules that no schema can state.
+
+No check, operation or phase is off. A finding is excused only for the input that a rule below
+describes, and only when the server's answer names that rule.
+"""
+
+import datetime
+import re
+import zlib
+from urllib.parse import parse_qs
+
+import schemathesis
+from schemathesis.core.failures import AcceptedNegativeData
+from schemathesis.openapi.checks import RejectedPositiveData
+
+# Both are made by conformance.py.
+OWN_KEY = "schemathesis-itself"
+LASTING_CODE = "menu"
+PLAIN_URL = "https://example.com/page"
+PLAIN_DOMAIN = "spam.example"
+
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    # Were it to revoke or rotate its own key, every later answer would be a passing 401.
+    if case.path_parameters.get("name") == OWN_KEY:
+        case.path_parameters["name"] = "another"
+    if (
+        case.path == "/api/links/{code}"
+        and case.path_parameters.get("code") == LASTING_CODE
+    ):
+        case.path_parameters["code"] = "another"
+    # Random text is seldom a URL, a domain or a tier, and its refusal hides all other fields.
+    # So about three values in four are replaced.
+    plain = {"url": PLAIN_URL, "domain": PLAIN_DOMAIN, "tier": "bulk"}
+    if case.path.startswith(("/api/reports", "/api/takedowns")):
+        plain["code"] = LASTING_CODE
+    if case.meta.generation.mode.is_positive:
+        plain |= {"expires_at": "2999-01-01", "expires_in": "7d"}
+    for fields in (case.body, case.path_parameters):
+        for name, value in plain.items():
+            drawn = fields.get(name) if isinstance(fields, dict) else None
+            if isinstance(drawn, str) and zlib.crc32(drawn.encode()) % 4 != 0:
+                fields[name] = value
+
+
+@schemathesis.hook
+def filter_failure(context, failure, case, response):
+    if isinstance(failure, RejectedPositiveData) and response.status_code == 400:
+        return not is_refused_beyond_schema(sent(case, response), response.json())
+    # Like a 404, which the check allows, a 410 is about the link and not the request.
+    if isinstance(failure, RejectedPositiveData) and response.status_code == 410:
+        return case.path != "/{code}"
+    if isinstance(failure, AcceptedNegativeData):
+        return not has_tags_that_shrink_to_fit(sent(case, response))
+    return True
+
+
+def sent(case, response):
+    if case.media_type == "application/x-www-form-urlencoded":
+        form = parse_qs(response.request.body or "")
+        return {name: values[-1] for name, values in form.items()}
+    return case.path_parameters | (case.body if isinstance(case.body, dict) else {})
+
+
+def is_refused_beyond_schema(fields, refusal):
+    error, message = refusal["error"], refusal["message"]
+    # The WHATWG URL parser decides, with IDNA's tables and the `schemes` setting.
+    if error == "invalid_url":
+        return fields.get("url") != PLAIN_URL
+    # So it does for a domain, with the public suffix list.
+    if re.search(r"is (not a domain|a range|an ending)|has a wildcard", message):
+        return fields["domain"] != PLAIN_DOMAIN
+    # The patterns are exact for ASCII. Beyond it, the rules go by Unicode's properties and by bytes.
+    if error == "invalid_code":
+        return not fields["code"].isascii()
+    if message.startswith("a key's name"):
+        return not fields["name"].isascii()
+    # The tiers come from the settings, which the document doesn't show to strangers.
+    if message.startswith("there is no such tier"):
+        return fields["tier"] not in ("standard", "bulk", "unlimited")
+    # A schema has no clock, and can't work out whether an offset carries a time past 9999.
+    if message.startswith("`expires_at`"):
+        this_year = datetime.datetime.now(datetime.UTC).year
+        return not this_year < int(fields["expires_at"][:4]) < 9999
+    # Nor can it add up a duration, which must be a second or more and fit in 64 bits.
+    if message.startswith("`expires_in`"):
+        return not re.fullmatch(r"[1-9][0-9]{0,8}[smhdw]", fields["expires_in"])
+    return False
+
+
+def has_tags_that_shrink_to_fit(fields):
+    """The bounds apply once tags are trimmed, and the empty and repeated ones dropped."""
+    tags = fields.get("tags")
+    if isinstance(tags, str):
+        tags = tags.split(",")
+    if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
+        return False
+
+    def fit(tags):
+        return len(tags) <= 16 and all(len(tag) <= 64 for tag in tags)
+
+    return not fit(tags) and fit({tag.strip() for tag in tags} - {""})
