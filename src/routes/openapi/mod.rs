@@ -133,7 +133,9 @@ impl<'o> Object<'o> {
             .expect("a piece of the OpenAPI document fits in PIECE_BYTES_MAX");
         let within_braces = 1..piece.position() as usize - 1;
         self.separate()?;
-        self.out.write_all(&piece.get_ref()[within_braces])
+        self.out.write_all(&piece.get_ref()[within_braces])?;
+        // Each send counts against the connection's turn, so that redirects get theirs meanwhile.
+        self.out.flush()
     }
 
     fn separate(&mut self) -> io::Result<()> {
