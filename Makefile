@@ -27,7 +27,7 @@ SETTINGS := $(DESTDIR)/etc/linklet/linklet.toml
 put = install -Dm644 /dev/null "$(1)" && $(2) >"$(1)"
 relocated = sed -E 's:/usr/(bin|share/doc)/linklet:$(PREFIX)/\1/linklet:g' systemd/$(1)
 
-SUITES := tests/yourls/run tests/openapi/run tests/proxy/run tests/e2e/run
+SUITES := tests/clients/run tests/openapi/run tests/proxy/run tests/e2e/run
 
 .PHONY: build run test lint e2e stress fuzz bench bench-limiter dist deb test-package install install-docs
 .PHONY: test-programs $(SUITES)

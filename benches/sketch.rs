@@ -1,18 +1,23 @@
 //! The cost of one decision, beside the keyed hash that any per-client limiter must compute.
 //! The report would show any allocation.
 
+#[path = "support/request.rs"]
+mod request;
+
 use std::net::Ipv4Addr;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use divan::{AllocProfiler, Bencher, black_box};
-use linklet::admission::{Action, Address, Admission, Client, Policies, Sizes};
+use linklet::admission::{Action, Address, Admission, Allowance, Client, Policies, Sizes};
 use linklet::limit::{Limiter, Limits, Now, Size};
 use linklet::link::KeyId;
 use siphasher::sip128::SipHasher13;
 
 #[global_allocator]
 static ALLOCATOR: AllocProfiler = AllocProfiler::system();
+
+use request::request;
 
 const SECRET: [u8; 16] = [7; 16];
 const WIDTHS: [usize; 2] = [8_192, 65_536];
@@ -32,12 +37,12 @@ fn measure<T>(bencher: Bencher, mut request: impl FnMut(u32, Now) -> T) {
 }
 
 fn admission(policies: Policies, width: usize) -> Admission {
-    let sizes = Sizes { width, depth: 4, keys_max: 1_000, top_clients_bytes: 192 << 10 };
+    let sizes = Sizes { width, depth: 4, keys_max: 1_000, top_clients_bytes: 96 << 10 };
     Admission::new(policies, sizes, SECRET)
 }
 
 fn address(number: u32) -> Client<'static> {
-    Client::Address(Address::new(Ipv4Addr::from_bits(number).into(), 64))
+    Client::Address(Address::new(Ipv4Addr::from_bits(number.reverse_bits()).into(), 64))
 }
 
 #[divan::bench(sample_size = 10_000)]
@@ -58,23 +63,25 @@ fn limiter_by_depth(bencher: Bencher, depth: usize) {
 fn redirect_new_addresses(bencher: Bencher, width: usize) {
     let admission = admission(Policies::default(), width);
     measure(bencher, |number, now| {
-        admission.admit(Action::Redirect, address(number), now).tightest()
+        request(&admission, Action::Redirect, address(number), now).decision.tightest()
     });
 }
 
 #[divan::bench(sample_size = 10_000)]
 fn redirect_one_address(bencher: Bencher) {
     let admission = admission(Policies::default(), WIDTHS[1]);
-    measure(bencher, |_, now| admission.admit(Action::Redirect, address(1), now).tightest());
+    measure(bencher, |_, now| {
+        request(&admission, Action::Redirect, address(1), now).decision.tightest()
+    });
 }
 
 /// `all_anonymous` is off, or it would refuse nearly all before any cell was written.
 #[divan::bench(args = WIDTHS, sample_size = 10_000)]
 fn shorten_new_addresses(bencher: Bencher, width: usize) {
-    let policies = Policies { all_anonymous: Limits::default(), ..Policies::default() };
+    let policies = Policies { all_anonymous: Allowance::default(), ..Policies::default() };
     let admission = admission(policies, width);
     measure(bencher, |number, now| {
-        admission.admit(Action::Shorten, address(number), now).tightest()
+        request(&admission, Action::Shorten, address(number), now).decision.tightest()
     });
 }
 
@@ -83,7 +90,9 @@ fn shorten_1000_keys(bencher: Bencher) {
     let admission = admission(Policies::default(), WIDTHS[1]);
     measure(bencher, |number, now| {
         let id = KeyId(NonZeroU32::MIN.saturating_add(number % 1_000));
-        admission.admit(Action::Shorten, Client::Key { id, tier: "bulk" }, now).tightest()
+        request(&admission, Action::Shorten, Client::Key { id, tier: "bulk" }, now)
+            .decision
+            .tightest()
     });
 }
 
@@ -94,7 +103,7 @@ fn shorten_after_an_idle_hour(bencher: Bencher, width: usize) {
     let mut time = Duration::ZERO;
     bencher.bench_local(|| {
         time += Duration::from_secs(3_600);
-        admission.admit(Action::Shorten, address(1), Now { monotonic: time, unix: time })
+        request(&admission, Action::Shorten, address(1), Now { monotonic: time, unix: time })
     });
 }
 

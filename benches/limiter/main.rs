@@ -1,6 +1,8 @@
 //! Traffic spikes on a virtual clock: the limiter beside other designs, then against its targets.
 //! Prints Markdown tables, the same on every run, and fails if a target is missed.
 
+#[path = "../support/request.rs"]
+mod request;
 mod rivals;
 mod traffic;
 
@@ -9,7 +11,7 @@ use std::net::Ipv4Addr;
 use std::num::NonZeroU32;
 use std::process::ExitCode;
 
-use linklet::admission::{Action, Address, Admission, Client, Policies, Sizes, Who};
+use linklet::admission::{Action, Address, Admission, Allowance, Client, Policies, Sizes, Who};
 use linklet::limit::{Limiter, Limits, Size};
 use rivals::{ExactBuckets, PER_MINUTE, TOKEN_MILLIS, WindowSketch};
 use traffic::{LOUD, MINUTES, REGULARS, Traffic, at, is_honest};
@@ -17,7 +19,7 @@ use traffic::{LOUD, MINUTES, REGULARS, Traffic, at, is_honest};
 const SECRET: [u8; 16] = [7; 16];
 const LIMITS: Limits =
     Limits { per_second: None, per_minute: NonZeroU32::new(PER_MINUTE), per_day: None };
-const SIZES: Sizes = Sizes { width: 16_384, depth: 4, keys_max: 0, top_clients_bytes: 192 << 10 };
+const SIZES: Sizes = Sizes { width: 16_384, depth: 4, keys_max: 0, top_clients_bytes: 96 << 10 };
 
 fn main() -> ExitCode {
     compare("Calm", Traffic::CALM, &[(256, 4), (1_024, 4), (4_096, 4)]);
@@ -137,8 +139,12 @@ struct Flood {
 
 impl Flood {
     fn run(traffic: Traffic, sizes: Sizes) -> Self {
-        let policies =
-            Policies { anonymous: LIMITS, all_anonymous: Limits::default(), ..Policies::default() };
+        let policies = Policies {
+            anonymous: LIMITS.into(),
+            anonymous_network: Allowance::default(),
+            all_anonymous: Allowance::default(),
+            ..Policies::default()
+        };
         let admission = Admission::new(policies, sizes, SECRET);
         // The loud clients arrive with the flood at full strength, in the period that counts cover.
         let loud_from_millis = (MINUTES - 1) * 60_000 - 15_000;
@@ -151,7 +157,7 @@ impl Flood {
                 sent[client as usize] += 1;
             }
             let client = Client::Address(address(client));
-            admission.admit(Action::Shorten, client, at(millis)).is_admitted()
+            request::request(&admission, Action::Shorten, client, at(millis)).is_admitted()
         });
         let top = admission.top_clients(at(MINUTES * 60_000 - 1));
         let errors: Vec<f64> = (0..LOUD)
@@ -169,13 +175,13 @@ impl Flood {
 fn top_clients() {
     heading(
         "Top clients: how many of the ten loud ones are listed, and the worst count's error",
-        &["Strangers a minute", "Loud requests a minute", "64 KiB", "192 KiB"],
+        &["Strangers a minute", "Loud requests a minute", "64 KiB", "96 KiB"],
     );
     for (strangers_a_minute, loud_requests_a_minute) in
         [(0, 180), (1_000_000, 180), (1_000_000, 600), (10_000_000, 600), (10_000_000, 6_000)]
     {
         let traffic = Traffic { strangers_a_minute, loud_requests_a_minute, ..Traffic::CALM };
-        let cells = [64 << 10, 192 << 10].map(|top_clients_bytes| {
+        let cells = [64 << 10, 96 << 10].map(|top_clients_bytes| {
             let flood = Flood::run(traffic, Sizes { top_clients_bytes, ..SIZES });
             format!("{}, {:.1}%", flood.loud_listed, flood.count_error_percent_max)
         });

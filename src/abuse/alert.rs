@@ -22,7 +22,8 @@ pub struct Alert {
     pub rule: Rule,
     /// None: many.
     pub client: Option<String>,
-    /// A domain, subdomain or path of the campaign. It is a client's text: escape it.
+    /// A domain, subdomain or path of the campaign, or a flood's networks. It may be a client's
+    /// text: escape it.
     pub family: String,
     pub action: Action,
     /// Requests flagged or refused.
@@ -74,6 +75,12 @@ impl Alert {
             Rule::ManyLinks => format!("a burst of links to {family}"),
             Rule::NewDomain => format!("a burst of links to {family}, a domain new here"),
             Rule::ManyDomains => format!("links to many domains new here, such as {family}"),
+            Rule::Flood => {
+                let count = self.count;
+                return format!(
+                    "A flood of shortening without a key, from networks such as {family}; {count} requests were turned away."
+                );
+            }
         };
         let client = self.client.as_deref().unwrap_or("Several clients");
         let requests = if self.count == 1 { "request was" } else { "requests were" };

@@ -9,6 +9,7 @@ use crate::link::{AlertId, Time};
 pub const ALERTS_MAX: usize = 128;
 /// A campaign that comes back after this long gets a new alert.
 const QUIET_SECONDS: u64 = 86_400;
+const FLOOD_QUIET_SECONDS: u64 = 6 * 3_600;
 
 pub struct AlertLog {
     /// In order of id.
@@ -78,6 +79,20 @@ impl AlertLog {
         alert.id
     }
 
+    /// The alert names the networks that are busiest now.
+    pub fn record_flood(&mut self, networks: &str, requests: u64, now: Time) {
+        let running = self.entries.iter().rposition(|Entry { alert, .. }| {
+            alert.rule == Rule::Flood && now.unix() <= alert.last_at.unix() + FLOOD_QUIET_SECONDS
+        });
+        let index = running.unwrap_or_else(|| self.open_for(Rule::Flood, None, networks, now));
+        let Entry { alert, is_changed, .. } = &mut self.entries[index];
+        *is_changed = true;
+        alert.count = alert.count.saturating_add(requests);
+        alert.action = Action::Throttled;
+        alert.last_at = alert.last_at.max(now);
+        alert.family = clip(networks);
+    }
+
     fn position(&self, trace: &Trace, now: Time) -> Option<usize> {
         self.entries.iter().rposition(|Entry { alert, .. }| {
             now.unix() <= alert.last_at.unix() + QUIET_SECONDS
@@ -86,13 +101,18 @@ impl AlertLog {
     }
 
     fn open(&mut self, finding: &Finding<'_>, client: &str, now: Time) -> usize {
+        let client = (finding.trace.scope == Scope::Client).then_some(client);
+        self.open_for(finding.trace.rule, client, finding.example, now)
+    }
+
+    fn open_for(&mut self, rule: Rule, client: Option<&str>, family: &str, now: Time) -> usize {
         // The highest id is evicted only to make room for a higher one, so none is reused.
         let highest = self.entries.last().map_or(0, |entry| entry.alert.id.0.get());
         let alert = Alert {
             id: AlertId(NonZeroU32::MIN.saturating_add(highest)),
-            rule: finding.trace.rule,
-            client: (finding.trace.scope == Scope::Client).then(|| clip(client)),
-            family: clip(finding.example),
+            rule,
+            client: client.map(clip),
+            family: clip(family),
             action: Action::Flagged,
             count: 0,
             first_at: now,

@@ -243,6 +243,11 @@ impl Detector {
         self.buckets.key([rule as u64, client, family])
     }
 
+    /// Adds requests that the limits turned away to the alert of the present flood.
+    pub fn record_flood(&mut self, networks: &str, requests: u64, now: Time) {
+        self.alerts.record_flood(networks, requests, now);
+    }
+
     /// Newest first.
     pub fn alerts(&self) -> Vec<Alert> {
         self.alerts.newest_first().cloned().collect()

@@ -16,6 +16,8 @@ pub enum Rule {
     ManyLinks,
     NewDomain,
     ManyDomains,
+    /// Raised by the limits, and not by a bucket.
+    Flood,
 }
 
 /// Whose links fill a bucket.
@@ -45,6 +47,7 @@ impl Rule {
             Self::ManyLinks => "many_links",
             Self::NewDomain => "new_domain",
             Self::ManyDomains => "many_domains",
+            Self::Flood => "flood",
         }
     }
 
@@ -62,7 +65,7 @@ impl Rule {
             (Self::ManyHosts, Everyone) => (20., None, None, 30 * MINUTE),
             (Self::ManyLinks, _) => (if has_key { 300. } else { 50. }, Some(100.), None, MINUTE),
             (Self::NewDomain, _) => (100., None, None, 5 * MINUTE),
-            (Self::ManyDomains, _) => (50., None, None, 30 * MINUTE),
+            (Self::ManyDomains | Self::Flood, _) => (50., None, None, 30 * MINUTE),
         };
         let throttle_above = if has_key { key } else { address };
         Thresholds { flag_above: flag, throttle_above, drain_seconds }

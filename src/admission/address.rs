@@ -1,4 +1,4 @@
-//! A client without a key.
+//! A client without a key, and the networks around it.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -26,12 +26,61 @@ impl Address {
         })
     }
 
+    /// Its network, which one site or one home has, and the wide one that a provider has.
+    pub fn networks(self) -> [Network; 2] {
+        let prefixes = match self.0 {
+            Kind::V4(_) => [24, 16],
+            Kind::V6 { .. } => [48, 32],
+        };
+        prefixes.map(|prefix| {
+            let mut bytes = [0; 6];
+            let length = usize::from(prefix / 8);
+            bytes[..length].copy_from_slice(&self.as_bytes()[..length]);
+            Network { prefix, bytes }
+        })
+    }
+
     /// 4 or 16 bytes.
     pub fn as_bytes(&self) -> &[u8] {
         match &self.0 {
             Kind::V4(octets) => octets,
             Kind::V6 { network, .. } => network,
         }
+    }
+}
+
+/// An IPv4 /24 or /16, or an IPv6 /48 or /32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Network {
+    prefix: u8,
+    bytes: [u8; 6],
+}
+
+impl Network {
+    /// Seven bytes, which no address or key has.
+    pub fn to_bytes(self) -> [u8; 7] {
+        let [a, b, c, d, e, f] = self.bytes;
+        [self.prefix, a, b, c, d, e, f]
+    }
+
+    /// The wide network that it is part of, or else itself.
+    pub fn wide(self) -> Self {
+        let prefix = if self.prefix <= 24 { 16 } else { 32 };
+        let mut bytes = self.bytes;
+        bytes[usize::from(prefix / 8)..].fill(0);
+        Self { prefix, bytes }
+    }
+}
+
+impl fmt::Display for Network {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut octets = [0; 16];
+        octets[..self.bytes.len()].copy_from_slice(&self.bytes);
+        let first = match self.prefix {
+            ..=24 => IpAddr::from([octets[0], octets[1], octets[2], 0]),
+            _ => IpAddr::from(octets),
+        };
+        write!(formatter, "{first}/{}", self.prefix)
     }
 }
 

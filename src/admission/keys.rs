@@ -1,5 +1,6 @@
 //! Each key's exact limits, in a table of fixed size.
 
+use super::account::Account;
 use crate::limit::meter::Meter;
 use crate::link::KeyId;
 use crate::resident::touched_room;
@@ -14,7 +15,7 @@ pub struct Keys {
 
 #[derive(Clone, Copy, Default)]
 pub struct KeyMeters {
-    pub shorten: Meter,
+    pub shorten: Account,
     pub other: Meter,
 }
 

@@ -1,31 +1,47 @@
 //! linklet's limits: which of them a request meets, over the parts of [`crate::limit`].
 
+mod account;
 mod address;
+mod busiest;
+mod client;
+mod flood;
 mod keys;
+mod nested;
 mod policies;
+mod ruling;
 mod saved;
+mod seniority;
+mod shortening;
 mod sizes;
 #[cfg(test)]
 mod tests;
 
+use std::num::NonZeroU32;
 use std::sync::{Mutex, MutexGuard};
 
 use siphasher::sip128::SipHasher13;
 
-use crate::limit::grid::ClientHash;
-use crate::limit::meter::Meter;
+use crate::limit::Now;
+use crate::limit::grid::{ClientHash, Grid};
+use crate::limit::level::Levels;
+use crate::limit::quotas::Quotas;
 use crate::limit::sketches::Sketches;
-use crate::limit::top::Top;
-use crate::limit::{Decision, Now};
 use crate::link::KeyId;
 use crate::lock::lock;
-pub use address::Address;
+use account::Account;
+pub use address::{Address, Network};
+use busiest::Busiest;
+pub use busiest::Busy;
+pub use client::{Client, Who};
+pub use flood::Flood;
 use keys::Keys;
+use nested::{Load, Nested};
 use policies::PerAddress;
-pub use policies::Policies;
+pub use policies::{Allowance, Policies};
+pub use ruling::{Lack, Ruling, Sharers, Shortage};
+use seniority::Ledger;
+pub use shortening::{Ask, Challenge};
 pub use sizes::Sizes;
-
-const TOP_CLIENTS_MAX: usize = 10;
 
 /// Every limit of a server. No method yields.
 pub struct Admission {
@@ -39,85 +55,112 @@ struct State {
     hasher: SipHasher13,
     /// By [`PerAddress`].
     sketches: [Sketches; PerAddress::ALL.len()],
-    all_anonymous: Meter,
+    /// Of the links that each address and network has made today.
+    bytes: Quotas,
+    all_anonymous: Account,
+    ledger: Ledger,
+    /// Of shortenings that made no link, and of reports.
+    failures: Load,
+    reports: Load,
     keys: Keys,
-    top: Top<Who>,
+    busiest: Busiest,
+    flood: flood::Watch,
     revision: u64,
 }
 
 impl Admission {
     pub fn new(policies: Policies, sizes: Sizes, secret: [u8; 16]) -> Self {
-        // The hash key is saved with the quotas, so it must not give away the caller's secret.
-        let hash_key = SipHasher13::new_with_key(&secret).hash(b"admission").as_bytes();
+        let secret = SipHasher13::new_with_key(&secret);
         let state = State {
-            hasher: SipHasher13::new_with_key(&hash_key),
+            // This key is saved with the quotas, so it must not give away the caller's secret.
+            hasher: SipHasher13::new_with_key(&secret.hash(b"admission").as_bytes()),
             sketches: PerAddress::ALL.map(|limit| {
                 Sketches::new(policies.of(limit), sizes.widths(limit).map(Some), sizes.depth)
             }),
-            all_anonymous: Meter::default(),
+            bytes: Quotas::new(Some(NonZeroU32::MAX), Grid::new(sizes.bytes_width(), sizes.depth)),
+            all_anonymous: Account::default(),
+            ledger: Ledger::new(),
+            failures: Load::default(),
+            reports: Load::default(),
             keys: Keys::new(sizes.keys_max),
-            top: Top::new(sizes.top_clients_bytes),
+            busiest: Busiest::new(sizes.top_clients_bytes, &secret),
+            flood: flood::Watch::default(),
             revision: 0,
-            policies,
+            policies: policies.clone(),
         };
-        Self { state: Mutex::new(state), sizes }
+        let admission = Self { state: Mutex::new(state), sizes };
+        admission.reload(policies);
+        admission
     }
 
-    /// Checks every limit on the request and, if all have room, charges them all. Counts the
-    /// request for the top clients. Allocates nothing.
-    pub fn admit(&self, action: Action, client: Client<'_>, now: Now) -> Decision {
+    /// Checks every limit on the request and, if all have room, charges them all. For shortening
+    /// it is only [the first step](shortening). Allocates nothing.
+    pub fn admit(&self, action: Action, client: Client<'_>, now: Now) -> Ruling {
         let state = &mut *self.lock();
-        let who = match client {
-            Client::Address(address) => Who::Address(address),
-            Client::Key { id, .. } => Who::Key(id),
-        };
-        let hash = state.hash(who);
-        let decision = match (action, client) {
-            (Action::Redirect, _) => state.sketches_of(PerAddress::Redirect).admit(hash, now),
-            (Action::Report, _) => state.sketches_of(PerAddress::Reports).admit(hash, now),
+        let ruling = match (action, client) {
+            (Action::Redirect, _) => state.admit_under(PerAddress::Redirect, client.who(), now),
+            (Action::Report, Client::Address(address)) => state.admit_report(address, now),
+            (Action::Report, Client::Key { id, .. }) => {
+                state.admit_under(PerAddress::Reports, Who::Key(id), now)
+            }
             (Action::Other, Client::Address(_)) => {
-                state.sketches_of(PerAddress::Other).admit(hash, now)
+                state.admit_under(PerAddress::Other, client.who(), now)
             }
             (Action::Other, Client::Key { id, .. }) => {
-                state.keys.meters(id).other.admit(&state.policies.other, now)
+                state.keys.meters(id).other.admit(&state.policies.other, now).into()
             }
-            (Action::Shorten, Client::Address(_)) => state.admit_anonymous(hash, now),
+            (Action::Shorten, Client::Address(address)) => {
+                return state.begin_anonymous(address, now);
+            }
             (Action::Shorten, Client::Key { id, tier }) => {
-                state.keys.meters(id).shorten.admit(&state.policies.tier(tier), now)
+                let tier = state.policies.tier(tier);
+                State::begin_with_key(&mut state.keys.meters(id).shorten, &tier, now)
             }
         };
-        state.note(who, hash, &decision, now);
-        decision
+        state.note(ruling)
     }
 
     /// Takes the place of [`Self::admit`] for a request whose key was wrong. A right key never
     /// meets this limit, so a guesser can't lock out its neighbours.
-    pub fn failed_auth(&self, address: Address, now: Now) -> Decision {
+    pub fn failed_auth(&self, address: Address, now: Now) -> Ruling {
         let mut state = self.lock();
-        let hash = state.hash(Who::Address(address));
-        let decision = state.sketches_of(PerAddress::FailedAuth).admit(hash, now);
-        state.note(Who::Address(address), hash, &decision, now);
-        decision
+        let ruling = state.admit_under(PerAddress::FailedAuth, Who::Address(address), now);
+        state.note(ruling)
+    }
+
+    /// Counts a request for the busiest clients and networks. Allocates nothing.
+    pub fn count(&self, who: Who, is_refused: bool, now: Now) {
+        self.lock().busiest.record(who, is_refused, now.monotonic);
     }
 
     /// Changes the limits. What clients have used stays used.
     pub fn reload(&self, policies: Policies) {
-        let mut state = self.lock();
+        let state = &mut *self.lock();
         for limit in PerAddress::ALL {
             state.sketches_of(limit).set_limits(policies.of(limit));
+        }
+        let loads = [
+            (&mut state.failures, PerAddress::Anonymous),
+            (&mut state.reports, PerAddress::Reports),
+        ];
+        for (load, limit) in loads {
+            load.set_limits(policies.of(limit), self.sizes.widths(limit));
         }
         state.policies = policies;
     }
 
-    /// The ten busiest clients, busiest first.
-    pub fn top_clients(&self, now: Now) -> Vec<TopClient> {
-        let busiest = self.lock().top.busiest(TOP_CLIENTS_MAX, now.monotonic);
-        let clients = busiest.into_iter().map(|(who, tally)| TopClient {
-            who,
-            requests: tally.requests.into(),
-            refused: tally.refused.into(),
-        });
-        clients.collect()
+    /// The ten busiest addresses and keys, busiest first.
+    pub fn top_clients(&self, now: Now) -> Vec<Busy<Who>> {
+        self.lock().busiest.clients(now.monotonic)
+    }
+
+    pub fn top_networks(&self, now: Now) -> Vec<Busy<Network>> {
+        self.lock().busiest.networks(now.monotonic)
+    }
+
+    /// What a flood of shortening has done since this was last called.
+    pub fn take_flood(&self) -> Option<Flood> {
+        self.lock().flood.take_news()
     }
 
     /// Reads a sample of at most 2,048 cells a row.
@@ -147,7 +190,9 @@ impl Admission {
         for sketches in &mut state.sketches {
             sketches.advance(now);
         }
-        state.top.advance(now.monotonic);
+        state.bytes.advance(now);
+        state.read_everyone(now);
+        state.busiest.advance(now.monotonic);
     }
 
     /// Changes whenever a daily quota is charged.
@@ -164,9 +209,10 @@ impl Sizes {
     /// All that an [`Admission`] holds beside the tiers' names, whichever limits are on.
     pub fn memory_bytes(&self) -> usize {
         let columns: usize = PerAddress::ALL.into_iter().flat_map(|limit| self.widths(limit)).sum();
-        columns * self.depth * size_of::<u32>()
+        (columns + self.bytes_width()) * self.depth * size_of::<u32>()
             + Keys::memory_bytes(self.keys_max)
-            + Top::<Who>::memory_bytes(self.top_clients_bytes)
+            + Busiest::memory_bytes(self.top_clients_bytes)
+            + Ledger::MEMORY_BYTES
             + size_of::<Admission>()
     }
 }
@@ -174,6 +220,22 @@ impl Sizes {
 impl State {
     fn sketches_of(&mut self, limit: PerAddress) -> &mut Sketches {
         &mut self.sketches[limit as usize]
+    }
+
+    fn admit_under(&mut self, limit: PerAddress, who: Who, now: Now) -> Ruling {
+        let hash = self.hash(who);
+        self.sketches_of(limit).admit(hash, now).into()
+    }
+
+    fn admit_report(&mut self, address: Address, now: Now) -> Ruling {
+        let (hashes, limits) = (self.nested_hashes(address), self.policies.nested_reports());
+        let sketches = &mut self.sketches[PerAddress::Reports as usize];
+        let mut nested = Nested::read(sketches, hashes, limits, now);
+        let ruling = nested.ruling(Levels::default(), now);
+        if !ruling.is_admitted() {
+            return ruling;
+        }
+        nested.charge_within(sketches, &mut self.reports, now).unwrap_or(ruling)
     }
 
     fn hash(&self, who: Who) -> ClientHash {
@@ -184,20 +246,15 @@ impl State {
         }
     }
 
-    fn admit_anonymous(&mut self, hash: ClientHash, now: Now) -> Decision {
-        let own = self.sketches_of(PerAddress::Anonymous).read(hash, now);
-        let shared = self.all_anonymous.read(&self.policies.all_anonymous, now);
-        let mut decision = Decision::new(own, shared, now);
-        if let Some((own, shared)) = decision.charge() {
-            self.sketches_of(PerAddress::Anonymous).write(hash, own);
-            self.all_anonymous.write(shared);
-        }
-        decision
+    /// Of the address, its network and its wide network.
+    fn nested_hashes(&self, address: Address) -> [ClientHash; 3] {
+        let [network, wide] = address.networks().map(|it| self.hasher.hash(&it.to_bytes()).into());
+        [self.hash(Who::Address(address)), network, wide]
     }
 
-    fn note(&mut self, who: Who, hash: ClientHash, decision: &Decision, now: Now) {
-        self.top.record(who, hash, !decision.is_admitted(), now.monotonic);
-        self.revision += u64::from(decision.is_admitted() && decision.has_quota());
+    fn note(&mut self, ruling: Ruling) -> Ruling {
+        self.revision += u64::from(ruling.is_admitted() && ruling.decision.has_quota());
+        ruling
     }
 }
 
@@ -207,28 +264,6 @@ pub enum Action {
     Redirect,
     Report,
     Other,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Client<'a> {
-    Address(Address),
-    Key { id: KeyId, tier: &'a str },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Who {
-    Address(Address),
-    Key(KeyId),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TopClient {
-    pub who: Who,
-    /// Admitted or refused, in this minute of the monotonic clock and the one before: the last 60
-    /// to 120 seconds. In a crowd it lacks those sent before the client stood out.
-    pub requests: u64,
-    /// How many of those a limit refused.
-    pub refused: u64,
 }
 
 /// How crowded the sketches of `[limits.anonymous]` are.

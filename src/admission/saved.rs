@@ -9,18 +9,30 @@
 //! sketch count
 //! each sketch     day, width, depth, then the cells by row; all three are 0 if it is blank
 //! ```
+//!
+//! The first release stops there, and ignores the rest:
+//!
+//! ```text
+//! all_anonymous   bytes sent, bytes stored
+//! overflow keys   the same two
+//! each key        id, then the same two; id 0 ends the list
+//! bytes' sketch   as the others
+//! ledger          how many entries follow: all of them, or none
+//! ```
 
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::num::NonZeroU32;
 
 use siphasher::sip128::SipHasher13;
 
-use super::Admission;
+use super::account::Account;
 use super::keys::KeyMeters;
 use super::policies::PerAddress;
+use super::{Admission, State};
 use crate::limit::Now;
 use crate::limit::grid::DEPTH_MAX;
 use crate::limit::meter::Meter;
+use crate::limit::quotas::Quotas;
 use crate::link::KeyId;
 
 const VERSION: u8 = 1;
@@ -37,7 +49,7 @@ impl Admission {
         };
         output.write_all(&[VERSION])?;
         output.write_all(&hash_key)?;
-        write_meter(output, &all_anonymous)?;
+        write_meter(output, &all_anonymous.requests)?;
         write_key(output, &overflow)?;
         let key_after = |id| self.lock().keys.after(id);
         for (id, meters) in std::iter::successors(key_after(0), |(id, _)| key_after(*id)) {
@@ -46,23 +58,48 @@ impl Admission {
         }
         write_numbers(output, &[0, PerAddress::ALL.len() as u32])?;
         for limit in PerAddress::ALL {
-            self.save_sketch(limit, output)?;
+            self.save_sketch(|state| &state.sketches[limit as usize].quotas, output)?;
         }
+        write_sizes(output, &all_anonymous)?;
+        write_sizes(output, &overflow.shorten)?;
+        for (id, meters) in std::iter::successors(key_after(0), |(id, _)| key_after(*id)) {
+            write_numbers(output, &[id])?;
+            write_sizes(output, &meters.shorten)?;
+        }
+        write_numbers(output, &[0])?;
+        self.save_sketch(|state| &state.bytes, output)?;
+        let has_links = self.lock().ledger.entries.iter().any(|entry| *entry != 0);
+        let entries = if has_links { self.lock().ledger.entries.len() } else { 0 };
+        write_numbers(output, &[entries as u32])?;
+        self.save_cells(entries, |state| &state.ledger.entries, output)?;
         output.flush()
     }
 
-    fn save_sketch(&self, limit: PerAddress, output: &mut impl Write) -> io::Result<()> {
-        let Some(day) = self.lock().sketches_of(limit).quotas.day_in_use() else {
-            return write_numbers(output, &[0; 3]);
-        };
-        let ([.., width], depth) = (self.sizes.widths(limit), self.sizes.depth);
+    fn save_sketch(
+        &self,
+        sketch: impl Fn(&State) -> &Quotas,
+        output: &mut impl Write,
+    ) -> io::Result<()> {
+        let state = self.lock();
+        let (day, grid) = (sketch(&state).day_in_use(), sketch(&state).grid());
+        let (width, depth) = (grid.width(), grid.depth());
+        drop(state);
+        let Some(day) = day else { return write_numbers(output, &[0; 3]) };
         write_numbers(output, &[day, width as u32, depth as u32])?;
+        self.save_cells(width * depth, |state| &sketch(state).grid().cells, output)
+    }
+
+    fn save_cells(
+        &self,
+        count: usize,
+        cells: impl Fn(&State) -> &[u32],
+        output: &mut impl Write,
+    ) -> io::Result<()> {
         let mut buffer = [0; CELLS_PER_LOCK];
-        for start in (0..width * depth).step_by(CELLS_PER_LOCK) {
-            let cells = &mut buffer[..CELLS_PER_LOCK.min(width * depth - start)];
-            let range = start..start + cells.len();
-            cells.copy_from_slice(&self.lock().sketches_of(limit).quotas.grid().cells[range]);
-            write_numbers(output, cells)?;
+        for start in (0..count).step_by(CELLS_PER_LOCK) {
+            let copy = &mut buffer[..CELLS_PER_LOCK.min(count - start)];
+            copy.copy_from_slice(&cells(&self.lock())[start..start + copy.len()]);
+            write_numbers(output, copy)?;
         }
         Ok(())
     }
@@ -79,39 +116,76 @@ impl Admission {
         }
         let hash_key = read_bytes(input)?;
         let state = &mut *self.lock();
-        state.all_anonymous = read_meter(input, now)?;
+        state.all_anonymous = read_account(input, now)?;
         state.keys.overflow = read_key(input, now)?;
         while let Some(id) = NonZeroU32::new(read_number(input)?) {
             *state.keys.meters(KeyId(id)) = read_key(input, now)?;
         }
         let sketch_count = read_number(input)?;
+        // The cells mean nothing under another key. With none to keep, the new key stays.
+        let saved_hasher = SipHasher13::new_with_key(&hash_key);
         for limit in PerAddress::ALL.into_iter().take(sketch_count as usize) {
-            let (day, width, depth) =
-                (read_number(input)?, read_number(input)?, read_number(input)?);
-            if depth as usize > DEPTH_MAX || (width == 0) != (depth == 0) {
-                return Err(invalid(format!("a saved quota sketch is {width} by {depth}")));
+            if read_sketch(input, &mut state.sketches_of(limit).quotas, now)? {
+                state.hasher = saved_hasher;
             }
-            if width == 0 {
-                continue;
+        }
+        if input.fill_buf()?.is_empty() {
+            return Ok(());
+        }
+        read_sizes(input, &mut state.all_anonymous)?;
+        read_sizes(input, &mut state.keys.overflow.shorten)?;
+        while let Some(id) = NonZeroU32::new(read_number(input)?) {
+            read_sizes(input, &mut state.keys.meters(KeyId(id)).shorten)?;
+        }
+        let has_bytes = read_sketch(input, &mut state.bytes, now)?;
+        let entries = read_number(input)? as usize;
+        if entries == state.ledger.entries.len() {
+            for entry in &mut state.ledger.entries {
+                *entry = read_number(input)?;
             }
-            let quotas = &mut state.sketches_of(limit).quotas;
-            quotas.restore(day, (width, depth), now, || read_number(input))?;
-            // The cells mean nothing under another key. With none to keep, the new key stays.
-            if quotas.day_in_use().is_some() {
-                state.hasher = SipHasher13::new_with_key(&hash_key);
-            }
+        }
+        // It is cleared here if its day is over.
+        state.read_everyone(now);
+        if has_bytes || state.ledger.entries.iter().any(|entry| *entry != 0) {
+            state.hasher = saved_hasher;
         }
         Ok(())
     }
 }
 
 fn write_key(output: &mut impl Write, meters: &KeyMeters) -> io::Result<()> {
-    write_meter(output, &meters.shorten)?;
+    write_meter(output, &meters.shorten.requests)?;
     write_meter(output, &meters.other)
 }
 
 fn read_key(input: &mut impl Read, now: Now) -> io::Result<KeyMeters> {
-    Ok(KeyMeters { shorten: read_meter(input, now)?, other: read_meter(input, now)? })
+    Ok(KeyMeters { shorten: read_account(input, now)?, other: read_meter(input, now)? })
+}
+
+/// Its bytes come later.
+fn read_account(input: &mut impl Read, now: Now) -> io::Result<Account> {
+    Ok(Account { requests: read_meter(input, now)?, ..Account::default() })
+}
+
+fn write_sizes(output: &mut impl Write, account: &Account) -> io::Result<()> {
+    write_numbers(output, &[account.sent_bytes, account.stored_bytes])
+}
+
+fn read_sizes(input: &mut impl Read, account: &mut Account) -> io::Result<()> {
+    (account.sent_bytes, account.stored_bytes) = (read_number(input)?, read_number(input)?);
+    Ok(())
+}
+
+/// Whether it holds counts of today.
+fn read_sketch(input: &mut impl Read, quotas: &mut Quotas, now: Now) -> io::Result<bool> {
+    let (day, width, depth) = (read_number(input)?, read_number(input)?, read_number(input)?);
+    if depth as usize > DEPTH_MAX || (width == 0) != (depth == 0) {
+        return Err(invalid(format!("a saved quota sketch is {width} by {depth}")));
+    }
+    if width > 0 {
+        quotas.restore(day, (width, depth), now, || read_number(input))?;
+    }
+    Ok(quotas.day_in_use().is_some())
 }
 
 fn write_meter(output: &mut impl Write, meter: &Meter) -> io::Result<()> {

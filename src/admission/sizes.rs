@@ -18,15 +18,24 @@ pub struct Sizes {
 
 impl Sizes {
     /// Per second, per minute and per day. A sketch's load is what it admits in the time of one
-    /// token, so those for a second need little. Together they make 3.75 times `width`.
+    /// token, so those for a second need little. With the bytes' they make 3.75 times `width`.
     pub(super) fn widths(&self, limit: PerAddress) -> [usize; 3] {
         let sixteenths = match limit {
-            PerAddress::Anonymous => [4, 16, 12],
+            PerAddress::Anonymous => [2, 16, 12],
             PerAddress::Redirect => [4, 2, 4],
-            PerAddress::FailedAuth => [1, 4, 2],
+            PerAddress::FailedAuth => [1, 3, 2],
             PerAddress::Reports => [1, 2, 2],
             PerAddress::Other => [2, 2, 2],
         };
-        sixteenths.map(|share| (self.width * share / 16).max(WIDTH_MIN))
+        sixteenths.map(|share| self.share(share))
+    }
+
+    /// Of the sketch that counts the bytes of links made without a key.
+    pub(super) fn bytes_width(&self) -> usize {
+        self.share(3)
+    }
+
+    fn share(&self, sixteenths: usize) -> usize {
+        (self.width * sixteenths / 16).max(WIDTH_MIN)
     }
 }

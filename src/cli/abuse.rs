@@ -79,17 +79,25 @@ struct OpenReports {
 }
 
 pub fn top(control: &Control, out: &mut Output) -> Outcome {
-    out.either(&control.get("/api/top-clients")?, |out, wire::TopClients { clients }| {
+    out.either(&control.get("/api/top-clients")?, |out, wire::TopClients { clients, networks }| {
         if clients.is_empty() {
             note("No client has been busy of late.");
         }
-        let rows = clients.iter().map(|busy| {
-            let [requests, refused] = [busy.requests, busy.refused].map(Grouped);
-            [busy.client.clone(), requests.to_string(), refused.to_string()]
-        });
-        Columns::new([Name("CLIENT"), Number("REQUESTS"), Number("REFUSED")]).print(out, rows);
+        print_busiest(out, "CLIENT", clients);
+        if !networks.is_empty() {
+            out.line("");
+            print_busiest(out, "NETWORK", networks);
+        }
     });
     Ok(())
+}
+
+fn print_busiest(out: &mut Output, heading: &'static str, list: &[wire::TopClient]) {
+    let rows = list.iter().map(|busy| {
+        let [requests, refused] = [busy.requests, busy.refused].map(Grouped);
+        [busy.client.clone(), requests.to_string(), refused.to_string()]
+    });
+    Columns::new([Name(heading), Number("REQUESTS"), Number("REFUSED")]).print(out, rows);
 }
 
 pub fn alerts(control: &Control, out: &mut Output) -> Outcome {

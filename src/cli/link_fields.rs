@@ -90,6 +90,7 @@ pub fn print_link(out: &mut Output, link: &wire::Link) {
         tags,
         created_at,
         expires_at,
+        unused_expires_at,
         max_clicks,
         forward_query,
         clicks,
@@ -108,6 +109,7 @@ pub fn print_link(out: &mut Output, link: &wire::Link) {
         ("Owner", owner.clone()),
         ("Created", Some(created_at.clone())),
         ("Expires", expires_at.clone()),
+        ("Expires unless followed", unused_expires_at.clone()),
         ("Query", forward_query.then(|| "forwarded to the destination".into())),
         ("Clicks", Some(format!("{}{}", Grouped(*clicks), allowed.unwrap_or_default()))),
     ]);

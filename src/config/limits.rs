@@ -6,20 +6,21 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::declare::Kind;
-use super::values::Rate;
-use crate::admission::Policies;
+use super::values::{Bytes, Rate};
+use crate::admission::{Allowance, Policies};
 use crate::limit::Limits;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LimitsTable {
-    anonymous: Rates,
-    all_anonymous: Rates,
+    anonymous: ShorteningRates,
+    anonymous_network: ShorteningRates,
+    all_anonymous: ShorteningRates,
     redirect: Rates,
     failed_auth: Rates,
     reports: Rates,
     other: Rates,
-    tiers: BTreeMap<TierName, Rates>,
+    tiers: BTreeMap<TierName, ShorteningRates>,
 }
 
 impl Kind for LimitsTable {
@@ -29,12 +30,23 @@ impl Kind for LimitsTable {
         let defaults = Policies::default();
         let mut tiers = defaults.tiers;
         for (TierName(name), rates) in self.tiers {
-            let limits = tiers.entry(name).or_default();
-            *limits = rates.over(*limits);
+            let tier = tiers.entry(name).or_default();
+            *tier = rates.over(tier.requests);
+        }
+        let anonymous = self.anonymous.over(defaults.anonymous.requests);
+        let mut anonymous_network = self.anonymous_network.over(anonymous.widened().requests);
+        // Its own `per_day` sets its bytes, unless they were written for an address.
+        let is_off = self.anonymous_network.per_day.is_some_and(|rate| rate.0.is_none());
+        if self.anonymous.bytes_per_day.is_some()
+            && self.anonymous_network.bytes_per_day.is_none()
+            && !is_off
+        {
+            anonymous_network.bytes_per_day = anonymous.widened().bytes_per_day;
         }
         Policies {
-            anonymous: self.anonymous.over(defaults.anonymous),
-            all_anonymous: self.all_anonymous.over(defaults.all_anonymous),
+            anonymous,
+            anonymous_network,
+            all_anonymous: self.all_anonymous.over(defaults.all_anonymous.requests),
             redirect: self.redirect.over(defaults.redirect),
             failed_auth: self.failed_auth.over(defaults.failed_auth),
             reports: self.reports.over(defaults.reports),
@@ -58,6 +70,29 @@ impl Rates {
             per_second: self.per_second.map_or(defaults.per_second, |rate| rate.0),
             per_minute: self.per_minute.map_or(defaults.per_minute, |rate| rate.0),
             per_day: self.per_day.map_or(defaults.per_day, |rate| rate.0),
+        }
+    }
+}
+
+// `flatten` would lose the refusal of unknown keys, and the lines of errors.
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ShorteningRates {
+    per_second: Option<Rate>,
+    per_minute: Option<Rate>,
+    per_day: Option<Rate>,
+    bytes_per_day: Option<Bytes>,
+}
+
+impl ShorteningRates {
+    fn over(&self, defaults: Limits) -> Allowance {
+        let Self { per_second, per_minute, per_day, ref bytes_per_day } = *self;
+        let requests = Rates { per_second, per_minute, per_day }.over(defaults);
+        match bytes_per_day {
+            Some(Bytes(bytes)) => {
+                Allowance { requests, bytes_per_day: *bytes, is_held_to_store: false }
+            }
+            None => requests.into(),
         }
     }
 }

@@ -103,7 +103,7 @@ impl MemoryPlan {
                 width: settings.sketch.width.unwrap_or(width),
                 depth: settings.sketch.depth,
                 keys_max: KEYS_MAX,
-                top_clients_bytes: 192 * KIB,
+                top_clients_bytes: 96 * KIB,
             },
             detector_bytes: detector_kib * KIB,
             history_bytes: history_kib * KIB,

@@ -13,6 +13,7 @@ use super::values::{
     Scheme, Span, WebUrl,
 };
 use crate::abuse::Mode;
+use crate::admission::Challenge;
 use crate::http::ListenAddress;
 
 settings! {
@@ -52,6 +53,10 @@ settings! {
         /// The longest life of a link made without a key, such as 90d [default: no end]
         #[arg(long, env = "LINKLET_ANONYMOUS_EXPIRES_IN", value_name = "DURATION")]
         anonymous_expires_in: Fixed<Interval>,
+
+        /// A link made without a key expires after this long unless a person has followed it [default: never]
+        #[arg(long, env = "LINKLET_ANONYMOUS_UNUSED_EXPIRES_IN", value_name = "DURATION")]
+        anonymous_unused_expires_in: Live<Interval>,
 
         /// Proxies whose X-Forwarded-For is believed: addresses or ranges, with commas between
         #[arg(long, env = "LINKLET_TRUSTED_PROXIES", value_name = "LIST", value_delimiter = ',')]
@@ -110,6 +115,7 @@ settings! {
     #[serde(default)]
     pub struct AbuseTable {
         detector: Live<Mode> = "throttle",
+        challenge: Live<Challenge> = "auto",
         blocklist_files: Live<Vec<PathBuf>> = [],
         trusted_domains: Live<Domains> = [],
         allowed_domains: Live<Domains> = [],

@@ -15,11 +15,11 @@ fn a_limit_left_out_keeps_its_default_and_off_lifts_it() {
     let text =
         "[limits.anonymous]\nper_second = 3\nper_day = 'off'\n[limits.tiers.team]\nper_day = 9";
     let limits = load(text).unwrap().limits;
-    assert_eq!(limits.anonymous.per_second, NonZeroU32::new(3));
-    assert_eq!(limits.anonymous.per_minute, NonZeroU32::new(60));
-    assert_eq!(limits.anonymous.per_day, None);
-    assert_eq!(limits.tiers["team"].per_day, NonZeroU32::new(9));
-    assert_eq!(limits.tiers["bulk"].per_minute, NonZeroU32::new(6000));
+    assert_eq!(limits.anonymous.requests.per_second, NonZeroU32::new(3));
+    assert_eq!(limits.anonymous.requests.per_minute, NonZeroU32::new(60));
+    assert_eq!(limits.anonymous.requests.per_day, None);
+    assert_eq!(limits.tiers["team"].requests.per_day, NonZeroU32::new(9));
+    assert_eq!(limits.tiers["bulk"].requests.per_minute, NonZeroU32::new(6000));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use url::Url;
 
 use super::declare::Kind;
 use crate::abuse::{Domain, DomainSet, Mode};
+use crate::admission::Challenge;
 use crate::http::ListenAddress;
 
 /// Makes kinds of types that the program uses just as serde reads them.
@@ -29,7 +30,7 @@ macro_rules! plain_values {
     )*};
 }
 
-plain_values!(bool, Mode);
+plain_values!(bool, Mode, Challenge);
 
 impl Kind for PathBuf {
     type Value = Self;
@@ -103,6 +104,12 @@ text_value!(Memory(usize), |text| {
         true => usize::try_from(bytes).map_err(|error| error.to_string()),
         false => Err("memory must be from 16MiB to 4GiB".into()),
     }
+});
+
+text_value!(Bytes(Option<NonZeroU64>), |text| match text.parse() {
+    _ if text == "off" => Ok(None),
+    Ok(ByteSize(bytes @ 1..)) if bytes < 4 * GIB => Ok(NonZeroU64::new(bytes)),
+    _ => Err("write a size under 4GiB, such as \"2500KiB\", or \"off\" for no limit".into()),
 });
 
 text_value!(Span(Duration), |text| {

@@ -45,6 +45,16 @@ impl Buckets {
         self.rate.map(|rate| self.level(rate, self.grid.least(client)))
     }
 
+    /// For a client with another limit than the sketch's own, which must be on. A token is rounded
+    /// up to whole ticks.
+    pub fn read_under(&self, client: ClientHash, limit: Option<NonZeroU32>) -> Option<Level> {
+        let (rate, limit) = (self.rate?, limit?);
+        let ticks = rate.ticks_per_period();
+        let limit = limit.min(NonZeroU32::new(ticks as u32)?);
+        let ticks_per_token = ticks.div_ceil(limit.get().into()) as u32;
+        Some(self.level(Rate { limit, ticks_per_token }, self.grid.least(client)))
+    }
+
     fn level(&self, rate: Rate, cell: u32) -> Level {
         let used = u64::from(cell).saturating_sub(self.now_ticks);
         Level::bucket(self.period, rate.limit, rate.ticks_per_token, used)
@@ -54,7 +64,7 @@ impl Buckets {
         if self.now_ticks + level.used > u32::MAX.into() {
             self.move_origin_to_now();
         }
-        self.grid.raise(client, (self.now_ticks + level.used) as u32);
+        self.grid.raise(client, u32::try_from(self.now_ticks + level.used).unwrap_or(u32::MAX));
     }
 
     /// One pass over the cells. Were they left to wrap, an old one could pass for a new one.

@@ -28,10 +28,15 @@ impl Decision {
     /// If admitted, adds the request to every level and returns the own and shared ones to store.
     pub(crate) fn charge(&mut self) -> Option<(&Levels, &Levels)> {
         self.is_admitted().then(|| {
-            self.own.add_request();
-            self.shared.add_request();
+            self.own.add_requests(1);
+            self.shared.add_requests(1);
             (&self.own, &self.shared)
         })
+    }
+
+    /// For a request that has been added to these levels.
+    pub(crate) fn admitted(own: Levels, shared: Levels, now: Now) -> Self {
+        Self { own, shared, wait_seconds: 0, unix: now.unix }
     }
 
     pub(crate) fn has_quota(&self) -> bool {

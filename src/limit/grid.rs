@@ -73,6 +73,13 @@ impl ClientHash {
     }
 }
 
+impl From<u64> for ClientHash {
+    /// For a hash of 64 bits.
+    fn from(hash: u64) -> Self {
+        Self(hash, hash.rotate_left(32) | 1)
+    }
+}
+
 impl From<Hash128> for ClientHash {
     fn from(hash: Hash128) -> Self {
         Self(hash.h1, hash.h2)

@@ -13,17 +13,26 @@ pub struct Level {
     /// What one request adds to `used`. A bucket counts in fractions of a token.
     cost: u32,
     pub used: u64,
+    /// Requests' worth of the limit that this client may not touch.
+    held_back: u32,
     /// For a quota, which is renewed all at once. A bucket drains by its capacity each period.
     day_ends_in_seconds: u32,
 }
 
 impl Level {
     pub fn bucket(period: Period, limit: NonZeroU32, cost: u32, used: u64) -> Self {
-        Self { period, limit, cost, used, day_ends_in_seconds: 0 }
+        Self { period, limit, cost, used, held_back: 0, day_ends_in_seconds: 0 }
     }
 
     pub fn quota(limit: NonZeroU32, used: u32, day_ends_in_seconds: u32) -> Self {
-        Self { period: Period::Day, limit, cost: 1, used: used.into(), day_ends_in_seconds }
+        Self {
+            period: Period::Day,
+            limit,
+            cost: 1,
+            used: used.into(),
+            held_back: 0,
+            day_ends_in_seconds,
+        }
     }
 
     fn capacity(&self) -> u64 {
@@ -31,7 +40,8 @@ impl Level {
     }
 
     fn remaining(&self) -> u32 {
-        (self.capacity().saturating_sub(self.used) / u64::from(self.cost)) as u32
+        let free = self.capacity().saturating_sub(self.used) / u64::from(self.cost);
+        (free as u32).saturating_sub(self.held_back)
     }
 
     /// Zero if there is room for a request now.
@@ -41,11 +51,12 @@ impl Level {
 
     /// Until there is room for one request more than now. Zero if nothing is used.
     pub fn more_in_seconds(&self) -> u64 {
-        let requests = self.remaining().saturating_add(1).min(self.limit.get());
+        let requests = self.remaining().saturating_add(1).min(self.limit.get() - self.held_back);
         self.seconds_until_room_for(requests.into())
     }
 
     fn seconds_until_room_for(&self, requests: u64) -> u64 {
+        let requests = requests + u64::from(self.held_back);
         let excess = (self.used + requests * u64::from(self.cost)).saturating_sub(self.capacity());
         match self.period {
             _ if excess == 0 => 0,
@@ -95,9 +106,35 @@ impl Levels {
         self.iter().map(Level::wait_seconds).max().unwrap_or(0)
     }
 
-    pub fn add_request(&mut self) {
-        for level in self.buckets.iter_mut().flatten().chain(&mut self.quota) {
-            level.used += u64::from(level.cost);
+    /// The fewest requests that any of them has room for.
+    pub fn remaining(&self) -> u32 {
+        self.iter().map(Level::remaining).min().unwrap_or(u32::MAX)
+    }
+
+    pub fn add_requests(&mut self, requests: u32) {
+        for level in self.iter_mut() {
+            level.used += u64::from(requests.min(level.limit.get())) * u64::from(level.cost);
         }
+    }
+
+    pub fn take_back_requests(&mut self, requests: u32) {
+        for level in self.iter_mut() {
+            level.used = level.used.saturating_sub(u64::from(requests) * u64::from(level.cost));
+        }
+    }
+
+    /// As seen by a client who may begin only within the first `percent` of each limit, and whose
+    /// request counts as `requests`.
+    pub fn within(mut self, percent: u32, requests: u32) -> Self {
+        for level in self.iter_mut() {
+            let limit = level.limit.get();
+            let open = (u64::from(limit) * u64::from(percent)).div_ceil(100) as u32;
+            level.held_back = (limit - open).max(requests - 1).min(limit - 1);
+        }
+        self
+    }
+
+    fn iter_mut(&mut self) -> impl Iterator<Item = &mut Level> {
+        self.buckets.iter_mut().flatten().chain(&mut self.quota)
     }
 }

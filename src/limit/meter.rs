@@ -29,6 +29,10 @@ impl Meter {
         (self.calendar.day(), self.used_today)
     }
 
+    pub fn day_ends_in_seconds(&self, now: Now) -> u64 {
+        self.calendar.ends_in_seconds(now).into()
+    }
+
     pub fn admit(&mut self, limits: &Limits, now: Now) -> Decision {
         let mut decision = Decision::new(self.read(limits, now), Levels::default(), now);
         if let Some((levels, _)) = decision.charge() {

@@ -28,13 +28,23 @@ impl Quotas {
     }
 
     pub fn read(&mut self, client: ClientHash, now: Now) -> Option<Level> {
-        let limit = self.limit?;
+        self.read_under(client, self.limit, now)
+    }
+
+    /// For a client with another limit than the sketch's own.
+    pub fn read_under(
+        &mut self,
+        client: ClientHash,
+        limit: Option<NonZeroU32>,
+        now: Now,
+    ) -> Option<Level> {
+        let limit = limit?;
         self.advance(now);
         Some(Level::quota(limit, self.grid.least(client), self.calendar.ends_in_seconds(now)))
     }
 
     pub fn write(&mut self, client: ClientHash, level: &Level) {
-        self.grid.raise(client, level.used as u32);
+        self.grid.raise(client, u32::try_from(level.used).unwrap_or(u32::MAX));
         self.is_blank = false;
     }
 

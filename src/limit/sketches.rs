@@ -41,6 +41,17 @@ impl Sketches {
         Levels { buckets, quota: self.quotas.read(client, now) }
     }
 
+    /// For a client with other limits than the sketches' own, of which the buckets' must be on.
+    pub fn read_under(&mut self, client: ClientHash, limits: &Limits, now: Now) -> Levels {
+        let [second, minute] = &mut self.buckets;
+        let buckets = [(second, limits.per_second), (minute, limits.per_minute)];
+        let buckets = buckets.map(|(buckets, limit)| {
+            buckets.advance(now.monotonic);
+            buckets.read_under(client, limit)
+        });
+        Levels { buckets, quota: self.quotas.read_under(client, limits.per_day, now) }
+    }
+
     /// Stores levels that came from the latest `read`.
     pub fn write(&mut self, client: ClientHash, levels: &Levels) {
         for (buckets, level) in self.buckets.iter_mut().zip(&levels.buckets) {

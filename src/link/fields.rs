@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 
+use super::state::last_second;
 use super::tagged::{self, Unreadable, Value};
 use super::{
     AlertId, CODE_BYTES_MAX, Code, DESTINATION_BYTES_MAX, Destination, KeyId, LinkId, State,
@@ -25,6 +26,10 @@ pub struct Link {
     pub tags: Tags,
     /// The last second in which the link works.
     pub expires_at: Option<Time>,
+    /// The same, while it has no click.
+    pub unused_expires_at: Option<Time>,
+    /// It was made without a key and has an end, after which its room may be taken back.
+    pub keyless: bool,
     pub max_clicks: Option<NonZeroU64>,
     pub forward_query: bool,
     /// The alert under which the detector flagged it.
@@ -47,6 +52,8 @@ impl Link {
             title: None,
             tags: Tags::default(),
             expires_at: None,
+            unused_expires_at: None,
+            keyless: false,
             max_clicks: None,
             forward_query: false,
             alert: None,
@@ -56,7 +63,12 @@ impl Link {
 
     /// Its state by its own fields; a blocked domain is for the caller to add.
     pub fn state(&self, now: Time) -> State {
-        State::of(self.taken_down, self.expires_at, self.max_clicks, self.clicks, now)
+        State::of(self.taken_down, self.last_second(), self.max_clicks, self.clicks, now)
+    }
+
+    /// When it expires, as things stand.
+    pub fn last_second(&self) -> Option<Time> {
+        last_second(self.expires_at, self.unused_expires_at, self.clicks)
     }
 
     /// The size of all that has no fixed size. The store holds up to [`LINK_BYTES_MAX`].
@@ -86,6 +98,8 @@ impl Link {
             expires_at,
             max_clicks,
             alert,
+            keyless,
+            unused_expires_at,
         } = self;
         if let Some(title) = title {
             give(TITLE, title.as_str().as_bytes());
@@ -93,10 +107,14 @@ impl Link {
         for tag in tags.iter() {
             give(TAG, tag.as_bytes());
         }
+        if *keyless {
+            give(KEYLESS, &[]);
+        }
         let numbers = [
             (EXPIRES_AT, expires_at.map(Time::unix)),
             (MAX_CLICKS, max_clicks.map(NonZeroU64::get)),
             (ALERT, alert.map(|alert| alert.0.get().into())),
+            (UNUSED_EXPIRES_AT, unused_expires_at.map(Time::unix)),
         ];
         for (tag, number) in numbers {
             if let Some(number) = number {
@@ -114,6 +132,8 @@ impl Link {
             EXPIRES_AT => self.expires_at = Some(value.time()?),
             MAX_CLICKS => self.max_clicks = Some(value.number()?),
             ALERT => self.alert = Some(AlertId(value.number()?)),
+            KEYLESS => self.keyless = true,
+            UNUSED_EXPIRES_AT => self.unused_expires_at = Some(value.time()?),
             _ => tagged::skip(tag)?,
         }
         Ok(())
@@ -126,6 +146,8 @@ const TAG: u32 = 4;
 const EXPIRES_AT: u32 = 6;
 const MAX_CLICKS: u32 = 8;
 const ALERT: u32 = 10;
+pub const KEYLESS: u32 = 11;
+pub const UNUSED_EXPIRES_AT: u32 = 12;
 /// New tags are above this.
 pub const FORMAT_1_TAG_MAX: u32 = ALERT;
 
@@ -135,7 +157,7 @@ pub const LINK_BYTES_MAX: usize = 39_344;
 
 const _: () = {
     let texts = 4 * (TITLE_CHARS_MAX + TAGS_MAX * TAG_CHARS_MAX);
-    let (numbers, fields) = (6 + 10 + 5, 4 + TAGS_MAX);
+    let (numbers, fields) = (6 + 10 + 5 + 6, 6 + TAGS_MAX);
     let largest = DESTINATION_BYTES_MAX + CODE_BYTES_MAX + texts + numbers;
     assert!(largest + fields * tagged::FRAMING_BYTES <= LINK_BYTES_MAX);
 };

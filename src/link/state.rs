@@ -48,6 +48,15 @@ impl State {
     }
 }
 
+/// The earlier of a link's two expiries, of which the second holds only until its first click.
+pub fn last_second(
+    expires_at: Option<Time>,
+    unused_expires_at: Option<Time>,
+    clicks: u64,
+) -> Option<Time> {
+    expires_at.into_iter().chain(unused_expires_at.filter(|_| clicks == 0)).min()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,12 +8,12 @@ use serde::Serialize;
 
 use super::entrance::Entrance;
 use super::{input, rate_headers};
-use crate::admission::Action;
+use crate::admission::{Action, Ruling};
 use crate::config::{Access, Settings};
 use crate::http::{Peer, Request, Response};
-use crate::limit::{Decision, Now};
+use crate::limit::Now;
 use crate::link::Time;
-use crate::shortener::{Caller, Cause, Problem, Shortener};
+use crate::shortener::{Attempt, Caller, Cause, Draft, Problem, Shortened, Shortener};
 
 pub const JSON: &str = "application/json";
 pub const TEXT: &str = "text/plain; charset=utf-8";
@@ -32,6 +32,12 @@ pub struct Exchange<'e, 'w> {
     pub parameter: String,
     /// A program asks, so it gets the IETF headers too, and never a page.
     pub is_api: bool,
+    /// Whether it counts towards the busiest clients.
+    pub is_counted: bool,
+    /// A limit or the detector turned it away.
+    pub is_refused: bool,
+    /// A shortening whose cost and rate-limit headers depend on how it ends.
+    attempt: Option<Attempt>,
     now: Now,
     has_heavy_turn: bool,
 }
@@ -52,6 +58,9 @@ impl<'e, 'w> Exchange<'e, 'w> {
             caller: entrance.caller(request, settings),
             parameter: String::new(),
             is_api: false,
+            is_counted: true,
+            is_refused: false,
+            attempt: None,
             now: entrance.shortener.clock().now(),
             has_heavy_turn: false,
         }
@@ -93,9 +102,26 @@ impl<'e, 'w> Exchange<'e, 'w> {
 
     /// Charges the caller's limits, and writes the rate-limit headers.
     pub fn admit(&mut self, action: Action) -> Answer {
-        match self.shortener.admit(action, &self.caller, self.now) {
-            Some(decision) => self.announce(&decision),
-            None => Ok(()),
+        let ruling = self.shortener.admit(action, &self.caller, self.now);
+        if action == Action::Shorten && ruling.is_admitted() {
+            self.attempt = Some(Attempt::new(ruling));
+            return Ok(());
+        }
+        self.announce(&ruling)
+    }
+
+    /// After [`Action::Shorten`] was admitted. Yields.
+    pub fn shorten(&mut self, draft: Draft) -> Result<Shortened, Problem> {
+        let attempt = self.attempt.as_mut().expect("a shortening is admitted first");
+        let shortened = self.shortener.shorten(&self.caller, draft, attempt);
+        self.conclude_attempt();
+        shortened
+    }
+
+    fn conclude_attempt(&mut self) {
+        if let Some(attempt) = self.attempt.take() {
+            let ruling = self.shortener.conclude(&self.caller, attempt);
+            rate_headers::write(self.response, &ruling, self.is_api);
         }
     }
 
@@ -148,6 +174,8 @@ impl<'e, 'w> Exchange<'e, 'w> {
         content_type: &str,
         write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
     ) -> Answer {
+        // One that is still open was refused for what it sent.
+        self.conclude_attempt();
         self.response
             .status(status)
             .header("Cache-Control", "no-store")
@@ -163,14 +191,17 @@ impl<'e, 'w> Exchange<'e, 'w> {
         Ok(())
     }
 
-    fn announce(&mut self, decision: &Decision) -> Answer {
-        rate_headers::write(self.response, decision, self.is_api);
-        Problem::unless_admitted(decision)
+    fn announce(&mut self, ruling: &Ruling) -> Answer {
+        rate_headers::write(self.response, ruling, self.is_api);
+        Problem::unless_admitted(ruling)
     }
 }
 
 impl Drop for Exchange<'_, '_> {
     fn drop(&mut self) {
+        if self.is_counted {
+            self.shortener.count_request(&self.caller, self.is_refused, self.now);
+        }
         if self.has_heavy_turn {
             self.entrance.heavy_turns.post();
         }

@@ -2,13 +2,15 @@
 
 use std::fmt::{self, Write};
 
+use crate::admission::{Ruling, Sharers};
 use crate::http::Response;
-use crate::limit::{Decision, Standing};
+use crate::limit::Standing;
 
 /// Three periods of a client's own and one shared, at about 35 bytes each.
 type Value = heapless::String<192>;
 
-pub fn write(response: &mut Response, decision: &Decision, with_ietf_headers: bool) {
+pub fn write(response: &mut Response, ruling: &Ruling, with_ietf_headers: bool) {
+    let Ruling { decision, sharers, .. } = ruling;
     let Some(tightest) = decision.tightest() else { return };
     response
         .header_number("X-RateLimit-Limit", tightest.limit.into())
@@ -20,20 +22,30 @@ pub fn write(response: &mut Response, decision: &Decision, with_ietf_headers: bo
     let Some((scarcest, more_in_seconds)) = decision.scarcest() else { return };
     let mut policy = Value::new();
     for standing in decision.standings() {
-        // A limit shared by all clients is named only when it is the one that matters.
+        // A limit shared with other clients is named only when it is the one that matters.
         if !standing.shared || standing == scarcest {
             let (quota, window) = (standing.limit, standing.period.seconds());
-            add_item(&mut policy, &standing, format_args!("q={quota};w={window}"));
+            add_item(&mut policy, &standing, *sharers, format_args!("q={quota};w={window}"));
         }
     }
     let mut state = Value::new();
-    add_item(&mut state, &scarcest, format_args!("r={};t={more_in_seconds}", scarcest.remaining));
+    add_item(
+        &mut state,
+        &scarcest,
+        *sharers,
+        format_args!("r={};t={more_in_seconds}", scarcest.remaining),
+    );
     response.header("RateLimit-Policy", &policy).header("RateLimit", &state);
 }
 
-fn add_item(list: &mut Value, standing: &Standing, parameters: fmt::Arguments) {
+fn add_item(list: &mut Value, standing: &Standing, sharers: Sharers, parameters: fmt::Arguments) {
     let comma = if list.is_empty() { "" } else { ", " };
-    let scope = if standing.shared { "shared-" } else { "" };
+    let scope = match sharers {
+        _ if !standing.shared => "",
+        Sharers::Network => "network-",
+        Sharers::WideNetwork => "wide-network-",
+        Sharers::Everyone => "shared-",
+    };
     write!(list, "{comma}\"{scope}{}\";{parameters}", standing.period.name())
         .expect("the value has room for every limit");
 }

@@ -10,6 +10,7 @@ pub fn send_json(exchange: &mut Exchange, problem: &Problem) -> Answer {
     let body = wire::Error {
         error: error.into(),
         retry_after_seconds: problem.cause.retry_after_seconds(),
+        challenge: matches!(problem.cause, Cause::Challenged { .. }),
         message: problem.message.to_string(),
     };
     exchange.send_json(status, &body)
@@ -17,6 +18,7 @@ pub fn send_json(exchange: &mut Exchange, problem: &Problem) -> Answer {
 
 pub fn add_headers(exchange: &mut Exchange, cause: Cause) {
     if let Some(seconds) = cause.retry_after_seconds() {
+        exchange.is_refused = true;
         exchange.response.header_number("Retry-After", seconds);
     }
     if cause == Cause::Unauthorized {
@@ -37,7 +39,7 @@ pub fn status_and_name(cause: Cause) -> (u16, &'static str) {
         Cause::CodeTaken => (409, "code_taken"),
         Cause::NameTaken => (409, "name_taken"),
         Cause::Gone => (410, "gone"),
-        Cause::RateLimited { .. } => (429, "rate_limited"),
+        Cause::RateLimited { .. } | Cause::Challenged { .. } => (429, "rate_limited"),
         Cause::SuspectedAbuse { .. } => (429, "suspected_abuse"),
         Cause::StorageUnavailable => (503, "storage_unavailable"),
         Cause::StoreFull => (507, "store_full"),

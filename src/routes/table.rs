@@ -20,6 +20,13 @@ pub const ROUTES: &[Route] = &[
             ("201", "The link, which is on disk."),
         ])
         .refuses(&["403", "409", "507"]),
+    api("GET", "/api/challenge", Who::Anyone, &Typed(abuse::challenge))
+        .about(
+            "links",
+            "getChallenge",
+            "Get a proof of work to solve, for a shortening without a key",
+        )
+        .answers(&[("200", "An ALTCHA version 2 challenge.")]),
     api("GET", "/api/links", Who::Key, &Typed(links::list))
         .about("links", "listLinks", "List links, newest first")
         .answers(&[("200", "A page of links.")]),
@@ -57,7 +64,7 @@ pub const ROUTES: &[Route] = &[
         .about("keys", "rotateKey", "Replace a key's secret")
         .answers(&[("200", "The key, with its new secret.")]),
     api("GET", "/api/top-clients", Who::Admin, &Typed(abuse::top_clients))
-        .about("abuse", "getTopClients", "The ten busiest clients of late")
+        .about("abuse", "getTopClients", "The busiest clients and networks of late")
         .answers(&[("200", "The busiest first.")]),
     api("GET", "/api/alerts", Who::Admin, &Typed(abuse::alerts))
         .about("abuse", "listAlerts", "List the detector's alerts")

@@ -36,7 +36,15 @@ pub fn restore(store: &Store, memory_bytes: usize, secret: [u8; 16]) -> Detector
 impl Shortener {
     /// Newest first.
     pub fn alerts(&self) -> Vec<Alert> {
+        self.raise_flood_alert();
         lock(&self.detector).alerts()
+    }
+
+    pub(super) fn raise_flood_alert(&self) {
+        let Some(flood) = self.admission.take_flood() else { return };
+        let networks: Vec<_> = flood.networks.iter().map(ToString::to_string).collect();
+        lock(&self.detector).record_flood(&networks.join(", "), flood.requests, self.now());
+        self.unsaved_alerts.due.store(true, Ordering::Relaxed);
     }
 
     /// The alert to flag a link under, if any. Yields when that alert is new.
@@ -69,7 +77,6 @@ impl Shortener {
             }
             Verdict::Throttle { retry_after_seconds, .. } => {
                 self.unsaved_alerts.due.store(true, Ordering::Relaxed);
-                self.counters.refusals.add_one();
                 Err(Cause::SuspectedAbuse { retry_after_seconds }.because(
                     "this looks like one of many similar links made in a short time; \
                      try again later, or ask the site's operator to trust the domain",

@@ -26,6 +26,8 @@ pub struct Draft {
     pub expires_in: Option<Option<String>>,
     pub max_clicks: Option<Option<u64>>,
     pub forward_query: Option<bool>,
+    /// Of a challenge. It is no field of the link.
+    pub solution: Option<String>,
 }
 
 /// A draft whose every value is valid.
@@ -41,8 +43,17 @@ pub(super) struct Changes {
 
 impl Draft {
     pub(super) fn check(self, rules: &DestinationRules, now: Time) -> Result<Changes, Problem> {
-        let Self { url, code, title, tags, expires_at, expires_in, max_clicks, forward_query } =
-            self;
+        let Self {
+            url,
+            code,
+            title,
+            tags,
+            expires_at,
+            expires_in,
+            max_clicks,
+            forward_query,
+            solution: _,
+        } = self;
         Ok(Changes {
             destination: url.map(|url| Destination::parse(&url, rules)).transpose()?,
             code: code.map(|code| Code::parse(&code)).transpose()?,
@@ -56,6 +67,18 @@ impl Draft {
 }
 
 impl Changes {
+    /// What they cost of `bytes_per_day`.
+    pub fn text_bytes(&self) -> usize {
+        let Self { destination, code, title, tags, expires_at: _, max_clicks: _, forward_query: _ } =
+            self;
+        let texts = [
+            destination.as_ref().map(Destination::as_str),
+            code.as_ref().map(Code::as_str),
+            title.as_ref().and_then(Option::as_ref).map(Title::as_str),
+        ];
+        texts.into_iter().flatten().chain(tags.iter().flat_map(Tags::iter)).map(str::len).sum()
+    }
+
     pub fn apply(self, link: &mut Link) {
         fn set<T>(field: &mut T, value: Option<T>) {
             if let Some(value) = value {
@@ -64,6 +87,10 @@ impl Changes {
         }
         let Self { destination, code, title, tags, expires_at, max_clicks, forward_query } = self;
         link.custom_code |= code.as_ref().is_some_and(|code| *code != link.code);
+        if expires_at.is_some() {
+            // Whoever sets a stranger's link's expiry has taken it over.
+            (link.unused_expires_at, link.keyless) = (None, false);
+        }
         set(&mut link.code, code);
         set(&mut link.destination, destination);
         set(&mut link.title, title);
@@ -102,6 +129,8 @@ fn chosen_fields(link: &Link) -> impl Iterator<Item = (&'static str, Setter)> {
         max_clicks,
         forward_query,
         // No request sets these.
+        unused_expires_at: _,
+        keyless: _,
         id: _,
         code: _,
         created_at: _,
@@ -143,6 +172,7 @@ pub(super) fn imported(
         title,
         tags,
         expires_at,
+        unused_expires_at,
         max_clicks,
         forward_query,
     } = row;
@@ -158,6 +188,8 @@ pub(super) fn imported(
         title: Title::parse(title.as_deref().unwrap_or_default())?,
         tags: Tags::parse(tags)?,
         expires_at: time("expires_at", expires_at, Time::parse_expiry)?,
+        unused_expires_at: time("unused_expires_at", unused_expires_at, Time::parse_expiry)?,
+        keyless: unused_expires_at.is_some() && owner.is_none(),
         max_clicks: click_limit(*max_clicks)?,
         forward_query: *forward_query == Some(true),
         alert: (*flagged == Some(true)).then_some(FLAGGED_ELSEWHERE),

@@ -44,6 +44,9 @@ impl Shortener {
         rows: Vec<Row>,
         dry_run: bool,
     ) -> Result<ImportReport, Problem> {
+        if !dry_run {
+            self.reclaim_room(self.now());
+        }
         self.offload(move |shortener| shortener.import_rows(rows, dry_run))
     }
 

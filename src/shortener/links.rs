@@ -30,7 +30,12 @@ impl Shortener {
     }
 
     /// Yields until the change is on disk.
-    pub fn edit(&self, caller: &Caller, code: &str, draft: Draft) -> Result<LinkView, Problem> {
+    pub fn edit(
+        self: &Arc<Self>,
+        caller: &Caller,
+        code: &str,
+        draft: Draft,
+    ) -> Result<LinkView, Problem> {
         let now = self.now();
         let before = self.changeable_link(caller, code)?;
         let changes = draft.check(&self.rules, now)?;
@@ -39,13 +44,27 @@ impl Shortener {
             self.check_destination(new)?;
             alert = self.inspect(caller, new, now)?;
         }
+        let ask = self.ask_for(changes.text_bytes());
+        // An edit with no text, such as an expiry, is always possible.
+        let payer = caller.client().filter(|_| ask.bytes > 0);
+        if let Some(client) = payer {
+            self.reclaim_room(now);
+            Problem::unless_admitted(&self.admission.charge(client, &ask, self.clock.now()))?;
+        }
+        let bytes_before = self.stored_bytes(before.id);
         let change = Box::new(move |link: &mut Link| {
             let old_destination = link.destination.clone();
             changes.apply(link);
             link.alert = alert.or(link.alert);
             link.bare &= is_only_a_url(link) && link.destination == old_destination;
         });
-        Ok(self.view(self.store.edit(before.id, change)?, now))
+        let edited = self.store.edit(before.id, change);
+        if payer.is_some() {
+            let growth =
+                edited.is_ok().then(|| self.stored_bytes(before.id).saturating_sub(bytes_before));
+            self.settle(caller, &ask, growth);
+        }
+        Ok(self.view(edited?, now))
     }
 
     /// Yields until the deletion is on disk.

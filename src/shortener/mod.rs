@@ -6,6 +6,7 @@ mod activity;
 mod alerts;
 mod blocking;
 mod caller;
+pub mod challenge;
 mod clock;
 mod draft;
 mod import;
@@ -14,6 +15,7 @@ mod links;
 mod listing;
 mod problem;
 mod random;
+mod reclaim;
 mod reports;
 mod sections;
 mod sessions;
@@ -25,6 +27,8 @@ mod worker;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+
+use siphasher::sip::SipHasher13;
 
 pub use activity::Window;
 pub use caller::Caller;
@@ -38,7 +42,7 @@ pub use problem::{Cause, Problem};
 pub use random::secret;
 pub use reports::Report;
 pub use sessions::SESSION_LIFE;
-pub use shorten::Shortened;
+pub use shorten::{Attempt, Shortened};
 pub use status::{BusyClient, Counts, Status};
 pub use takedown::{Selection, Sweep};
 pub use visit::{Outcome, Redirect, Visitor};
@@ -72,6 +76,9 @@ pub struct Shortener {
     counters: status::Counters,
     activity: Mutex<activity::Activity>,
     sessions: sessions::Sessions,
+    challenges: challenge::Challenges,
+    reclaimer: reclaim::Reclaimer,
+    report_marker: SipHasher13,
     worker: worker::Worker,
     random: random::Random,
     clock: Arc<dyn Clock>,
@@ -152,6 +159,9 @@ impl Shortener {
             counters: status::Counters::starting_at(now),
             activity: Mutex::new(activity::Activity::starting_at(clock.now().monotonic)),
             sessions: sessions::Sessions::new(random.key()),
+            challenges: challenge::Challenges::new(&random),
+            reclaimer: reclaim::Reclaimer::default(),
+            report_marker: SipHasher13::new_with_key(&random.key()),
             worker: worker::Worker::start()?,
             random,
             clock,
@@ -185,6 +195,7 @@ impl Shortener {
         self.admission.sweep(now);
         self.store.tick(now.monotonic);
         self.sample_activity();
+        self.raise_flood_alert();
         self.save_alerts_soon();
     }
 

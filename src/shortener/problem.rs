@@ -31,6 +31,10 @@ pub enum Cause {
     RateLimited {
         retry_after_seconds: u64,
     },
+    /// Rate limited, but a solved challenge would be admitted at once.
+    Challenged {
+        retry_after_seconds: u64,
+    },
     SuspectedAbuse {
         retry_after_seconds: u64,
     },
@@ -46,6 +50,7 @@ impl Cause {
     pub fn retry_after_seconds(self) -> Option<u64> {
         match self {
             Self::RateLimited { retry_after_seconds }
+            | Self::Challenged { retry_after_seconds }
             | Self::SuspectedAbuse { retry_after_seconds } => Some(retry_after_seconds),
             _ => None,
         }

@@ -1,11 +1,14 @@
 //! Visitors' reports of abuse: a bounded queue with one entry per link.
+//!
+//! When it is full, a new report displaces one from the network that holds the most places.
 
 use serde::{Deserialize, Serialize};
 
 use super::links::find;
 use super::problem::when_full;
-use super::{Cause, LinkView, Problem, Shortener};
+use super::{Caller, Cause, LinkView, Problem, Shortener};
 use crate::link::{LinkId, State, Time};
+use crate::store::{NOTES_PER_KIND_MAX, WriteError};
 
 /// On disk: never change or reuse it.
 const REPORT_NOTES: u8 = 2;
@@ -25,9 +28,13 @@ enum Stored {
     V1 { count: u32, first_at: u64, last_at: u64, reason: String },
 }
 
+/// Keyed hashes of the reporter's wide network, network and address, which follow a stored report.
+/// The key ends with the process, so they only tell which reports came from the same place.
+type Origin = [u32; 3];
+
 impl Shortener {
     /// Adds to the link's report, which keeps the first reason given. Yields.
-    pub fn report(&self, code: &str, reason: &str) -> Result<(), Problem> {
+    pub fn report(&self, caller: &Caller, code: &str, reason: &str) -> Result<(), Problem> {
         let given = reason.trim().to_owned();
         if given.chars().count() > REASON_CHARS_MAX {
             return Err(Cause::InvalidRequest
@@ -39,20 +46,67 @@ impl Shortener {
         }
         let (id, now) = (view.link.id, self.now().unix());
         drop(view);
+        let origin = self.origin_of(caller);
         let add = move |before: Option<&[u8]>| {
-            let (count, first_at, reason) = match before.map(postcard::from_bytes) {
-                Some(Ok(Stored::V1 { count, first_at, reason, .. })) => (count, first_at, reason),
-                _ => (0, now, String::new()),
+            let (count, first_at, reason, origin) = match before.and_then(read) {
+                Some((Stored::V1 { count, first_at, reason, .. }, first)) => {
+                    // A report that another network has seconded is nobody's to lose.
+                    (count, first_at, reason, first.filter(|first| first[1] == origin[1]))
+                }
+                None => (0, now, String::new(), Some(origin)),
             };
             let reason = if reason.is_empty() { given } else { reason };
             let after =
                 Stored::V1 { count: count.saturating_add(1), first_at, last_at: now, reason };
-            Some(postcard::to_stdvec(&after).expect("numbers and text encode"))
+            Some(postcard::to_stdvec(&(after, origin)).expect("numbers and text encode"))
         };
-        self.store.edit_note(REPORT_NOTES, id.0, Box::new(add)).map_err(when_full(
-            "the queue of reports is full until the site's operator reads it; try again later"
-                .into(),
-        ))
+        let full =
+            "the queue of reports is full until the site's operator reads it; try again later";
+        // Each turn frees a place, which only another report can take first.
+        for _ in 0..NOTES_PER_KIND_MAX {
+            if self.is_reported(id) || self.open_reports() < NOTES_PER_KIND_MAX {
+                match self.store.edit_note(REPORT_NOTES, id.0, Box::new(add.clone())) {
+                    Err(WriteError::TooMany) if self.open_reports() >= NOTES_PER_KIND_MAX => {}
+                    outcome => return outcome.map_err(when_full(full.into())),
+                }
+            }
+            let Some(loser) = self.report_to_displace(origin) else { break };
+            self.store.edit_note(REPORT_NOTES, loser, Box::new(|_| None))?;
+        }
+        Err(Cause::StoreFull.because(full))
+    }
+
+    fn origin_of(&self, caller: &Caller) -> Origin {
+        let mark = |bytes: &[u8]| self.report_marker.hash(bytes) as u32;
+        match caller {
+            Caller::Anonymous(address) => {
+                let [network, wide] = address.networks().map(|network| mark(&network.to_bytes()));
+                [wide, network, mark(address.as_bytes())]
+            }
+            _ => [mark(&caller.key_id().map_or(0, |id| u64::from(id.0.get())).to_le_bytes()); 3],
+        }
+    }
+
+    /// The newest report of whoever has most in the queue, if that is more than the newcomer would.
+    fn report_to_displace(&self, newcomer: Origin) -> Option<u32> {
+        let registry = self.store.registry();
+        let reports = registry.notes(REPORT_NOTES).filter_map(|(id, bytes)| {
+            let (Stored::V1 { first_at, .. }, origin) = read(bytes)?;
+            Some((origin?, first_at, id))
+        });
+        let mut rivals: Vec<_> = reports.collect();
+        let mut is_outweighed = false;
+        // From the widest network inwards, keeping to the heaviest part of each.
+        for (level, own) in newcomer.into_iter().enumerate() {
+            let held_by = |mark| rivals.iter().filter(|rival| rival.0[level] == mark).count();
+            let heaviest =
+                rivals.iter().map(|rival| rival.0[level]).max_by_key(|mark| held_by(*mark))?;
+            is_outweighed |= held_by(heaviest) > held_by(own) + 1;
+            let kept = if is_outweighed { heaviest } else { own };
+            rivals.retain(|rival| rival.0[level] == kept);
+        }
+        let newest = rivals.into_iter().max_by_key(|&(_, first_at, id)| (first_at, id));
+        newest.filter(|_| is_outweighed).map(|(.., id)| id)
     }
 
     /// The open reports, the latest first. Each link is read only when its turn comes.
@@ -102,4 +156,10 @@ impl Shortener {
     fn is_reported(&self, id: LinkId) -> bool {
         self.store.registry().note(REPORT_NOTES, id.0).is_some()
     }
+}
+
+/// The first release stored no origin, and ignores one.
+fn read(note: &[u8]) -> Option<(Stored, Option<Origin>)> {
+    let (stored, rest) = postcard::take_from_bytes(note).ok()?;
+    Some((stored, postcard::from_bytes(rest).unwrap_or(None)))
 }

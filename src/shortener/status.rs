@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Shortener;
-use crate::admission::{SketchHealth, Who};
+use crate::admission::{Busy, Network, SketchHealth, Who};
 use crate::link::Time;
 use crate::store::{self, table::Usage};
 
@@ -28,7 +28,7 @@ pub struct Counts {
 }
 
 pub struct BusyClient {
-    /// An address, or a key's name.
+    /// An address, a key's name or a network.
     pub name: String,
     pub requests: u64,
     pub refused: u64,
@@ -85,6 +85,17 @@ impl Shortener {
             Some(BusyClient { name, requests: client.requests, refused: client.refused })
         });
         named.collect()
+    }
+
+    /// Likewise for networks in which several addresses are busy.
+    pub fn top_networks(&self) -> Vec<BusyClient> {
+        let networks = self.admission.top_networks(self.clock.now()).into_iter();
+        let named = |Busy { who, requests, refused }: Busy<Network>| BusyClient {
+            name: who.to_string(),
+            requests,
+            refused,
+        };
+        networks.map(named).collect()
     }
 }
 

@@ -117,7 +117,9 @@ impl Shortener {
             state => return Err(Outcome::Inactive(state)),
         }
         redirect.forward_query = entry.forward_query();
-        redirect.expires_at = entry.expires_at();
+        // No cache may answer for it, or the click that keeps it alive would not be seen.
+        let is_unproven = visitor != Visitor::Person && entry.awaits_first_click();
+        redirect.expires_at = if is_unproven { Some(now) } else { entry.expires_at() };
         redirect.counted = entry.max_clicks().is_some();
         if !redirect.counted {
             redirect.lead_to(destination);

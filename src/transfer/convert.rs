@@ -185,7 +185,7 @@ impl CellReader for Conversion {
         let Some(text) = self.present(column).filter(|text| !is_zero(text)) else {
             return Ok(None);
         };
-        match dates::parse(text, self.order, column == Column::ExpiresAt) {
+        match dates::parse(text, self.order, column != Column::CreatedAt) {
             Ok(time) => Ok(Some(time.to_string())),
             Err(error) => Err(format!("{name} {} {error}", quoted(text))),
         }

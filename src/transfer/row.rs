@@ -39,6 +39,9 @@ pub struct Row {
     /// RFC 3339.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<String>,
+    /// RFC 3339. It expires then if it has no click.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unused_expires_at: Option<String>,
     #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
     #[schemars(range(max = u64::MAX))]
     pub max_clicks: Option<u64>,
@@ -68,6 +71,7 @@ columns! {
     CreatedAt = "createdat datecreated timestamp created date createdat* datecreated*";
     Clicks = "clicks visits visitcount hits clicksforalltime engagements* clicks*";
     ExpiresAt = "expiresat expirein expirytime validuntil expires";
+    UnusedExpiresAt = "unusedexpiresat";
     MaxClicks = "maxclicks maxvisits";
     ForwardQuery = "forwardquery";
     CustomCode = "customcode";
@@ -80,7 +84,7 @@ columns! {
 }
 
 impl Column {
-    pub const DATES: [Self; 2] = [Self::CreatedAt, Self::ExpiresAt];
+    pub const DATES: [Self; 3] = [Self::CreatedAt, Self::ExpiresAt, Self::UnusedExpiresAt];
 }
 
 /// The cells of an imported row, as values. `name` is what a refusal calls the column.
@@ -114,6 +118,7 @@ impl Row {
             title,
             tags,
             expires_at,
+            unused_expires_at,
             max_clicks,
             forward_query,
             alert,
@@ -121,6 +126,7 @@ impl Row {
             id: _,
             owner: _,
             bare: _,
+            keyless: _,
             taken_down: _,
         } = link;
         Self {
@@ -136,6 +142,7 @@ impl Row {
             title: title.map(|title| title.as_str().into()),
             tags: tags.iter().map(String::from).collect(),
             expires_at: expires_at.map(|time| time.to_string()),
+            unused_expires_at: unused_expires_at.map(|time| time.to_string()),
             max_clicks: max_clicks.map(u64::from),
             forward_query: Some(forward_query),
         }
@@ -159,6 +166,7 @@ impl Row {
             title: cells.title(),
             tags: cells.tags(),
             expires_at: cells.time(Column::ExpiresAt, "the expiry")?,
+            unused_expires_at: cells.time(Column::UnusedExpiresAt, "the expiry if unused")?,
             max_clicks: cells.count(Column::MaxClicks, "the click limit")?,
             forward_query: cells.flag(Column::ForwardQuery, "forward_query")?,
         })
@@ -179,6 +187,7 @@ impl Row {
             title,
             tags,
             expires_at,
+            unused_expires_at,
             max_clicks,
             forward_query,
         } = self;
@@ -197,6 +206,7 @@ impl Row {
             ("max_clicks", Cell::Count(*max_clicks)),
             ("forward_query", Cell::Flag(*forward_query)),
             ("custom_code", Cell::Flag(*custom_code)),
+            ("unused_expires_at", Cell::Text(unused_expires_at.as_deref())),
         ];
         cells.into_iter()
     }

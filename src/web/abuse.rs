@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::text::{Count, Moment, Sentence, clip, without_https};
 use super::{Frame, Paged};
-use crate::abuse::Alert;
+use crate::abuse::{Alert, Rule};
 use crate::link::Time;
 use crate::shortener::{Report, Sweep};
 
@@ -91,6 +91,8 @@ pub struct AlertRow {
     description: String,
     family: String,
     action: &'static str,
+    /// A flood's alert is about requests, and selects no link.
+    has_links: bool,
     last: Moment,
 }
 
@@ -100,6 +102,7 @@ impl AlertRow {
             id: alert.id.0.get(),
             description: alert.describe(),
             action: alert.action.name(),
+            has_links: alert.rule != Rule::Flood,
             last: Moment { time: alert.last_at, now },
             family: alert.family,
         }

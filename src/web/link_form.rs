@@ -104,6 +104,8 @@ impl Form {
             tags,
             forward_query,
             // No form sets these.
+            unused_expires_at: _,
+            keyless: _,
             id: _,
             custom_code: _,
             created_at: _,

@@ -166,7 +166,7 @@ impl Detail {
     }
 
     fn expiry(&self) -> Option<String> {
-        self.view.link.expires_at.map(exact)
+        self.view.link.last_second().map(exact)
     }
 
     fn clicks(&self) -> Count {

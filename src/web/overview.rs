@@ -30,6 +30,7 @@ pub struct Overview {
     pub window: Window,
     pub activity: Vec<Counts>,
     pub clients: Vec<BusyClient>,
+    pub networks: Vec<BusyClient>,
     /// A peer that forwards requests and is not in `trusted_proxies`.
     pub untrusted_proxy: Option<IpAddr>,
 }
@@ -75,9 +76,15 @@ impl Overview {
         span(self.window.step_seconds())
     }
 
-    fn busiest(&self) -> impl Iterator<Item = Client<'_>> {
-        let most = self.clients.first().map_or(0, |client| client.requests);
-        self.clients.iter().map(move |client| Client {
+    /// Each list that has entries, under its heading.
+    fn rankings(&self) -> impl Iterator<Item = (&'static str, &[BusyClient])> {
+        let lists = [("Address or key", &self.clients[..]), ("Network", &self.networks[..])];
+        lists.into_iter().filter(|(_, list)| !list.is_empty())
+    }
+
+    fn rows<'a>(&self, list: &'a [BusyClient]) -> impl Iterator<Item = Client<'a>> {
+        let most = self.rankings().map(|(_, list)| list[0].requests).max().unwrap_or(0);
+        list.iter().map(move |client| Client {
             name: &client.name,
             requests: Count(client.requests),
             refused: Count(client.refused),

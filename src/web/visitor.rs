@@ -24,6 +24,8 @@ pub struct Home {
     pub url: String,
     pub expires_in: String,
     pub error: Option<Sentence>,
+    /// The script solves a challenge, and sends the form again.
+    pub is_challenged: bool,
     pub made: Option<Made>,
 }
 
@@ -44,6 +46,7 @@ pub struct Made {
     short: ShortLink,
     destination: String,
     expires: Option<String>,
+    expires_unless_followed: Option<String>,
 }
 
 impl Made {
@@ -53,6 +56,9 @@ impl Made {
             short: ShortLink::of(view),
             destination: clip(without_https(view.link.destination.as_str()), 120),
             expires: view.link.expires_at.map(exact),
+            expires_unless_followed: (view.link.unused_expires_at)
+                .filter(|_| view.link.clicks == 0)
+                .map(exact),
         })
     }
 }
@@ -125,7 +131,9 @@ impl Refusal {
         let heading = match problem.cause {
             Cause::NotFound => "Nothing at this address",
             Cause::Gone => "This link no longer works",
-            Cause::RateLimited { .. } | Cause::SuspectedAbuse { .. } => "One moment, please",
+            Cause::RateLimited { .. } | Cause::Challenged { .. } | Cause::SuspectedAbuse { .. } => {
+                "One moment, please"
+            }
             Cause::Unauthorized | Cause::Forbidden | Cause::BlockedDomain => "Not allowed",
             Cause::StorageUnavailable | Cause::StoreFull => "That could not be saved",
             _ => "That did not work",

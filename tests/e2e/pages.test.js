@@ -197,3 +197,21 @@ test("a form on another site's page changes nothing", async (t) => {
   await tab.check("sent from another site", 403);
   assert.match(site.command("key", "list"), /root/);
 });
+
+test("a challenge is solved unprompted, and without JavaScript the page says when to return", async (t) => {
+  const site = await startSite(t, { settings: "public = true\nlimits.all_anonymous.per_day = 5" });
+  for (const network of [1, 2, 3, 4]) {
+    const link = { url: "https://example.com/" };
+    assert.equal(await site.ask(`127.0.${network}.1`, "/api/shorten", link), 201);
+  }
+  const plain = await openTab(t, browser, { viewport: PHONE, javaScriptEnabled: false });
+  await plain.page.goto(`${site.url}/`);
+  await plain.enter("Long address", "https://example.com/plain");
+  await plain.check("try again in", 429);
+
+  const visitor = await openTab(t, browser, { viewport: PHONE });
+  await visitor.page.goto(`${site.url}/`);
+  await visitor.enter("Long address", "https://example.com/solved");
+  await visitor.check("Your short link is ready");
+  await visitor.sees("example.com/solved");
+});

@@ -1,4 +1,5 @@
 mod crowds;
+mod floods;
 mod saving;
 
 use std::net::Ipv4Addr;
@@ -17,8 +18,9 @@ fn at(seconds: f64) -> Now {
     Now { monotonic, unix: Duration::from_secs(20_000 * 86_400) + monotonic }
 }
 
+/// Neighbouring numbers are in unrelated networks.
 fn ip(number: u32) -> Address {
-    Address::new(Ipv4Addr::from_bits(number).into(), 64)
+    Address::new(Ipv4Addr::from_bits(number.reverse_bits()).into(), 64)
 }
 
 fn address(number: u32) -> Client<'static> {
@@ -37,22 +39,42 @@ fn start(policies: Policies) -> Admission {
     Admission::new(policies, SIZES, [7; 16])
 }
 
-/// The same limits in every table but `all_anonymous`, which is off.
+/// The same limits in every table but `anonymous_network` and `all_anonymous`, which are off.
 fn everywhere(limits: Limits) -> Policies {
     Policies {
-        anonymous: limits,
-        all_anonymous: Limits::default(),
+        anonymous: limits.into(),
+        anonymous_network: Allowance::default(),
+        all_anonymous: Allowance::default(),
         redirect: limits,
         failed_auth: limits,
         reports: limits,
         other: limits,
-        tiers: [("standard".to_owned(), limits)].into(),
+        tiers: [("standard".to_owned(), limits.into())].into(),
     }
+}
+
+/// An ordinary link, in a store with plenty of room.
+const LINK: Ask = Ask {
+    bytes: 70,
+    store_bytes: 1 << 40,
+    room_bytes: 1 << 40,
+    challenge: Challenge::Auto,
+    is_solved: false,
+};
+
+/// Takes a request through every step, as the server does.
+fn request(admission: &Admission, action: Action, client: Client<'_>, now: Now) -> Ruling {
+    let mut ruling = admission.admit(action, client, now);
+    if action == Action::Shorten && ruling.is_admitted() {
+        ruling = admission.charge(client, &Ask { is_solved: true, ..LINK }, now);
+    }
+    admission.count(client.who(), !ruling.is_admitted(), now);
+    ruling
 }
 
 /// How many of 300 requests at one instant get in.
 fn burst(admission: &Admission, action: Action, client: Client<'_>, seconds: f64) -> usize {
-    (0..300).filter(|_| admission.admit(action, client, at(seconds)).is_admitted()).count()
+    (0..300).filter(|_| request(admission, action, client, at(seconds)).is_admitted()).count()
 }
 
 /// A burst on every action by an address and by a key, and one of wrong keys.
@@ -78,7 +100,7 @@ fn each_action_has_its_own_default_limit() {
 fn every_table_takes_every_period() {
     for limits in [Limits::new(3, 0, 0), Limits::new(0, 3, 0), Limits::new(0, 0, 3)] {
         assert_eq!(bursts(&start(everywhere(limits)), 1.0), [3; 9]);
-        let shared = start(Policies { all_anonymous: limits, ..Policies::default() });
+        let shared = start(Policies { all_anonymous: limits.into(), ..Policies::default() });
         assert_eq!(burst(&shared, Action::Shorten, address(1), 1.0), 3);
         assert_eq!(burst(&shared, Action::Shorten, address(2), 1.0), 0);
     }
@@ -106,12 +128,13 @@ fn keys_beyond_the_table_share_one_limit_until_a_place_is_freed() {
 #[test]
 fn a_refusal_by_one_limit_charges_neither_the_address_nor_the_crowd() {
     let admission =
-        start(Policies { all_anonymous: Limits::new(0, 70, 1_000), ..Policies::default() });
+        start(Policies { all_anonymous: Limits::new(0, 70, 1_000).into(), ..Policies::default() });
     assert_eq!(burst(&admission, Action::Shorten, address(1), 1.0), 60);
-    assert_eq!(burst(&admission, Action::Shorten, address(2), 1.0), 10);
-    let decision = admission.admit(Action::Shorten, address(2), at(1.0));
+    assert_eq!(burst(&admission, Action::Shorten, address(2), 1.0), 7);
+    assert_eq!(burst(&admission, Action::Shorten, address(3), 1.0), 3);
+    let decision = request(&admission, Action::Shorten, address(4), at(1.0)).decision;
     let standings: Vec<_> = decision.standings().map(|it| (it.remaining, it.shared)).collect();
-    assert_eq!(standings, [(50, false), (190, false), (0, true), (930, true)]);
+    assert_eq!(standings, [(60, false), (200, false), (0, true), (930, true)]);
     assert_eq!(decision.tightest().map(|it| (it.period, it.limit)), Some((Period::Minute, 70)));
     assert_eq!(decision.retry_after_seconds(), Some(1));
 }
@@ -172,17 +195,19 @@ fn lowering_a_limit_does_not_bring_back_tokens_already_refilled() {
 
 #[test]
 fn the_planned_memory_is_what_is_held_however_many_clients_come() {
-    for (width, top_kib, kib_max) in [(8_192, 128, 717), (65_536, 192, 4_608)] {
+    for (width, top_kib, kib_max) in [(8_192, 38, 717), (65_536, 96, 4_608)] {
         let sizes = Sizes { width, depth: 4, keys_max: 1_000, top_clients_bytes: top_kib << 10 };
         let admission = Admission::new(Policies::default(), sizes, [7; 16]);
         admission.reload(everywhere(Limits::new(9, 9, 9)));
         for number in 1..1_500 {
-            let _ = admission.admit(Action::Shorten, address(number), at(1.0));
-            let _ = admission.admit(Action::Shorten, key(number, "standard"), at(1.0));
+            let _ = request(&admission, Action::Shorten, address(number), at(1.0));
+            let _ = request(&admission, Action::Shorten, key(number, "standard"), at(1.0));
         }
         let state = admission.lock();
         let sketches: usize = state.sketches.iter().map(Sketches::allocated_bytes).sum();
-        let held = sketches + state.keys.allocated_bytes() + state.top.allocated_bytes();
+        let links = size_of_val(&*state.bytes.grid().cells) + size_of_val(&*state.ledger.entries);
+        let held =
+            sketches + links + state.keys.allocated_bytes() + state.busiest.allocated_bytes();
         assert_eq!(sizes.memory_bytes(), held + size_of::<Admission>());
         assert!(sizes.memory_bytes() <= kib_max << 10, "{}", sizes.memory_bytes());
     }

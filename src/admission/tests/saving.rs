@@ -32,9 +32,10 @@ fn restarts_renew_no_quota_and_charge_no_stranger() {
 #[test]
 fn a_restart_keeps_the_shared_quota() {
     let admission =
-        start(Policies { all_anonymous: Limits::new(0, 0, 100), ..Policies::default() });
+        start(Policies { all_anonymous: Limits::new(0, 0, 100).into(), ..Policies::default() });
+    // Of which a busy network may use 90, with solved challenges.
     assert_eq!(burst(&admission, Action::Shorten, address(1), 1.0), 60);
-    assert_eq!(burst(&restart(&admission, SIZES, 2.0), Action::Shorten, address(2), 2.0), 40);
+    assert_eq!(burst(&restart(&admission, SIZES, 2.0), Action::Shorten, address(2), 2.0), 30);
 }
 
 #[test]
@@ -45,7 +46,8 @@ fn a_restart_with_other_sizes_keeps_every_count() {
     }
     for (width, depth) in [(16, 1), (700, 3), (1024, 8), (5_000, 4)] {
         let restarted = restart(&admission, Sizes { width, depth, ..SIZES }, 2.0);
-        let is_admitted = |n| restarted.admit(Action::Shorten, address(n), at(2.0)).is_admitted();
+        let is_admitted =
+            |n| request(&restarted, Action::Shorten, address(n), at(2.0)).is_admitted();
         assert!(!(0..40).any(is_admitted));
         assert!(width == 16 || (40..80).all(is_admitted));
     }
@@ -86,11 +88,33 @@ fn a_cut_or_newer_state_is_an_error_and_no_damage_panics() {
     let load = |mut bytes: &[u8]| {
         Admission::new(Policies::default(), small, [9; 16]).load(&mut bytes, at(200.0))
     };
-    for index in 0..bytes.len() {
-        assert!(load(&bytes[..index]).is_err());
+    // The ledger's entries are all alike, and the first release's part may stand alone.
+    let places = 0..bytes.len() - Ledger::MEMORY_BYTES + 8;
+    assert_eq!(places.clone().filter(|index| load(&bytes[..*index]).is_ok()).count(), 1);
+    for index in places {
         let mut damaged = bytes.clone();
         damaged[index] ^= 0xff;
         let _ = load(&damaged);
     }
     assert!(load(&[2]).unwrap_err().to_string().contains("version 2"));
+}
+
+#[test]
+fn a_restart_keeps_the_days_bytes_and_each_networks_rank() {
+    let shared = Limits::new(0, 0, 1_000).into();
+    let admission = start(Policies { all_anonymous: shared, ..Policies::default() });
+    let long = Ask { bytes: 2_048, ..LINK };
+    let admitted = |admission: &Admission, client, ask: Ask| {
+        (0..2_000).filter(|_| admission.charge(client, &ask, at(1.0)).is_admitted()).count()
+    };
+    assert_eq!(admitted(&admission, address(1), long), 50);
+    assert_eq!(admitted(&admission, address(2), long), 25);
+    assert_eq!(admitted(&admission, address(3), LINK), 10);
+    assert_eq!(admitted(&admission, key(1, "standard"), long), 1_250);
+    let restarted = restart(&admission, SIZES, 1.0);
+    let solved = Ask { is_solved: true, ..long };
+    assert_eq!(admitted(&restarted, address(1), solved), 0);
+    assert_eq!(admitted(&restarted, address(3), LINK), 0);
+    assert_eq!(admitted(&restarted, address(4), LINK), 10);
+    assert_eq!(admitted(&restarted, key(1, "standard"), long), 0);
 }

@@ -7,15 +7,28 @@ use crate::routes::exchange::{Exchange, JSON};
 use crate::routes::input::{self, Fields, invalid};
 use crate::routes::typed::{self, Content, Input, Json, Reply};
 use crate::routes::wire;
-use crate::shortener::{Problem, Selection};
+use crate::shortener::{BusyClient, Problem, Selection};
 
 pub fn top_clients(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::TopClients>> {
-    let clients = exchange.shortener.top_clients().into_iter().map(|busy| wire::TopClient {
-        client: busy.name,
-        requests: busy.requests,
-        refused: busy.refused,
-    });
-    typed::json(exchange, 200, &wire::TopClients { clients: clients.collect() })
+    let shown = |list: Vec<BusyClient>| {
+        let shown = |BusyClient { name, requests, refused }| wire::TopClient {
+            client: name,
+            requests,
+            refused,
+        };
+        list.into_iter().map(shown).collect()
+    };
+    let (clients, networks) = (exchange.shortener.top_clients(), exchange.shortener.top_networks());
+    typed::json(
+        exchange,
+        200,
+        &wire::TopClients { clients: shown(clients), networks: shown(networks) },
+    )
+}
+
+pub fn challenge(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Challenge>> {
+    let challenge = exchange.shortener.challenge().into();
+    typed::json(exchange, 200, &challenge)
 }
 
 pub fn alerts(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Alerts>> {
@@ -84,7 +97,11 @@ impl Input for wire::NewReport {
 }
 
 pub fn report(exchange: &mut Exchange, report: wire::NewReport) -> Reply<()> {
-    exchange.shortener.report(&report.code, &report.reason.unwrap_or_default())?;
+    exchange.shortener.report(
+        &exchange.caller,
+        &report.code,
+        &report.reason.unwrap_or_default(),
+    )?;
     typed::nothing(exchange)
 }
 

@@ -38,7 +38,7 @@ impl Output for Png {
 }
 
 pub fn shorten(exchange: &mut Exchange, NewLink(draft): NewLink) -> Reply<LinkOrUrl> {
-    let (status, view) = match exchange.shortener.shorten(&exchange.caller, draft)? {
+    let (status, view) = match exchange.shorten(draft)? {
         Shortened::New(view) => (201, view),
         Shortened::Existing(view) => (200, view),
     };

@@ -27,16 +27,25 @@ pub fn shorten(exchange: &mut Exchange) -> Answer {
     let mut form = Fields::of_body(exchange.request)?;
     let url = form.take("url").unwrap_or_default();
     let expires_in = form.take_filled("expires_in");
-    let draft =
-        Draft { url: Some(url.clone()), expires_in: Some(expires_in.clone()), ..Draft::default() };
-    match admitted.and_then(|()| exchange.shortener.shorten(&exchange.caller, draft)) {
+    let solution = form.take_filled("altcha");
+    // A solution that failed is not followed by another, or the page would go round for ever.
+    let is_first_try = solution.is_none();
+    let draft = Draft {
+        url: Some(url.clone()),
+        expires_in: Some(expires_in.clone()),
+        solution,
+        ..Draft::default()
+    };
+    match admitted.and_then(|()| exchange.shorten(draft)) {
         Ok(Shortened::New(view) | Shortened::Existing(view)) => {
             see_other(exchange, "/", &[("made", view.link.code.as_str())])
         }
         Err(problem) => {
             let expires_in = expires_in.unwrap_or_default();
             let error = Some((&problem).into());
-            reply::refused(exchange, &problem, &Home { url, expires_in, error, ..blank(exchange) })
+            let is_challenged = is_first_try && matches!(problem.cause, Cause::Challenged { .. });
+            let page = Home { url, expires_in, error, is_challenged, ..blank(exchange) };
+            reply::refused(exchange, &problem, &page)
         }
     }
 }
@@ -50,6 +59,7 @@ fn blank(exchange: &Exchange) -> Home {
         url: String::new(),
         expires_in: String::new(),
         error: None,
+        is_challenged: false,
         made: None,
     }
 }

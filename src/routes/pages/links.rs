@@ -43,7 +43,7 @@ pub fn create(exchange: &mut Exchange) -> Answer {
     let form = form_in(exchange)?;
     let made = admitted.and_then(|()| {
         let draft = changes(&form, &Form::default())?;
-        exchange.shortener.shorten(&exchange.caller, draft)
+        exchange.shorten(draft)
     });
     match made {
         Ok(Shortened::New(view)) => see_link(exchange, view.link.code.as_str(), "created"),

@@ -6,6 +6,12 @@ use crate::routes::input::Fields;
 use crate::shortener::Window;
 use crate::web::overview::{Overview, WINDOWS};
 
+/// A watching admin is not a busy client.
+pub fn poll(exchange: &mut Exchange) -> Answer {
+    exchange.is_counted = false;
+    show(exchange)
+}
+
 pub fn show(exchange: &mut Exchange) -> Answer {
     if !exchange.caller.is_admin() {
         return see_other(exchange, "/admin/links", &[]);
@@ -24,6 +30,7 @@ pub fn show(exchange: &mut Exchange) -> Answer {
         window,
         activity: shortener.activity(window),
         clients: shortener.top_clients(),
+        networks: shortener.top_networks(),
         untrusted_proxy: exchange.entrance.untrusted_proxy(exchange.request),
     };
     reply::page(exchange, &page)

@@ -27,7 +27,7 @@ const PAGES: &[Route] = &[
     get("/admin", Who::Key, overview::show),
     get("/admin/", Who::Key, overview::show),
     // A watching admin is not a busy client.
-    get("/admin/live", Who::Admin, overview::show).limit(Limit::Free),
+    get("/admin/live", Who::Admin, overview::poll).limit(Limit::Free),
     get("/admin/links", Who::Key, links::list),
     get("/admin/export", Who::Key, |exchange| Typed(export).run(exchange)),
     get("/admin/new", Who::Key, links::form),

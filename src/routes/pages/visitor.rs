@@ -35,7 +35,7 @@ pub fn report(exchange: &mut Exchange) -> Answer {
         // The limit's refusal comes first, or codes could be guessed without one.
         Err(gone) => return admitted.and(Err(gone)),
     };
-    match admitted.and_then(|()| exchange.shortener.report(&code, &reason)) {
+    match admitted.and_then(|()| exchange.shortener.report(&exchange.caller, &code, &reason)) {
         Ok(()) => {
             let code = exchange.shortener.preview(&code)?.link.code;
             let path = format!("/{}+?reported", utf8_percent_encode(code.as_str(), CONTROLS));

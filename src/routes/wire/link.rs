@@ -20,6 +20,10 @@ pub struct Link {
     pub created_at: String,
     #[schemars(extend("format" = "date-time"))]
     pub expires_at: Option<String>,
+    /// It was made without a key, and expires then unless a person follows it first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub unused_expires_at: Option<String>,
     pub max_clicks: Option<u64>,
     pub forward_query: bool,
     pub clicks: u64,
@@ -71,6 +75,8 @@ pub struct LinkFields {
     pub max_clicks: Option<Option<u64>>,
     #[serde(deserialize_with = "sent")]
     pub forward_query: Option<Option<bool>>,
+    /// For a shortening without a key: the solution of a challenge, as ALTCHA's clients encode it.
+    pub altcha: Option<String>,
 }
 
 impl From<LinkView> for Link {
@@ -82,6 +88,7 @@ impl From<LinkView> for Link {
             tags,
             created_at,
             expires_at,
+            unused_expires_at,
             max_clicks,
             forward_query,
             clicks,
@@ -93,6 +100,7 @@ impl From<LinkView> for Link {
             id: _,
             custom_code: _,
             bare: _,
+            keyless: _,
         } = link;
         Self {
             code: code.to_string(),
@@ -102,6 +110,9 @@ impl From<LinkView> for Link {
             tags: tags.iter().map(String::from).collect(),
             created_at: created_at.to_string(),
             expires_at: expires_at.map(|time| time.to_string()),
+            unused_expires_at: unused_expires_at
+                .filter(|_| clicks == 0)
+                .map(|time| time.to_string()),
             max_clicks: max_clicks.map(u64::from),
             forward_query,
             clicks,
@@ -123,6 +134,7 @@ impl From<LinkFields> for Draft {
             expires_in,
             max_clicks,
             forward_query,
+            altcha,
         } = fields;
         Self {
             url: url.flatten(),
@@ -133,6 +145,7 @@ impl From<LinkFields> for Draft {
             expires_in,
             max_clicks,
             forward_query: forward_query.map(Option::unwrap_or_default),
+            solution: altcha.filter(|text| !text.is_empty()),
         }
     }
 }
@@ -163,5 +176,6 @@ pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
         expires_in,
         max_clicks,
         forward_query: form.take_flag("forward_query")?,
+        solution: form.take_filled("altcha"),
     })
 }

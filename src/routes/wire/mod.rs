@@ -2,6 +2,7 @@
 //!
 //! Doc comments on the types and their fields are the descriptions in the OpenAPI document.
 
+mod challenge;
 mod link;
 mod patterns;
 mod query;
@@ -12,6 +13,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use challenge::Challenge;
 pub(super) use link::draft_in_form;
 pub use link::{Link, LinkFields};
 pub(super) use query::{ExportQuery, LinkQuery, PAGE_LINKS_DEFAULT};
@@ -28,6 +30,9 @@ pub struct Error {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "u64")]
     pub retry_after_seconds: Option<u64>,
+    /// With a solved challenge from /api/challenge, the request would be admitted now.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub challenge: bool,
     /// What to do about it.
     pub message: String,
 }
@@ -99,12 +104,15 @@ pub struct Keys {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct TopClients {
     pub clients: Vec<TopClient>,
+    /// Those in which several addresses are busy.
+    #[serde(default)]
+    pub networks: Vec<TopClient>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct TopClient {
-    /// An address or a key's name.
+    /// An address, a key's name or a network.
     pub client: String,
     pub requests: u64,
     pub refused: u64,

@@ -82,9 +82,10 @@ fn shorten(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answe
         url: Some(fields.take("url").unwrap_or_default()),
         code: fields.take_filled("keyword"),
         title: fields.take_filled("title").map(Some),
+        solution: fields.take_filled("altcha"),
         ..Draft::default()
     };
-    let (view, is_new) = match exchange.shortener.shorten(&exchange.caller, draft)? {
+    let (view, is_new) = match exchange.shorten(draft)? {
         Shortened::New(view) => (view, true),
         Shortened::Existing(view) => (view, false),
     };

@@ -8,8 +8,8 @@
 //! destination
 //! ```
 //!
-//! The extension holds every field that came after format 1, in the link's own tagged form, so a
-//! new field needs nothing here. The era is the upper bits of a `created_at` after 2106.
+//! The extension holds every field that came after format 1, in the link's own tagged form, so
+//! storing a new field needs nothing here. The era is the upper bits of a `created_at` after 2106.
 //!
 //! A short code has 7 letters, digits, `-` or `_`. Numbers of no stated width are LEB128. The
 //! destination runs to the record's end.
@@ -20,8 +20,9 @@ use std::ops::Range;
 use super::codebook::{self, Codebook};
 use super::{Dictionary, Place, touched};
 use crate::link::{
-    AlertId, Code, DESTINATION_BYTES_MAX, Destination, FORMAT_1_TAG_MAX, GENERATED_CHARS, KeyId,
-    LINK_BYTES_MAX, Link, LinkId, State, Time, Title, tagged,
+    AlertId, Code, DESTINATION_BYTES_MAX, Destination, FORMAT_1_TAG_MAX, GENERATED_CHARS, KEYLESS,
+    KeyId, LINK_BYTES_MAX, Link, LinkId, State, Time, Title, UNUSED_EXPIRES_AT, last_second,
+    tagged,
 };
 
 /// With the fields of fixed width, the owner, the era, and lengths of more than a byte.
@@ -99,6 +100,19 @@ struct Tail<'a> {
     destination: &'a [u8],
 }
 
+impl<'a> Tail<'a> {
+    fn later_field(&self, wanted: u32) -> Option<tagged::Value<'a>> {
+        tagged::fields(self.extension)
+            .flatten()
+            .find(|field| field.0 == wanted)
+            .map(|field| field.1)
+    }
+
+    fn unused_expires_at(&self) -> Option<Time> {
+        self.later_field(UNUSED_EXPIRES_AT)?.time().ok()
+    }
+}
+
 /// Room for the longest destination.
 pub struct DestinationBuffer(Box<[u8]>);
 
@@ -170,7 +184,23 @@ impl<'a> Entry<'a> {
     }
 
     pub fn state(&self, now: Time) -> State {
-        State::of(self.taken_down(), self.expires_at(), self.max_clicks(), self.clicks(), now)
+        let (tail, clicks) = (self.tail(), self.clicks());
+        let last = last_second(tail.expires_at.map(time), tail.unused_expires_at(), clicks);
+        State::of(self.taken_down(), last, NonZeroU64::new(tail.max_clicks), clicks, now)
+    }
+
+    /// Whether it expires unless someone follows it.
+    pub fn awaits_first_click(&self) -> bool {
+        self.tail().unused_expires_at().is_some() && self.clicks() == 0
+    }
+
+    pub fn is_keyless(&self) -> bool {
+        self.tail().later_field(KEYLESS).is_some()
+    }
+
+    /// With its length in the block's list.
+    pub fn stored_bytes(&self) -> usize {
+        self.record.len() + if self.record.len() > usize::from(u8::MAX) { 3 } else { 1 }
     }
 
     pub fn destination<'b>(&self, buffer: &'b mut DestinationBuffer) -> &'b str {

@@ -1,8 +1,10 @@
-// Comforts only: every page works without this file.
+// Comforts, and the solving of challenges: every page works without this file.
 
 const POLL_MS = 2000;
 const POLL_TIMEOUT_MS = 10_000;
 const COPIED_MS = 1500;
+/** Counters tried at once, which keeps several cores busy. */
+const TRIES_AT_ONCE = 128;
 
 /** @param {string} text */
 async function writeClipboard(text) {
@@ -90,6 +92,64 @@ async function stayLive(control) {
   }
 }
 
+/** @param {string} text */
+const fromHex = (text) => Uint8Array.from(text.match(/../g) ?? [], (pair) => parseInt(pair, 16));
+/** @param {ArrayBuffer} bytes */
+const toHex = (bytes) =>
+  Array.from(new Uint8Array(bytes), (byte) => byte.toString(16).padStart(2, "0")).join("");
+
+/**
+ * Finds the counter of an ALTCHA version 2 challenge.
+ * @param {{nonce: string, salt: string, cost: number, keyLength: number, keyPrefix: string}} given
+ */
+async function solve({ nonce, salt, cost, keyLength, keyPrefix }) {
+  const start = fromHex(nonce);
+  const how = { name: "PBKDF2", hash: "SHA-256", salt: fromHex(salt), iterations: cost };
+  /** @param {number} counter */
+  const derive = async (counter) => {
+    const password = new Uint8Array(start.length + 4);
+    password.set(start);
+    new DataView(password.buffer).setUint32(start.length, counter);
+    const key = await crypto.subtle.importKey("raw", password, "PBKDF2", false, ["deriveBits"]);
+    return { counter, derivedKey: toHex(await crypto.subtle.deriveBits(how, key, keyLength * 8)) };
+  };
+  for (let first = 0; ; first += TRIES_AT_ONCE) {
+    const tries = Array.from({ length: TRIES_AT_ONCE }, (_, index) => derive(first + index));
+    const found = (await Promise.all(tries)).find((it) => it.derivedKey.startsWith(keyPrefix));
+    if (found) return found;
+  }
+}
+
+/**
+ * Sends a refused form again with a solved challenge. If that can't be done, as on plain HTTP, the
+ * refusal stays, and it says when to return.
+ * @param {HTMLElement} form
+ */
+async function answerChallenge(form) {
+  const refusal = form.querySelector(".error");
+  if (!crypto.subtle || !refusal || !(form instanceof HTMLFormElement)) return;
+  // Going back to this page is not a wish for a second link.
+  const [arrival] = performance.getEntriesByType("navigation");
+  if (arrival instanceof PerformanceNavigationTiming && arrival.type === "back_forward") return;
+  const notice = document.createElement("p");
+  Object.assign(notice, { id: refusal.id, className: "quiet", role: "status" });
+  notice.textContent = "Checking your browser. This takes a second…";
+  refusal.replaceWith(notice);
+  form.querySelector("[aria-invalid]")?.removeAttribute("aria-invalid");
+  try {
+    const response = await fetch(form.dataset.challenge ?? "");
+    if (!response.ok) throw new Error(response.statusText);
+    const challenge = await response.json();
+    const value = btoa(JSON.stringify({ challenge, solution: await solve(challenge.parameters) }));
+    const field = document.createElement("input");
+    form.append(Object.assign(field, { type: "hidden", name: "altcha", value }));
+    form.submit();
+    field.remove();
+  } catch {
+    notice.replaceWith(refusal);
+  }
+}
+
 /**
  * @param {string} selector
  * @returns {NodeListOf<HTMLElement>}
@@ -97,6 +157,7 @@ async function stayLive(control) {
 const all = (selector) => document.querySelectorAll(selector);
 
 all("[data-copy]").forEach(copyOnClick);
+all("[data-challenge]").forEach(answerChallenge);
 all("[data-poll]").forEach(stayLive);
 // So that a reload doesn't send the form again, and rotate the key that was just copied.
 all("[data-reload-as]").forEach((page) => history.replaceState(null, "", page.dataset.reloadAs));

@@ -78,7 +78,12 @@ fn keys_are_listed_with_their_tiers_and_without_secrets() {
 fn every_route_but_the_open_ones_needs_a_key_and_all_but_links_an_admins() {
     let site = Site::open();
     let ada = site.user("ada");
-    let open = [("POST", "/api/shorten"), ("POST", "/api/reports"), ("GET", "/api/openapi.json")];
+    let open = [
+        ("POST", "/api/shorten"),
+        ("POST", "/api/reports"),
+        ("GET", "/api/openapi.json"),
+        ("GET", "/api/challenge"),
+    ];
     let guarded = linklet::routes::ROUTES.iter().filter(|route| {
         route.path.starts_with("/api/") && !open.contains(&(route.method, route.path))
     });

@@ -1,6 +1,8 @@
 //! The routes, as their clients see them.
 
 mod abuse;
+mod challenge;
+mod floods;
 mod keys;
 mod limits;
 mod links;

@@ -67,6 +67,23 @@ fn stored_texts_come_back_as_they_were_from_the_journal_and_from_a_snapshot() {
     assert_eq!(formats_in(directory.path()), [Format::V2; 3]);
 }
 
+/// The fixture must never be changed or made again.
+#[test]
+fn a_data_directory_of_format_2_opens_whole() {
+    let directory = files::write(&files::read(&released().with_file_name("format-2/data")));
+    assert_eq!(formats_in(directory.path()), [Format::V2; 3]);
+    let links = links_of(&open(directory.path()));
+    let fields = links.iter().map(|link| {
+        let life = link.unused_expires_at.map(|end| end.unix() - link.created_at.unix());
+        (link.destination.as_str(), link.keyless, life)
+    });
+    let month = Some(30 * 86_400);
+    assert!(fields.eq([
+        ("https://example.com/snapshot", true, month),
+        ("https://example.com/journal", true, month)
+    ]));
+}
+
 #[test]
 fn a_backup_a_restore_and_a_repair_keep_the_mark() {
     let (directory, _store, link) = marked_store();

@@ -122,9 +122,9 @@ fn a_later_versions_optional_additions_are_skipped_and_its_essential_ones_refuse
         let store = Store::open_stopped(directory.path(), TABLE_BYTES);
         store.map(|store| links_of(&store)).map_err(|error| error.to_string().contains("newer"))
     };
-    assert_eq!(links(&|record| record.extend([13, 2, b'h', b'i'])), Ok(vec![sample::bare_link()]));
+    assert_eq!(links(&|record| record.extend([101, 2, b'h', b'i'])), Ok(vec![sample::bare_link()]));
     assert_eq!(links(&|record| record[0] = 200), Ok(Vec::new()));
-    assert_eq!(links(&|record| record.extend([12, 2, b'h', b'i'])), Err(true));
+    assert_eq!(links(&|record| record.extend([100, 2, b'h', b'i'])), Err(true));
     assert_eq!(links(&|record| record[5] |= 0x10), Err(true));
     assert_eq!(links(&|record| record[0] = 100), Err(true));
 }
@@ -161,6 +161,6 @@ fn mangled_files_and_records_never_make_a_reader_panic() {
 fn an_alerts_rule_keeps_its_stored_number() {
     let name = |number| postcard::from_bytes::<linklet::abuse::Rule>(&[number]).unwrap().name();
     let names = "look_alikes same_word same_subdomain same_path many_hosts many_links new_domain \
-                 many_domains";
-    assert_eq!([0, 1, 2, 3, 4, 5, 6, 7].map(name).join(" "), names);
+                 many_domains flood";
+    assert_eq!([0, 1, 2, 3, 4, 5, 6, 7, 8].map(name).join(" "), names);
 }

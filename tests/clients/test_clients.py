@@ -1,11 +1,13 @@
-"""Existing YOURLS clients work against linklet unchanged."""
+"""Existing YOURLS and ALTCHA clients work against linklet unchanged."""
 
 import os
 import signal
 import subprocess
 import tempfile
 import unittest
+from pathlib import Path
 
+import altcha
 import pyourls3
 import requests
 import yourls
@@ -13,10 +15,14 @@ import yourls
 LINKLET = os.environ["LINKLET"]
 
 
-class Clients(unittest.TestCase):
+class Server(unittest.TestCase):
+    SETTINGS = "public = false"
+
     def setUp(self):
-        data_dir = ["--data-dir", self.enterContext(tempfile.TemporaryDirectory())]
-        settings = ["--config", os.devnull, "--listen", "127.0.0.1:0", "--public=false"]
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (folder / "linklet.toml").write_text(self.SETTINGS)
+        data_dir = ["--data-dir", folder / "data"]
+        settings = ["--config", folder / "linklet.toml", "--listen", "127.0.0.1:0"]
         command = [LINKLET, "serve", *settings, *data_dir]
         server = self.enterContext(
             subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
@@ -33,6 +39,22 @@ class Clients(unittest.TestCase):
         with requests.get(short_url, allow_redirects=False, timeout=10) as reply:
             return reply.headers["Location"]
 
+
+class Altcha(Server):
+    SETTINGS = "public = true\nabuse.challenge = 'always'"
+
+    def test_a_solution_makes_one_link(self):
+        given = requests.get(f"{self.base}/api/challenge", timeout=10).json()
+        challenge = altcha.Challenge.from_dict(given)
+        payload = altcha.Payload(challenge, altcha.solve_challenge(challenge))
+        form = {"url": "https://example.com/", "altcha": payload.to_base64()}
+        first = requests.post(f"{self.base}/api/shorten", data=form, timeout=10)
+        self.assertEqual(self.follow(first.json()["short_url"]), form["url"])
+        again = requests.post(f"{self.base}/api/shorten", json=form, timeout=10)
+        self.assertEqual((again.status_code, again.json()["challenge"]), (429, True))
+
+
+class Yourls(Server):
     def test_yourls_sends_get_requests(self):
         api = f"{self.base}/yourls-api.php"
         client = yourls.YOURLSClient(api, signature=self.key)
