@@ -4,6 +4,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Barrier;
 use std::thread;
+use std::time::Duration;
 
 use linklet::http::BODY_BYTES_MAX;
 use linklet::link::DESTINATION_BYTES_MAX;
@@ -20,7 +21,7 @@ const SUFFIXES: &str = "ac aero ar at au bd bg biz br by ca ch cloud cn co com c
     es eu fi fr gov gr hk hu id il in info io ir it jp kr la link me mx my net nl no nz org ph pk \
     pl pro pt ro ru se sg site sk th to tr tw ua uk us vn xyz za рф 中国 香港 ไทย";
 
-const ATTEMPTS_MAX: usize = 10;
+const ATTEMPTS_MAX: usize = 60;
 
 pub fn peak_memory(fixture: &Fixture, report: &mut Report) {
     for memory_mib in [16, 32, 96] {
@@ -152,8 +153,11 @@ impl Client<'_> {
 
     /// Gives the status. A refusal takes its way through the program too.
     fn send(&self, method: &str, path: &str, body: &str) -> u16 {
-        // A large request that waits too long for a buffer is told to come back.
-        let mut statuses = (0..ATTEMPTS_MAX).map(|_| self.send_once(method, path, body));
+        // A request that waits too long for a large buffer or a turn is told to come back.
+        let mut statuses = (0..ATTEMPTS_MAX).map(|attempt| {
+            thread::sleep(Duration::from_secs(attempt.min(1) as u64));
+            self.send_once(method, path, body)
+        });
         let status = statuses.find(|status| *status != 503).unwrap_or(503);
         assert!(status < 500 || status == 507, "{method} {path}: {status}");
         status

@@ -49,6 +49,14 @@ pub struct Fixture {
     pub links: Vec<Link>,
     folder: tempfile::TempDir,
     million: OnceLock<Site>,
+    pub stage: OnceLock<Stage>,
+}
+
+/// For the rows on sharing: a stopped instance and its keys. The first user owns half of its links.
+pub struct Stage {
+    pub site: Site,
+    pub admin: String,
+    pub users: Vec<String>,
 }
 
 impl Fixture {
@@ -71,7 +79,7 @@ impl Fixture {
         assert_eq!(links.len(), MILLION, "too many of the corpus's lines are not usable URLs");
         let bytes: usize = links.iter().map(|link| link.url.len()).sum();
         println!("a million URLs of {:.1} bytes on average", bytes as f64 / MILLION as f64);
-        Self { links, folder: scratch_folder(), million: OnceLock::new() }
+        Self { links, folder: scratch_folder(), million: OnceLock::new(), stage: OnceLock::new() }
     }
 
     /// A stopped instance that holds all of the links.

@@ -7,12 +7,16 @@ mod capacity;
 #[path = "../support/corpus.rs"]
 mod corpus;
 mod crowd;
+mod flood;
 mod links;
 mod process;
 mod report;
 mod rivals;
+mod sharing;
 mod site;
 mod speed;
+#[path = "../../tests/support/stall.rs"]
+mod stall;
 mod wrk;
 
 use std::process::ExitCode;
@@ -22,7 +26,7 @@ use report::Report;
 
 type Row = fn(&Fixture, &mut Report);
 
-const ROWS: [(&str, Row); 11] = [
+const ROWS: [(&str, Row); 16] = [
     ("memory", capacity::memory),
     ("redirect", speed::redirect),
     ("connection", speed::connection),
@@ -34,6 +38,11 @@ const ROWS: [(&str, Row); 11] = [
     ("smallest", capacity::smallest),
     ("default", capacity::default_memory),
     ("crowd", crowd::peak_memory),
+    ("readers", sharing::readers),
+    ("searches", sharing::searches),
+    ("connections", sharing::connections),
+    ("stall", sharing::stalled_disk),
+    ("log", sharing::full_log),
 ];
 
 fn main() -> ExitCode {

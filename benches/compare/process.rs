@@ -32,10 +32,15 @@ pub struct Process(Child);
 impl Process {
     /// Starts a server with all of its threads on the servers' core.
     pub fn server(program: impl AsRef<OsStr>, arguments: &[&str], log: &Path) -> Self {
+        Self::spawn(&mut Self::server_command(program, arguments, log))
+    }
+
+    pub fn server_command(program: impl AsRef<OsStr>, arguments: &[&str], log: &Path) -> Command {
         let log = File::create(log).unwrap();
         let mut command = Command::new("taskset");
         command.arg("-c").arg(SERVER_CORE.wait().to_string()).arg(program).args(arguments);
-        Self::spawn(command.stdout(log.try_clone().unwrap()).stderr(log))
+        command.stdout(log.try_clone().unwrap()).stderr(log);
+        command
     }
 
     pub fn spawn(command: &mut Command) -> Self {

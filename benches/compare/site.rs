@@ -52,17 +52,27 @@ impl Site {
     }
 
     pub fn start(&self, memory_mib: usize) -> Server<'_> {
-        self.try_start(memory_mib).unwrap_or_else(|| panic!("linklet ended: {}", self.log()))
+        self.start_with(memory_mib, |_| {})
+    }
+
+    pub fn start_with(&self, memory_mib: usize, adjust: impl FnOnce(&mut Command)) -> Server<'_> {
+        self.launch(memory_mib, adjust).unwrap_or_else(|| panic!("linklet ended: {}", self.log()))
     }
 
     /// Returns once it answers. None if its links don't fit.
     pub fn try_start(&self, memory_mib: usize) -> Option<Server<'_>> {
+        self.launch(memory_mib, |_| {})
+    }
+
+    fn launch(&self, memory_mib: usize, adjust: impl FnOnce(&mut Command)) -> Option<Server<'_>> {
         let (address, config) = (free_address(), self.path("linklet.toml"));
         let (listen, memory) = (format!("--listen={address}"), format!("--memory={memory_mib}MiB"));
         let arguments = ["serve", &listen, &memory, "--config", config.to_str().unwrap()];
         // The kernel maps cached pages around each one used, so a cold program would look smaller.
         std::io::copy(&mut fs::File::open(program()).unwrap(), &mut std::io::sink()).unwrap();
-        let mut process = Process::server(program(), &arguments, &self.path("log"));
+        let mut command = Process::server_command(program(), &arguments, &self.path("log"));
+        adjust(&mut command);
+        let mut process = Process::spawn(&mut command);
         if process.wait_until(|_| agent().get(format!("http://{address}/healthz")).call().is_ok()) {
             return Some(Server { process, address, site: self });
         }
@@ -89,7 +99,7 @@ impl Site {
         serde_json::from_str(&output_of(self.command(arguments).arg("--json"))).unwrap()
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(program());
         command.args(arguments).arg("--config").arg(self.path("linklet.toml"));
         command

@@ -1,11 +1,12 @@
 //! `linklet export`.
 
-use std::io;
+use std::io::Read;
 use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use linklet::config::{MemoryPlan, Settings};
+use linklet::link::LinkId;
 use linklet::shortener::{Caller, Shortener, StartError, Surroundings, SystemClock, secret};
 use linklet::store::OpenError;
 use linklet::transfer::Format;
@@ -30,22 +31,49 @@ pub struct Export {
 }
 
 impl Export {
+    /// Each piece is read whole before it is printed, so that a pause in the output holds nothing
+    /// in the server.
     pub fn run(self, settings: &Settings, out: &mut Output) -> Outcome {
-        let path = format!("/api/export?format={}", self.format.name());
-        let copied = match Control::of(settings).request("GET", &path, b"") {
-            Ok(mut links) => io::copy(&mut links, out).map(drop),
-            Err(ControlError::NotRunning(_)) => {
-                open_stopped(settings)?.export(&Caller::Operator, self.format, out)
-            }
-            Err(error) => return Err(error.into()),
+        let control = Control::of(settings);
+        let mut next = match self.print_piece(&control, "0", out) {
+            Err(ControlError::NotRunning(_)) => return self.run_stopped(settings, out),
+            first => first?,
         };
-        match copied {
-            Err(error) if !out.is_closed() => Err(Failure::new(format_args!(
-                "the export is incomplete: {error}; the server stopped, or its output was left \
-                 unread too long. Export again, to a file"
-            ))),
-            _ => Ok(()),
+        while let Some(cursor) = next.filter(|_| !out.is_closed()) {
+            next = self
+                .print_piece(&control, &cursor, out)
+                .map_err(|error| Failure::new(format_args!("the export is incomplete: {error}")))?;
         }
+        Ok(())
+    }
+
+    /// Gives the next piece's cursor.
+    fn print_piece(
+        &self,
+        control: &Control,
+        cursor: &str,
+        out: &mut Output,
+    ) -> Result<Option<String>, ControlError> {
+        let path = format!("/api/export?format={}&cursor={cursor}", self.format.name());
+        let (mut reply, mut piece) = (control.request("GET", &path, b"")?, Vec::new());
+        reply.read_to_end(&mut piece)?;
+        let next = reply.next_cursor.take();
+        drop(reply);
+        out.raw(piece);
+        Ok(next)
+    }
+
+    fn run_stopped(&self, settings: &Settings, out: &mut Output) -> Outcome {
+        let shortener = open_stopped(settings)?;
+        // The links are in memory now, so a server may start while the output pauses.
+        shortener.close().map_err(Failure::new)?;
+        let mut next = Some(LinkId(0));
+        while let Some(from) = next.filter(|_| !out.is_closed()) {
+            let piece;
+            (piece, next) = shortener.export_piece(&Caller::Operator, self.format, from);
+            out.raw(piece);
+        }
+        Ok(())
     }
 }
 

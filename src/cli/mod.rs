@@ -74,8 +74,9 @@ fn dispatch(command: Command, source: impl Fn(Written) -> Source, out: &mut Outp
 }
 
 fn serve(source: &Source) -> Outcome {
-    server::logging::init();
-    server::serve(source).map_err(|error| {
+    server::logging::init()
+        .map_err(|error| Failure::new(format_args!("can't start the log: {error}")))?;
+    let served = server::serve(source).map_err(|error| {
         // Through the log, so that the journal gets it at an error's priority.
         log::error!("{error}");
         let failure = match error {
@@ -85,5 +86,7 @@ fn serve(source: &Source) -> Outcome {
             _ => Failure::new(error),
         };
         if log::log_enabled!(log::Level::Error) { failure.already_told() } else { failure }
-    })
+    });
+    log::logger().flush();
+    served
 }

@@ -8,6 +8,8 @@ const HEADERS_MAX: usize = 32;
 /// A status, and a body to read.
 pub struct Reply<R> {
     pub status: u16,
+    /// Where an export goes on.
+    pub next_cursor: Option<String>,
     input: R,
     /// Of the body, or of the present chunk.
     bytes_left: u64,
@@ -32,6 +34,7 @@ impl<R: BufRead> Reply<R> {
         let length = header("content-length").map_or(Ok(0), |length| length.parse());
         Ok(Self {
             status: response.code.ok_or_else(malformed)?,
+            next_cursor: header("next-cursor").map(Into::into),
             bytes_left: length.map_err(|_| malformed())?,
             has_more_chunks: header("transfer-encoding").is_some(),
             input,

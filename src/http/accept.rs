@@ -1,30 +1,30 @@
-//! A listener's coroutine: accepts connections, and makes room for them.
+//! A listener's coroutine: accepts connections, into a slot or the lobby.
 
 use std::io;
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use ipnet::IpNet;
 use may::coroutine::yield_now;
 use may::io::{CoIo, WaitIo, WaitIoWaker};
 use may::sync::Blocker;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use rustix::net::{SocketFlags, acceptfrom_with};
+use rustix::net::{RecvFlags, SocketFlags, acceptfrom_with, recv};
 
+use super::capacity::SMALL_REQUEST_BYTES;
+use super::census::Client;
+use super::forwarded::{client_in_head, is_proxy};
 use super::listener::{BACKLOG_MAX, Listener};
+use super::occupancy::{Arrival, GRACE_MAX};
 use super::request::Peer;
-use super::slots::{Arrival, Slots};
+use super::slots::Slots;
 use super::tcp;
 
 /// Connections accepted before the others get a turn.
 const ACCEPTS_PER_TURN: usize = 16;
-/// How long a client may keep us waiting while a single newcomer waits for its slot.
-const GRACE_MAX: Duration = Duration::from_millis(250);
-/// The least grace, for each slot: a flood is cleared at up to 25,000 connections a second.
-const GRACE_MIN_PER_SLOT: Duration = Duration::from_micros(40);
 const WARNING_PERIOD: Duration = Duration::from_secs(30);
 
 pub struct Acceptor {
@@ -32,15 +32,16 @@ pub struct Acceptor {
     registration: CoIo<RawFd>,
     listener: Listener,
     slots: Arc<Slots>,
-    /// While newcomers queue for slots: how many have been accepted since that began.
-    crowd: Option<usize>,
+    proxies: Vec<IpNet>,
+    /// How many have gone to the lobby since the kernel's backlog was last empty.
+    queued: usize,
     warned_at: Option<Duration>,
 }
 
 impl Acceptor {
-    pub fn new(listener: Listener, slots: Arc<Slots>) -> io::Result<Self> {
+    pub fn new(listener: Listener, slots: Arc<Slots>, proxies: Vec<IpNet>) -> io::Result<Self> {
         let registration = CoIo::new(listener.as_fd().as_raw_fd())?;
-        Ok(Self { registration, listener, slots, crowd: None, warned_at: None })
+        Ok(Self { registration, listener, slots, proxies, queued: 0, warned_at: None })
     }
 
     /// Wakes the coroutine, to see that the server is stopping.
@@ -54,12 +55,14 @@ impl Acceptor {
         while !self.slots.is_stopping() {
             if accepts == ACCEPTS_PER_TURN {
                 accepts = 0;
-                self.slots.turns.stand_back(&blocker);
+                self.slots.turns.stand_back_briefly(&blocker);
             } else if self.accept(&blocker) {
                 accepts += 1;
             } else {
                 accepts = 0;
-                self.set_crowded(false);
+                if std::mem::take(&mut self.queued) > 0 {
+                    self.slots.note_drained();
+                }
                 self.registration.wait_io();
             }
         }
@@ -80,7 +83,8 @@ impl Acceptor {
             Ok((socket, address)) => {
                 let address = address.and_then(|address| SocketAddr::try_from(address).ok());
                 let peer = address.map_or(Peer::Unix, |it| Peer::Ip(it.ip().to_canonical()));
-                self.seat(Arrival { socket, peer }, blocker);
+                let client = Client::at(peer.ip());
+                self.seat(Arrival { socket, peer, client, gives_way: false }, blocker);
             }
             Err(Errno::AGAIN) => return false,
             Err(Errno::CONNABORTED | Errno::INTR) => {}
@@ -89,7 +93,7 @@ impl Acceptor {
             Err(error) => {
                 self.warn(error);
                 if matches!(error, Errno::MFILE | Errno::NFILE | Errno::NOBUFS | Errno::NOMEM) {
-                    self.make_room(blocker);
+                    self.free_descriptor(blocker);
                 } else {
                     self.slots.wait_for_room(blocker, GRACE_MAX);
                 }
@@ -98,44 +102,38 @@ impl Acceptor {
         true
     }
 
-    fn seat(&mut self, mut arrival: Arrival, blocker: &Arc<Blocker>) {
-        let free_slots = loop {
-            match self.slots.seat(arrival) {
-                Ok(free_slots) => break free_slots,
-                Err(unseated) => arrival = unseated,
+    fn seat(&mut self, arrival: Arrival, blocker: &Arc<Blocker>) {
+        if let Err(mut arrival) = self.slots.seat(arrival) {
+            if is_proxy(arrival.peer, &self.proxies) {
+                arrival.client = self.client_behind(&arrival);
             }
-            self.make_room(blocker);
-        };
-        self.crowd = self.crowd.map(|accepted| accepted + 1);
-        // The slot runs now: its request is read before anyone else can be let in.
-        yield_now();
-        if free_slots == self.slots.count - 1 {
-            self.set_crowded(false);
+            self.slots.queue(arrival, self.backlog(), blocker);
+            self.queued += 1;
         }
+        // Its slot, or the one evicted for it, runs now: before anyone else can be let in.
+        yield_now();
+    }
+
+    /// Looks at a proxy's first request, if that has come, and leaves it unread.
+    #[inline(never)]
+    fn client_behind(&self, arrival: &Arrival) -> Client {
+        let mut bytes = [0; SMALL_REQUEST_BYTES];
+        let len = recv(&arrival.socket, &mut bytes, RecvFlags::PEEK).map_or(0, |(len, _)| len);
+        Client::at(client_in_head(&bytes[..len], arrival.peer, &self.proxies))
     }
 
     /// Evicts one client, or waits a while for the chance. Yields.
-    fn make_room(&mut self, blocker: &Arc<Blocker>) {
-        // A Unix socket doesn't tell, but a queue that has lasted is likely a long one.
-        let backlog = tcp::backlog_len(self.listener.as_fd()).or(self.crowd).unwrap_or(0);
-        let open = self.slots.open_connections();
-        let evicted = self.slots.evict(grace(open, backlog));
-        if evicted.is_err() || backlog > open {
-            self.set_crowded(true);
-        }
+    fn free_descriptor(&mut self, blocker: &Arc<Blocker>) {
+        let evicted = self.slots.occupancy().free_descriptor(self.backlog(), self.slots.now());
         match evicted {
             Ok(()) => yield_now(),
             Err(retry_in) => self.slots.wait_for_room(blocker, retry_in),
         }
     }
 
-    fn set_crowded(&mut self, is_crowded: bool) {
-        if is_crowded && self.crowd.is_none() {
-            self.crowd = Some(0);
-            self.slots.crowded_listeners.fetch_add(1, Relaxed);
-        } else if !is_crowded && self.crowd.take().is_some() {
-            self.slots.crowded_listeners.fetch_sub(1, Relaxed);
-        }
+    fn backlog(&self) -> usize {
+        // A Unix socket doesn't tell, but a queue that has lasted is likely a long one.
+        tcp::backlog_len(self.listener.as_fd()).unwrap_or(self.queued)
     }
 
     fn has_newcomer(&self) -> bool {
@@ -154,13 +152,4 @@ impl Acceptor {
             );
         }
     }
-}
-
-/// How long a client may keep us waiting before it makes way. Each of the `open` connections turns
-/// over once per grace, so shrinking it with the square of the queue clears a backlog of any length
-/// within [`GRACE_MAX`] plus 40 µs a connection, while a short queue hurries nobody.
-fn grace(open: usize, backlog: usize) -> Duration {
-    let open = open.max(1);
-    let seated_share = open as f64 / (open + backlog) as f64;
-    GRACE_MAX.mul_f64(seated_share.powi(2)).max(GRACE_MIN_PER_SLOT * open as u32).min(GRACE_MAX)
 }

@@ -18,6 +18,12 @@ impl Capacity {
             + self.large_outputs() * LARGE_OUTPUT_BYTES
     }
 
+    /// Newcomers that may wait for a slot outside the kernel's backlog, besides the one that
+    /// always may. A server as small as the control socket's has no crowd to sort.
+    pub(super) fn lobby_places(&self) -> usize {
+        (48 * self.connections.saturating_sub(4)).min(4096)
+    }
+
     /// One for long headers, and the rest to speed up streams while they are free.
     pub(super) fn large_outputs(&self) -> usize {
         1 + self.large_requests.div_ceil(2)

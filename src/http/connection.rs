@@ -2,18 +2,22 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use ipnet::IpNet;
 use may::sync::Blocker;
 
 use super::capacity::{SMALL_OUTPUT_BYTES, SMALL_REQUEST_BYTES};
+use super::census::Client;
+use super::forwarded::client_in_head;
 use super::framing::{Framer, Progress};
 use super::handler::Handler;
 use super::head::Body;
 use super::input::Input;
+use super::occupancy::{Arrival, Awaited};
 use super::output::{Output, OutputBuffers};
 use super::refusal::Refusal;
 use super::request::Peer;
 use super::response::{Response, Terms};
-use super::slots::{Arrival, Awaited, Slots};
+use super::slots::Slots;
 use super::socket::{Ended, Socket};
 use crate::resident::touched;
 
@@ -28,13 +32,20 @@ pub fn run_slot(slots: &Slots, index: usize, handler: &dyn Handler) {
     let mut small_input = touched(SMALL_REQUEST_BYTES, 0);
     let mut output_buffers = OutputBuffers::default();
     let mut framer = Framer::default();
-    while let Some(Arrival { socket, peer }) = slots.next_arrival(index, &blocker) {
-        let socket = Socket::new(socket, slots, index, &blocker);
+    let proxies = handler.trusted_proxies();
+    while let Some(Arrival { socket, peer, client, gives_way }) =
+        slots.next_arrival(index, &blocker)
+    {
+        let socket = Socket::new(socket, client, slots, index, &blocker);
+        if gives_way {
+            socket.give_way();
+        }
         let mut connection = Connection {
             input: Input::new(&mut small_input, slots, index),
             response: Response::new(Output::new(socket, &mut output_buffers)),
             framer: &mut framer,
             peer,
+            proxies,
             overstayed_requests: 0,
         };
         // A bug in the loop costs one connection, not the slot. The panic is on standard error.
@@ -47,6 +58,7 @@ struct Connection<'a> {
     response: Response<'a>,
     framer: &'a mut Framer,
     peer: Peer,
+    proxies: &'a [IpNet],
     overstayed_requests: usize,
 }
 
@@ -106,6 +118,10 @@ impl Connection<'_> {
                 output.push(b"HTTP/1.1 100 Continue\r\n\r\n");
             }
             output.flush(false)?;
+            if self.input.needs_large_buffer() {
+                let ip = client_in_head(self.input.bytes(), self.peer, self.proxies);
+                output.socket.client = Client::at(ip);
+            }
             if !self.input.make_room(&mut output.socket) {
                 return Err(Close::Refusing(Refusal::BUSY));
             }
@@ -133,6 +149,7 @@ impl Connection<'_> {
             log::error!("a handler panicked, and its client got an error; please report this bug");
             response.abort();
         }
+        response.output.socket.leave_lines();
         let keep_alive = response.finish();
         self.input.consume(request_bytes);
 
@@ -157,9 +174,12 @@ impl Connection<'_> {
         let socket = &mut self.response.output.socket;
         // A request that arrived whole is answered, even if its connection had just been cut off.
         let was_cut = socket.cut.take().is_some();
-        let is_crowded = socket.slots.is_crowded();
+        let is_crowded = socket.slots.is_crowded() && {
+            let ip = client_in_head(self.input.bytes(), self.peer, self.proxies);
+            !socket.slots.occupancy().lobby.spares(Client::at(ip))
+        };
         socket.has_reader_grace = !is_crowded;
-        // In a crowd each client gets one answer, so that pipelining can't hold up the queue.
+        // In a crowd a busy client gets one answer, so that pipelining can't hold up the queue.
         if was_cut || is_crowded {
             return false;
         }

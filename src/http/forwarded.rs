@@ -1,10 +1,12 @@
 //! Who the client is, behind proxies.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use ipnet::IpNet;
 
 use super::request::{Peer, Request};
+
+const HEADER: &str = "x-forwarded-for";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ClientAddress {
@@ -17,25 +19,49 @@ pub struct ClientAddress {
 /// The peer's address or, from a trusted proxy, the rightmost `X-Forwarded-For` entry that is not
 /// one. A Unix peer is always trusted.
 pub fn client_address(request: &Request<'_>, trusted: &[IpNet]) -> ClientAddress {
-    let is_trusted = |ip: IpAddr| trusted.iter().any(|range| range.contains(&ip));
-    let mut lines = request.headers_named("x-forwarded-for");
-    let mut ip = match request.peer() {
-        Peer::Ip(ip) if !is_trusted(ip) => {
-            return ClientAddress { ip, ignored_forwarding: lines.next().is_some() };
-        }
-        Peer::Ip(ip) => ip,
-        Peer::Unix => Ipv4Addr::LOCALHOST.into(),
-    };
+    let mut lines = request.headers_named(HEADER);
+    let peer = request.peer();
+    match is_proxy(peer, trusted) {
+        true => ClientAddress { ip: last_hop(lines, peer, trusted), ignored_forwarding: false },
+        false => ClientAddress { ip: peer.ip(), ignored_forwarding: lines.next().is_some() },
+    }
+}
+
+/// The same from a request that has not been parsed: the peer, unless `bytes` hold its whole head.
+/// It is only used to share out what is short.
+pub(super) fn client_in_head(bytes: &[u8], peer: Peer, trusted: &[IpNet]) -> IpAddr {
+    let end = is_proxy(peer, trusted).then(|| memchr::memmem::find(bytes, b"\r\n\r\n")).flatten();
+    let lines = bytes[..end.unwrap_or(0)].split(|&byte| byte == b'\n').filter_map(|line| {
+        let (name, rest) = line.split_at_checked(HEADER.len())?;
+        rest.strip_prefix(b":").filter(|_| name.eq_ignore_ascii_case(HEADER.as_bytes()))
+    });
+    last_hop(lines, peer, trusted)
+}
+
+#[inline]
+pub(super) fn is_proxy(peer: Peer, trusted: &[IpNet]) -> bool {
+    match peer {
+        Peer::Ip(ip) => trusted.iter().any(|range| range.contains(&ip)),
+        Peer::Unix => true,
+    }
+}
+
+fn last_hop<'a>(
+    lines: impl DoubleEndedIterator<Item = &'a [u8]>,
+    proxy: Peer,
+    trusted: &[IpNet],
+) -> IpAddr {
+    let mut ip = proxy.ip();
     let entries = lines.rev().flat_map(|line| line.rsplit(|&byte| byte == b','));
     for entry in entries.map(<[u8]>::trim_ascii).filter(|entry| !entry.is_empty()) {
         // What stands left of an unreadable entry is the client's own claim.
         let Some(hop) = parse_entry(entry) else { break };
         ip = hop.to_canonical();
-        if !is_trusted(ip) {
+        if !is_proxy(Peer::Ip(ip), trusted) {
             break;
         }
     }
-    ClientAddress { ip, ignored_forwarding: false }
+    ip
 }
 
 /// Some proxies add the port, or brackets.

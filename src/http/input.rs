@@ -31,9 +31,13 @@ impl<'a> Input<'a> {
         framer.advance(self.large.as_deref_mut().unwrap_or(self.small), &mut self.filled)
     }
 
+    pub fn needs_large_buffer(&self) -> bool {
+        self.large.is_none() && self.filled == self.small.len()
+    }
+
     /// Moves to a large buffer if the small one is full; false if none was to be had. May yield.
     pub fn make_room(&mut self, socket: &mut Socket<'_>) -> bool {
-        if self.large.is_none() && self.filled == self.small.len() {
+        if self.needs_large_buffer() {
             let Some(mut large) = socket.borrow_large_input() else { return false };
             large[..self.filled].copy_from_slice(self.small);
             self.large = Some(large);

@@ -8,12 +8,14 @@
 //! | `framing`, `head`, `host`, `chunked`, `refusal` | Bytes to requests, with no socket and no clock |
 //! | `handler`, `request`, `forwarded`, `response` | What a [`Handler`] sees |
 //! | `connection`, `input`, `output`, `socket` | One client, from its first byte to the close |
-//! | `slots`, `pools`, `large` | Deadlines, and who is dropped when slots or large buffers run out |
+//! | `slots`, `pools`, `line` | What connections share, and their deadlines |
+//! | `occupancy/`, `census` | Who waits and who is dropped when slots, large buffers or turns run out |
 //! | `server`, `accept`, `listener`, `tcp`, `unix` | Starting, accepting and stopping |
 //! | `runtime`, `ticker`, `descriptors` | What the servers of one process share |
 
 mod accept;
 mod capacity;
+mod census;
 mod chunked;
 mod connection;
 mod descriptors;
@@ -24,8 +26,9 @@ mod handler;
 mod head;
 mod host;
 mod input;
-mod large;
+mod line;
 mod listener;
+mod occupancy;
 mod output;
 mod pools;
 mod refusal;
@@ -40,12 +43,14 @@ mod ticker;
 mod unix;
 
 pub use capacity::{BODY_BYTES_MAX, Capacity, HEAD_BYTES_MAX, SMALL_REQUEST_BYTES};
+pub use census::Client;
 pub use forwarded::{ClientAddress, client_address};
 pub use handler::Handler;
+pub use line::{Claimant, Line, Rank};
 pub use listener::{ListenAddress, ListenAddressError, Listener};
 pub use request::{Peer, Request};
 pub use response::{BodyWriter, Response};
-pub use runtime::{init_runtime, spawn};
+pub use runtime::{give_way, init_runtime, spawn};
 pub use server::Server;
 pub use slots::Clock;
 pub use tcp::segments_sent;

@@ -33,15 +33,13 @@ impl Default for OutputBuffers {
 pub struct Output<'a> {
     pub socket: Socket<'a>,
     buffers: &'a mut OutputBuffers,
-    /// Whether another response may take the large buffer while the client isn't reading.
-    is_seizable: bool,
     is_broken: bool,
 }
 
 impl<'a> Output<'a> {
     pub fn new(socket: Socket<'a>, buffers: &'a mut OutputBuffers) -> Self {
         buffers.bytes.clear();
-        Self { socket, buffers, is_seizable: false, is_broken: false }
+        Self { socket, buffers, is_broken: false }
     }
 
     pub fn len(&self) -> usize {
@@ -109,24 +107,24 @@ impl<'a> Output<'a> {
     pub fn enlarge_for_headers(&mut self) {
         if !self.is_large() {
             let large = self.socket.slots.occupancy().seize_output();
-            self.move_to(large, true);
+            self.move_to(large);
         }
     }
 
     /// Moves to a large buffer if one is to spare. Never yields.
     pub fn enlarge_for_stream(&mut self) {
         if !self.is_large() {
-            let large = self.socket.slots.occupancy().borrow_spare_output();
-            self.move_to(large, false);
+            let slots = self.socket.slots;
+            let large = slots.occupancy().borrow_spare_output(slots.now());
+            self.move_to(large);
         }
     }
 
-    fn move_to(&mut self, large: Option<Vec<u8>>, is_seizable: bool) {
+    fn move_to(&mut self, large: Option<Vec<u8>>) {
         let Some(mut large) = large else { return };
         large.clear();
         large.extend_from_slice(&self.buffers.bytes);
         self.buffers.set_aside = Some(std::mem::replace(&mut self.buffers.bytes, large));
-        self.is_seizable = is_seizable;
     }
 
     /// Sends the buffer, and goes back to the small one. `more` says that bytes or the close follow
@@ -165,14 +163,23 @@ impl<'a> Output<'a> {
         if self.is_broken { Err(Ended::Broken) } else { Ok(()) }
     }
 
+    /// Yields until the kernel has room for more of the response.
+    pub fn wait_until_writable(&mut self) {
+        while !self.is_broken && !self.socket.is_writable() {
+            self.socket.end_turn();
+            self.wait_for_reader();
+        }
+    }
+
+    /// Meanwhile another response may take the large buffer.
     fn wait_for_reader(&mut self) {
-        let (slots, index) = (self.socket.slots, self.socket.index);
-        if self.is_seizable {
+        let (slots, index, is_large) = (self.socket.slots, self.socket.index, self.is_large());
+        if is_large {
             let large = std::mem::take(&mut self.buffers.bytes);
             slots.occupancy().slots[index].loans.stalled_output = Some(large);
         }
         let waited = self.socket.wait_for_reader();
-        if self.is_seizable {
+        if is_large {
             let large = slots.occupancy().slots[index].loans.stalled_output.take();
             let Some(large) = large else {
                 self.buffers.bytes = self.buffers.set_aside.take().unwrap_or_default();
@@ -190,7 +197,6 @@ impl<'a> Output<'a> {
             let large = std::mem::replace(&mut self.buffers.bytes, small);
             self.socket.slots.occupancy().return_output(large);
         }
-        self.is_seizable = false;
         self.buffers.bytes.clear();
     }
 }

@@ -21,6 +21,8 @@ pub struct Loans {
     pub input_since: Option<Duration>,
     /// An output buffer whose client isn't reading. Another response may take it.
     pub stalled_output: Option<Vec<u8>>,
+    /// When its client first failed to read, since it was lent an input buffer or given a turn.
+    pub unread_since: Option<Duration>,
 }
 
 impl Pools {

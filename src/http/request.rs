@@ -1,6 +1,6 @@
 //! A request, as its handler sees it.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use super::head::Head;
 
@@ -19,6 +19,16 @@ pub struct Request<'a> {
 pub enum Peer {
     Ip(IpAddr),
     Unix,
+}
+
+impl Peer {
+    /// Loopback for a Unix peer.
+    pub fn ip(self) -> IpAddr {
+        match self {
+            Self::Ip(ip) => ip,
+            Self::Unix => Ipv4Addr::LOCALHOST.into(),
+        }
+    }
 }
 
 impl<'a> Request<'a> {

@@ -1,10 +1,18 @@
 //! A response, written straight into its connection's buffer.
 
 use std::io::Write;
+use std::net::IpAddr;
+use std::time::{Duration, Instant};
 use std::{fmt, io};
 
+use super::census::Client;
+use super::line::{Claimant, Line};
 use super::output::Output;
 use super::refusal::Refusal;
+
+/// About the longest that a visitor waits for a body to be made.
+const STINT: Duration = Duration::from_micros(100);
+const WRITES_PER_LOOK_AT_THE_CLOCK: usize = 128;
 
 /// The status and headers come first, in any order, and never yield. Then comes at most one of
 /// [`Self::body`] and [`Self::stream`]; without either the body is empty.
@@ -103,7 +111,57 @@ impl<'a> Response<'a> {
             self.stage =
                 if is_bodiless { Stage::Counting(0) } else { Stage::Gathering(self.output.len()) };
         }
-        BodyWriter(self)
+        self.resume()
+    }
+
+    /// Goes on with the body that [`Self::stream`] began.
+    pub fn resume(&mut self) -> BodyWriter<'_, 'a> {
+        BodyWriter { response: self, writes: 0, working_since: None }
+    }
+
+    /// Says whose request this is, which behind a proxy the connection doesn't tell.
+    #[inline]
+    pub fn set_client(&mut self, ip: IpAddr) {
+        self.output.socket.client = Client::at(ip);
+    }
+
+    pub fn client(&self) -> Client {
+        self.output.socket.client
+    }
+
+    /// Says that this request is one of those that come first.
+    #[inline]
+    pub fn note_visitor(&self) {
+        self.output.socket.slots.turns.note_visitor();
+    }
+
+    /// For every other request: may yield, so that visitors go first.
+    pub fn give_way(&self) {
+        self.output.socket.give_way();
+    }
+
+    /// Yields until the request has a turn in `line`, in place of any that it had. Asking again
+    /// lets others go first. The turn ends with the handler.
+    ///
+    /// False if it is refused: the connection then closes after the answer, to free its slot.
+    #[must_use]
+    pub fn take_turn(&mut self, line: Line, claimant: Claimant) -> bool {
+        // A client that isn't reading waits for itself, with nothing that others need.
+        if line != Line::Disk {
+            self.output.wait_until_writable();
+        }
+        let has_turn = self.output.check().is_ok() && self.output.socket.take_turn(line, claimant);
+        self.terms.keep_alive &= has_turn;
+        has_turn
+    }
+
+    /// The line in which the request has a turn.
+    pub fn turn(&self) -> Option<Line> {
+        self.output.socket.turn()
+    }
+
+    pub fn end_turn(&mut self) {
+        self.output.socket.end_turn();
     }
 
     /// Gives up on the response. The client gets a 500 if nothing has been sent yet, and otherwise
@@ -265,11 +323,26 @@ impl<'a> Response<'a> {
 }
 
 /// A streamed body. Writes may yield, and fail once the client is gone.
-pub struct BodyWriter<'r, 'a>(&'r mut Response<'a>);
+pub struct BodyWriter<'r, 'a> {
+    response: &'r mut Response<'a>,
+    writes: usize,
+    working_since: Option<Instant>,
+}
+
+impl BodyWriter<'_, '_> {
+    /// A body that takes long to make is made between visitors. May yield.
+    #[cold]
+    fn pace(&mut self) {
+        if self.working_since.get_or_insert_with(Instant::now).elapsed() >= STINT {
+            self.response.give_way();
+            self.working_since = Some(Instant::now());
+        }
+    }
+}
 
 impl io::Write for BodyWriter<'_, '_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let response = &mut *self.0;
+        let response = &mut *self.response;
         match &mut response.stage {
             Stage::Gathering(_) | Stage::Streaming if response.output.check().is_ok() => {}
             Stage::Counting(len) => {
@@ -292,8 +365,14 @@ impl io::Write for BodyWriter<'_, '_> {
     /// A serialiser writes a few bytes at a time, and nearly all of them just fit.
     #[inline(never)]
     fn write_all(&mut self, mut bytes: &[u8]) -> io::Result<()> {
-        if matches!(self.0.stage, Stage::Gathering(_)) && bytes.len() <= self.0.output.room() {
-            self.0.output.push(bytes);
+        self.writes += 1;
+        if self.writes.is_multiple_of(WRITES_PER_LOOK_AT_THE_CLOCK) {
+            self.pace();
+        }
+        if matches!(self.response.stage, Stage::Gathering(_))
+            && bytes.len() <= self.response.output.room()
+        {
+            self.response.output.push(bytes);
             return Ok(());
         }
         while !bytes.is_empty() {
@@ -304,8 +383,8 @@ impl io::Write for BodyWriter<'_, '_> {
 
     /// Sends what has been written now, which makes the response chunked.
     fn flush(&mut self) -> io::Result<()> {
-        match self.0.stage {
-            Stage::Gathering(_) | Stage::Streaming => self.0.send_chunk(),
+        match self.response.stage {
+            Stage::Gathering(_) | Stage::Streaming => self.response.send_chunk(),
             _ => Ok(()),
         }
     }

@@ -52,10 +52,10 @@ impl Server {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, advice));
         }
         init_runtime();
-        let descriptors = Descriptors::claim(capacity.connections);
+        let descriptors = Descriptors::claim(capacity.connections, capacity.lobby_places());
         let capacity = Capacity { connections: descriptors.count(), ..capacity };
         let turns = Turns::shared(capacity.connections + listeners.len())?;
-        let slots = Arc::new(Slots::new(capacity, clock, turns));
+        let slots = Arc::new(Slots::new(capacity, 1 + descriptors.spare(), clock, turns));
         ticker::subscribe(Arc::<Slots>::downgrade(&slots))?;
         let mut server = Self {
             slots: Arc::clone(&slots),
@@ -68,7 +68,8 @@ impl Server {
             server.slot_coroutines.push(spawn(move || run_slot(&slots, index, &*handler))?);
         }
         for listener in listeners {
-            let acceptor = Acceptor::new(listener, Arc::clone(&slots))?;
+            let acceptor =
+                Acceptor::new(listener, Arc::clone(&slots), handler.trusted_proxies().to_vec())?;
             let waker = acceptor.waker();
             server.acceptors.push((spawn(move || acceptor.run())?, waker));
         }
@@ -78,6 +79,11 @@ impl Server {
     /// How many connections are open. The kernel holds a silent TCP one back for its first second.
     pub fn connections(&self) -> usize {
         self.slots.open_connections()
+    }
+
+    /// How many connections have been accepted, and wait for a slot.
+    pub fn newcomers(&self) -> usize {
+        self.slots.occupancy().lobby.len()
     }
 
     /// Tells how many connections are open, from anywhere.

@@ -1,18 +1,16 @@
-//! A server's fixed set of connections: their deadlines, and who makes way for a newcomer.
+//! A server's fixed set of connections: how each is taken and given back, and their deadlines.
 //!
 //! Only a connection that is waiting can be cut off. One whose handler runs never is.
 
-use std::os::fd::OwnedFd;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use may::io::WaitIoWaker;
 use may::sync::Blocker;
 
 use super::capacity::Capacity;
-use super::pools::{Loans, Pools};
-use super::request::Peer;
+use super::occupancy::{Arrival, Awaited, Cut, GRACE_MAX, Occupancy, Wait};
 use super::runtime::{Turns, park};
 use super::ticker;
 use crate::lock::lock;
@@ -23,8 +21,6 @@ const IDLE_TIME_MAX: Duration = Duration::from_secs(75);
 const WRITE_STALL_MAX: Duration = Duration::from_secs(30);
 /// How long input is discarded after the last response, so that the response isn't lost to a reset.
 pub const LINGER_TIME_MAX: Duration = Duration::from_secs(3);
-/// A client that was being answered before the crowd came is evicted only after this long a stall.
-const READER_GRACE: Duration = Duration::from_millis(400);
 /// While stopping: how long a new connection has left to begin its request.
 const STOPPING_FIRST_BYTE_TIME: Duration = Duration::from_secs(1);
 /// While stopping: a client that paused for less is busy, and is told to close with its next answer.
@@ -34,89 +30,50 @@ const STOPPING_IDLE_TIME: Duration = Duration::from_millis(100);
 pub type Clock = Arc<dyn Fn() -> Duration + Send + Sync>;
 
 pub struct Slots {
-    occupancy: Mutex<Occupancy>,
+    state: Mutex<State>,
     clock: Clock,
     pub turns: &'static Turns,
-    pub count: usize,
-    /// How many listeners have newcomers waiting for a slot.
-    pub crowded_listeners: AtomicUsize,
+    /// The lobby's own flag, to be read without the lock.
+    is_crowded: AtomicBool,
     is_stopping: AtomicBool,
 }
 
-pub struct Occupancy {
-    pub slots: Vec<Slot>,
-    pub pools: Pools,
+pub struct State {
+    occupancy: Occupancy,
     /// A stack, so that a quiet server keeps using the same warm slot.
     free: Vec<usize>,
-    open: usize,
-    /// Acceptors that wait for a slot: at most one for each listener.
+    /// Acceptors that wait for a place: at most one for each listener.
     waiting_acceptors: Vec<Arc<Blocker>>,
     stopping_since: Option<Duration>,
     is_closed: bool,
 }
 
-#[derive(Default)]
-pub struct Slot {
-    arrival: Option<Arrival>,
-    blocker: Option<Arc<Blocker>>,
-    pub waker: Option<WaitIoWaker>,
-    pub wait: Option<Wait>,
-    pub cut: Option<Cut>,
-    pub loans: Loans,
-}
-
-pub struct Arrival {
-    pub socket: OwnedFd,
-    pub peer: Peer,
-}
-
-#[derive(Clone, Copy)]
-pub struct Wait {
-    pub awaited: Awaited,
-    pub since: Duration,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Awaited {
-    FirstRequest,
-    NextRequest,
-    RestOfRequest,
-    LargeBuffer,
-    Reader { has_grace: bool },
-    Close,
-}
-
-/// Why a wait was ended.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Cut {
-    Expired,
-    Evicted,
-}
-
 impl Slots {
-    pub fn new(capacity: Capacity, clock: Clock, turns: &'static Turns) -> Self {
-        let occupancy = Occupancy {
-            slots: (0..capacity.connections).map(|_| Slot::default()).collect(),
-            pools: Pools::new(capacity),
+    pub fn new(
+        capacity: Capacity,
+        lobby_places: usize,
+        clock: Clock,
+        turns: &'static Turns,
+    ) -> Self {
+        let state = State {
+            occupancy: Occupancy::new(capacity, lobby_places),
             free: Vec::with_capacity(capacity.connections),
-            open: 0,
             waiting_acceptors: Vec::with_capacity(4),
             stopping_since: None,
             is_closed: false,
         };
         Self {
-            occupancy: Mutex::new(occupancy),
+            state: Mutex::new(state),
             clock,
             turns,
-            count: capacity.connections,
-            crowded_listeners: AtomicUsize::new(0),
+            is_crowded: AtomicBool::new(false),
             is_stopping: AtomicBool::new(false),
         }
     }
 
     /// Never hold this across a yield.
-    pub fn occupancy(&self) -> MutexGuard<'_, Occupancy> {
-        lock(&self.occupancy)
+    pub fn occupancy(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
     }
 
     pub fn now(&self) -> Duration {
@@ -128,7 +85,7 @@ impl Slots {
     }
 
     pub fn is_crowded(&self) -> bool {
-        self.crowded_listeners.load(Relaxed) > 0
+        self.is_crowded.load(Relaxed)
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -137,63 +94,67 @@ impl Slots {
 
     /// Offers a slot, and yields until it is given a connection. None once the server has closed.
     pub fn next_arrival(&self, index: usize, blocker: &Arc<Blocker>) -> Option<Arrival> {
-        let mut occupancy = self.occupancy();
-        if occupancy.slots[index].blocker.is_some() {
-            occupancy.open -= 1;
-        } else {
-            occupancy.slots[index].blocker = Some(Arc::clone(blocker));
+        let mut state = self.occupancy();
+        let slot = &mut state.slots[index];
+        slot.blocker.get_or_insert_with(|| Arc::clone(blocker));
+        slot.waker = None;
+        let was_taken = slot.client.take().is_some();
+        state.open -= usize::from(was_taken);
+        state.wake_acceptors();
+        if state.lobby.len() == 0 {
+            state.free.push(index);
+        } else if let Some(arrival) = state.call_newcomer(self.now()) {
+            state.assign(index, arrival);
+            state.make_room(self.now());
+            self.publish(&state);
         }
-        occupancy.slots[index].waker = None;
-        occupancy.free.push(index);
-        occupancy.wake_acceptors();
         loop {
-            let arrival = occupancy.slots[index].arrival.take();
-            if arrival.is_some() || occupancy.is_closed {
+            let arrival = state.slots[index].arrival.take();
+            if arrival.is_some() || state.is_closed {
                 return arrival;
             }
-            drop(occupancy);
+            drop(state);
             park(blocker);
-            occupancy = self.occupancy();
+            state = self.occupancy();
         }
     }
 
-    /// Gives a connection to a free slot and says how many are left, or hands it back. A closed
-    /// server drops it.
-    pub fn seat(&self, arrival: Arrival) -> Result<usize, Arrival> {
-        let mut occupancy = self.occupancy();
-        if occupancy.is_closed {
-            return Ok(0);
+    /// Gives a connection to a free slot, or hands it back. A closed server drops it.
+    pub fn seat(&self, arrival: Arrival) -> Result<(), Arrival> {
+        let mut state = self.occupancy();
+        if state.is_closed {
+            return Ok(());
         }
-        let Some(index) = occupancy.free.pop() else { return Err(arrival) };
-        occupancy.open += 1;
-        occupancy.slots[index].arrival = Some(arrival);
-        occupancy.slots[index].unpark();
-        Ok(occupancy.free.len())
+        let Some(index) = state.free.pop() else { return Err(arrival) };
+        state.assign(index, arrival);
+        state.slots[index].unpark();
+        Ok(())
     }
 
-    /// Evicts the client that has kept us waiting longest, if that is at least `grace`. Otherwise
-    /// says how soon to try again.
-    pub fn evict(&self, grace: Duration) -> Result<(), Duration> {
-        let now = self.now();
-        let mut occupancy = self.occupancy();
-        let queue_moved_at = occupancy.pools.input_returned_at;
-        let mut retry_in = grace;
-        let mut oldest: Option<(Duration, &mut Slot)> = None;
-        for slot in &mut occupancy.slots {
-            let Some(wait) = slot.wait.filter(|_| slot.cut.is_none()) else { continue };
-            // Time in the queue for a large buffer, while that queue moves, is not the client's fault.
-            let (since, grace) = match wait.awaited {
-                Awaited::LargeBuffer => (wait.since.max(queue_moved_at), grace),
-                Awaited::Reader { has_grace: true } => (wait.since, grace.max(READER_GRACE)),
-                _ => (wait.since.max(slot.loans.input_since.unwrap_or_default()), grace),
-            };
-            if since + grace > now {
-                retry_in = retry_in.min(since + grace - now);
-            } else if oldest.as_ref().is_none_or(|(oldest, _)| since < *oldest) {
-                oldest = Some((since, slot));
-            }
+    /// Lets a connection that found no slot wait for one, ahead of `backlog` more in the kernel.
+    /// Yields until the lobby has a place for the next.
+    pub fn queue(&self, arrival: Arrival, backlog: usize, blocker: &Arc<Blocker>) {
+        let (now, mut state) = (self.now(), self.occupancy());
+        state.lobby.enter(arrival, now);
+        state.lobby.backlog = backlog;
+        state.make_room(now);
+        self.publish(&state);
+        drop(state);
+        while self.occupancy().lobby.is_full() {
+            self.wait_for_room(blocker, GRACE_MAX);
         }
-        oldest.map(|(_, slot)| slot.cut_off(Cut::Evicted)).ok_or(retry_in)
+    }
+
+    /// Nobody waits in the kernel any more.
+    pub fn note_drained(&self) {
+        let mut state = self.occupancy();
+        state.lobby.backlog = 0;
+        state.lobby.is_crowded &= state.lobby.len() > 0;
+        self.publish(&state);
+    }
+
+    fn publish(&self, state: &State) {
+        self.is_crowded.store(state.lobby.is_crowded, Relaxed);
     }
 
     /// Yields until a connection closes, or for about `delay`.
@@ -216,6 +177,7 @@ impl Slots {
     pub fn close(&self) {
         let mut occupancy = self.occupancy();
         occupancy.is_closed = true;
+        occupancy.lobby.clear();
         for slot in &occupancy.slots {
             slot.unpark();
         }
@@ -235,36 +197,37 @@ impl ticker::Tick for Slots {
             }
         }
         occupancy.reclaim_large_inputs(now);
+        occupancy.review_lines(now);
+        while occupancy.make_room(now) {}
+        self.publish(&occupancy);
         occupancy.wake_acceptors();
     }
 }
 
-impl Occupancy {
-    fn wake_acceptors(&mut self) {
-        for acceptor in self.waiting_acceptors.drain(..) {
-            acceptor.unpark();
-        }
+impl Deref for State {
+    type Target = Occupancy;
+
+    fn deref(&self) -> &Occupancy {
+        &self.occupancy
     }
 }
 
-impl Slot {
-    /// Ends the wait that this slot is in.
-    pub fn cut_off(&mut self, cut: Cut) {
-        self.cut.get_or_insert(cut);
-        if self.awaits(Awaited::LargeBuffer) {
-            self.unpark();
-        } else if let Some(waker) = &self.waker {
-            waker.wakeup();
-        }
+impl DerefMut for State {
+    fn deref_mut(&mut self) -> &mut Occupancy {
+        &mut self.occupancy
+    }
+}
+
+impl State {
+    fn assign(&mut self, index: usize, arrival: Arrival) {
+        self.open += 1;
+        self.slots[index].client = Some(arrival.client);
+        self.slots[index].arrival = Some(arrival);
     }
 
-    pub fn awaits(&self, awaited: Awaited) -> bool {
-        self.wait.is_some_and(|wait| wait.awaited == awaited)
-    }
-
-    pub fn unpark(&self) {
-        if let Some(blocker) = &self.blocker {
-            blocker.unpark();
+    fn wake_acceptors(&mut self) {
+        for acceptor in self.waiting_acceptors.drain(..) {
+            acceptor.unpark();
         }
     }
 }

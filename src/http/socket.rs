@@ -6,11 +6,15 @@ use std::time::Duration;
 
 use may::io::{CoIo, WaitIo};
 use may::sync::Blocker;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, Shutdown, recv, send, shutdown, sockopt};
 
+use super::census::Client;
+use super::line::{Claimant, Line, Place};
+use super::occupancy::{Awaited, Cut, Wait};
 use super::runtime::park;
-use super::slots::{Awaited, Cut, LINGER_TIME_MAX, Slots, Wait};
+use super::slots::{LINGER_TIME_MAX, Slots};
 
 /// Requests and system calls that a connection may make before others get a turn.
 const WORK_PER_TURN: usize = 32;
@@ -31,6 +35,11 @@ pub struct Socket<'a> {
     pub slots: &'a Slots,
     pub index: usize,
     blocker: &'a Arc<Blocker>,
+    /// Its slot is told only when the connection waits or gives way, so a redirect takes no lock.
+    pub client: Client,
+    /// The line that the present request joined last, and when it first did.
+    joined: Option<(Line, Duration)>,
+    has_turn: bool,
     /// Epoll's edges that have not been used up.
     events: usize,
     awaited: Awaited,
@@ -53,13 +62,22 @@ pub enum Ended {
 }
 
 impl<'a> Socket<'a> {
-    pub fn new(fd: OwnedFd, slots: &'a Slots, index: usize, blocker: &'a Arc<Blocker>) -> Self {
+    pub fn new(
+        fd: OwnedFd,
+        client: Client,
+        slots: &'a Slots,
+        index: usize,
+        blocker: &'a Arc<Blocker>,
+    ) -> Self {
         Self {
             registration: None,
             fd,
             slots,
             index,
             blocker,
+            client,
+            joined: None,
+            has_turn: false,
             events: libc::EPOLLIN as usize,
             awaited: Awaited::FirstRequest,
             awaited_since: None,
@@ -122,10 +140,19 @@ impl<'a> Socket<'a> {
         }
     }
 
+    pub fn is_writable(&self) -> bool {
+        poll(&mut [PollFd::new(&self.fd, PollFlags::OUT)], Some(&Timespec::default())) != Ok(0)
+    }
+
     /// Yields until the client has read something.
     pub fn wait_for_reader(&mut self) -> Result<(), Ended> {
+        // An answer is on its way, so the disk has done its part.
+        if matches!(self.joined, Some((Line::Disk, _))) {
+            self.end_turn();
+        }
         let awaited = Awaited::Reader { has_grace: self.has_reader_grace };
         let wait = Wait { awaited, since: self.slots.now() };
+        self.slots.occupancy().slots[self.index].loans.unread_since.get_or_insert(wait.since);
         while self.wait(wait)? & WRITABLE == 0 {}
         Ok(())
     }
@@ -134,6 +161,7 @@ impl<'a> Socket<'a> {
     pub fn borrow_large_input(&mut self) -> Option<Vec<u8>> {
         let wait = self.input_wait(Awaited::LargeBuffer);
         let mut occupancy = self.slots.occupancy();
+        occupancy.slots[self.index].client = Some(self.client);
         let mut buffer = occupancy.borrow_input(self.index, self.slots.now());
         while buffer.is_none() && self.cut.is_none() {
             occupancy.slots[self.index].wait = Some(wait);
@@ -146,6 +174,55 @@ impl<'a> Socket<'a> {
             buffer = slot.loans.granted_input.take();
         }
         buffer
+    }
+
+    /// Yields until the request has a turn in `line`, in place of any that it had. False if it is
+    /// refused.
+    pub fn take_turn(&mut self, line: Line, claimant: Claimant) -> bool {
+        let now = self.slots.now();
+        let earlier = self.joined.filter(|joined| joined.0 == line).map(|joined| joined.1);
+        let (since, has_had_turn) = (earlier.unwrap_or(now), earlier.is_some());
+        self.joined = Some((line, since));
+        let mut occupancy = self.slots.occupancy();
+        occupancy.slots[self.index].client = Some(self.client);
+        occupancy.join(
+            self.index,
+            Place { line, claimant, since, has_had_turn, turn_since: None },
+            now,
+        );
+        while occupancy.slots[self.index].place.is_some_and(|place| place.turn_since.is_none()) {
+            drop(occupancy);
+            park(self.blocker);
+            occupancy = self.slots.occupancy();
+        }
+        self.has_turn = occupancy.slots[self.index].place.is_some();
+        self.has_turn
+    }
+
+    /// The line in which the request has a turn.
+    pub fn turn(&self) -> Option<Line> {
+        self.joined.filter(|_| self.has_turn).map(|joined| joined.0)
+    }
+
+    pub fn end_turn(&mut self) {
+        if std::mem::take(&mut self.has_turn) {
+            self.slots.occupancy().leave(self.index, self.slots.now());
+        }
+    }
+
+    /// The handler has returned.
+    #[inline]
+    pub fn leave_lines(&mut self) {
+        if self.joined.is_some() {
+            self.end_turn();
+            self.joined = None;
+        }
+    }
+
+    /// May yield, so that visitors go first.
+    pub fn give_way(&self) {
+        self.slots.occupancy().slots[self.index].client = Some(self.client);
+        self.slots.turns.give_way(self.blocker);
     }
 
     /// Counts one unit of work. Yields if the connection has had its turn.
@@ -196,7 +273,10 @@ impl<'a> Socket<'a> {
                 vacant.insert(registration)
             }
         };
-        self.slots.occupancy().slots[self.index].wait = Some(wait);
+        {
+            let slot = &mut self.slots.occupancy().slots[self.index];
+            (slot.wait, slot.client) = (Some(wait), Some(self.client));
+        }
         let events = registration.wait_io();
         let slot = &mut self.slots.occupancy().slots[self.index];
         slot.wait = None;

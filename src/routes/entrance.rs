@@ -6,17 +6,13 @@ use std::sync::{Arc, OnceLock};
 
 use crate::admission::Address;
 use crate::config::Settings;
-use crate::http::{self, Request};
+use crate::http::{self, Request, Response};
 use crate::shortener::{Caller, Shortener};
-
-/// How many requests may hold a page of a list, a report or a batch in memory at once.
-const HEAVY_REQUESTS_MAX: usize = 3;
 
 pub struct Entrance {
     pub shortener: Arc<Shortener>,
     /// Empty, or a path with no slash at its end.
     pub base_path: String,
-    pub heavy_turns: may::sync::Semphore,
     kind: Kind,
     /// An `X-Forwarded-For` has come from a peer that is not a trusted proxy.
     ignored_forwarding: AtomicBool,
@@ -44,15 +40,19 @@ impl Entrance {
         Self {
             shortener,
             base_path,
-            heavy_turns: may::sync::Semphore::new(HEAVY_REQUESTS_MAX),
             kind,
             ignored_forwarding: AtomicBool::new(false),
             local_forwarder: OnceLock::new(),
         }
     }
 
-    /// Who is asking, before any key is looked at.
-    pub fn caller(&self, request: &Request, settings: &Settings) -> Caller {
+    /// Who is asking, before any key is looked at. The connection then counts as that client's.
+    pub fn caller(
+        &self,
+        request: &Request,
+        response: &mut Response,
+        settings: &Settings,
+    ) -> Caller {
         if self.kind == Kind::Control {
             return Caller::Operator;
         }
@@ -60,6 +60,7 @@ impl Entrance {
         if client.ignored_forwarding {
             self.note_ignored_forwarding(client.ip);
         }
+        response.set_client(client.ip);
         Caller::Anonymous(Address::new(client.ip, settings.ipv6_prefix))
     }
 

@@ -39,7 +39,6 @@ pub struct Exchange<'e, 'w> {
     /// A shortening whose cost and rate-limit headers depend on how it ends.
     attempt: Option<Attempt>,
     now: Now,
-    has_heavy_turn: bool,
 }
 
 impl<'e, 'w> Exchange<'e, 'w> {
@@ -49,20 +48,20 @@ impl<'e, 'w> Exchange<'e, 'w> {
         request: &'e Request<'e>,
         response: &'e mut Response<'w>,
     ) -> Self {
+        let caller = entrance.caller(request, response, settings);
         Self {
             entrance,
             shortener: &entrance.shortener,
             request,
             response,
             settings,
-            caller: entrance.caller(request, settings),
+            caller,
             parameter: String::new(),
             is_api: false,
             is_counted: true,
             is_refused: false,
             attempt: None,
             now: entrance.shortener.clock().now(),
-            has_heavy_turn: false,
         }
     }
 
@@ -138,21 +137,6 @@ impl<'e, 'w> Exchange<'e, 'w> {
             }
     }
 
-    /// Yields until few enough others hold much memory. The turn ends with the exchange.
-    pub fn take_heavy_turn(&mut self) {
-        if !self.has_heavy_turn {
-            self.has_heavy_turn = true;
-            self.entrance.heavy_turns.wait();
-        }
-    }
-
-    /// Call before reading a link that is then held while the client or the disk takes its time.
-    pub fn make_room_for_link(&mut self, code: &str) {
-        if self.shortener.is_long(code) {
-            self.take_heavy_turn();
-        }
-    }
-
     /// Libraries list text/plain after JSON by default, so only the first choice counts.
     pub fn accepts(&self, media_type: &str) -> bool {
         let accepted = self.request.header_text("accept").unwrap_or_default();
@@ -186,6 +170,14 @@ impl<'e, 'w> Exchange<'e, 'w> {
         Ok(())
     }
 
+    /// Goes on with the body that `send_with` began, or breaks it off if `more` fails. Can yield.
+    pub fn send_more(&mut self, more: impl FnOnce(&mut Self) -> std::io::Result<()>) -> Answer {
+        if more(self).is_err() {
+            self.response.abort();
+        }
+        Ok(())
+    }
+
     pub fn send_nothing(&mut self) -> Answer {
         self.response.status(204);
         Ok(())
@@ -201,9 +193,6 @@ impl Drop for Exchange<'_, '_> {
     fn drop(&mut self) {
         if self.is_counted {
             self.shortener.count_request(&self.caller, self.is_refused, self.now);
-        }
-        if self.has_heavy_turn {
-            self.entrance.heavy_turns.post();
         }
     }
 }

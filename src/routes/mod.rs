@@ -16,6 +16,7 @@ mod route;
 mod router;
 mod service;
 mod table;
+mod turns;
 mod typed;
 mod visit;
 pub mod wire;

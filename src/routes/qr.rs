@@ -4,12 +4,39 @@ use std::io::{self, Write};
 
 use qrcodegen::QrCode;
 
+use super::exchange::{Answer, Exchange};
+
 /// The light border that the standard asks for, in modules.
 const MARGIN: i32 = 4;
 /// At one bit a pixel, a module is then one byte wide.
 const PIXELS_PER_MODULE: usize = 8;
+/// Every connection may hold a picture this large while its client reads.
+const LIGHT_PNG_BYTES_MAX: usize = 5 << 10;
 
-pub fn write_svg(code: &QrCode, out: &mut dyn Write) -> io::Result<()> {
+/// Yields.
+pub fn send_svg(exchange: &mut Exchange, short_url: String) -> Answer {
+    exchange.take_heavy_turn()?;
+    let code = exchange.shortener.qr_code(short_url, |code| code)?;
+    // The largest code takes 4 KiB.
+    exchange.response.end_turn();
+    exchange.send_with(200, "image/svg+xml", |body| write_svg(&code, body))
+}
+
+/// Yields.
+pub fn send_png(exchange: &mut Exchange, short_url: String) -> Answer {
+    exchange.take_heavy_turn()?;
+    let image = exchange.shortener.qr_code(short_url, |code| {
+        let mut image = Vec::new();
+        write_png(&code, &mut image).expect("a Vec takes any bytes");
+        image
+    })?;
+    if image.len() <= LIGHT_PNG_BYTES_MAX {
+        exchange.response.end_turn();
+    }
+    exchange.send_with(200, "image/png", |body| body.write_all(&image))
+}
+
+fn write_svg(code: &QrCode, out: &mut dyn Write) -> io::Result<()> {
     let side = code.size() + 2 * MARGIN;
     write!(
         out,
@@ -29,7 +56,7 @@ pub fn write_svg(code: &QrCode, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(b"\"/></svg>\n")
 }
 
-pub fn write_png(code: &QrCode, out: &mut dyn Write) -> io::Result<()> {
+fn write_png(code: &QrCode, out: &mut dyn Write) -> io::Result<()> {
     let modules = -MARGIN..code.size() + MARGIN;
     let side = (modules.len() * PIXELS_PER_MODULE) as u32;
     let mut encoder = png::Encoder::new(out, side, side);

@@ -11,6 +11,8 @@ pub struct Route {
     pub path: &'static str,
     pub(super) who: Who,
     pub(super) limit: Limit,
+    /// It takes a turn at the disk before its handler runs.
+    writes: bool,
     handler: Handler,
     pub(super) about: About,
 }
@@ -85,7 +87,15 @@ pub const fn api(
 impl Route {
     const fn new(method: &'static str, path: &'static str, who: Who, handler: Handler) -> Self {
         let about = About { id: "", tag: "", summary: "", answers: &[], refusals: &[] };
-        Self { method, path, who, limit: Limit::Of(Action::Other), handler, about }
+        // The handlers of unchecked routes know only later whether they will write.
+        let writes =
+            !matches!(method.as_bytes(), b"GET" | b"OPTIONS") && !matches!(who, Who::Unchecked);
+        Self { method, path, who, limit: Limit::Of(Action::Other), writes, handler, about }
+    }
+
+    /// For a POST that writes nothing, and so works while the disk stalls.
+    pub(super) const fn without_disk(self) -> Self {
+        Self { writes: false, ..self }
     }
 
     pub(super) const fn limit(self, limit: Limit) -> Self {
@@ -110,6 +120,9 @@ impl Route {
     }
 
     pub(super) fn run(&self, exchange: &mut Exchange) -> Answer {
+        if self.writes {
+            exchange.take_disk_turn()?;
+        }
         match self.handler {
             Handler::Plain(handler) => handler(exchange),
             Handler::Typed(handler) => handler.run(exchange),

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use ipnet::IpNet;
+
 use super::entrance::Entrance;
 use super::exchange::{Answer, Exchange};
 use super::{pages, refusal, table};
@@ -11,30 +13,40 @@ use crate::link::Code;
 use crate::shortener::{Cause, Shortener};
 
 /// Answers the requests of one listener.
-pub struct Router(Entrance);
+pub struct Router {
+    entrance: Entrance,
+    trusted_proxies: Vec<IpNet>,
+}
 
 impl Router {
     pub fn public(shortener: Arc<Shortener>) -> Self {
-        Self(Entrance::public(shortener))
+        let trusted_proxies = shortener.settings().trusted_proxies.clone();
+        Self { entrance: Entrance::public(shortener), trusted_proxies }
     }
 
     /// For the control socket, where every request is the operator's.
     pub fn control(shortener: Arc<Shortener>) -> Self {
-        Self(Entrance::control(shortener))
+        Self { entrance: Entrance::control(shortener), trusted_proxies: Vec::new() }
     }
 }
 
 impl Handler for Router {
     fn respond(&self, request: &Request<'_>, response: &mut Response<'_>) {
-        let settings = self.0.shortener.settings();
-        let mut exchange = Exchange::new(&self.0, &settings, request, response);
+        let settings = self.entrance.shortener.settings();
+        let mut exchange = Exchange::new(&self.entrance, &settings, request, response);
         let Err(problem) = dispatch(&mut exchange) else { return };
+        exchange.response.end_turn();
+        exchange.response.give_way();
         // Sending never comes to a second problem.
         let _ = if !exchange.is_api && exchange.accepts("text/html") {
             pages::visitor::refuse(&mut exchange, &problem)
         } else {
             refusal::send_json(&mut exchange, &problem)
         };
+    }
+
+    fn trusted_proxies(&self) -> &[IpNet] {
+        &self.trusted_proxies
     }
 }
 
@@ -44,15 +56,16 @@ fn dispatch(exchange: &mut Exchange) -> Answer {
         Some(rest) if rest.starts_with('/') => rest,
         _ => return answer_outside_base(exchange),
     };
-    match path.strip_prefix('/') {
-        Some(code) if !code.is_empty() && !Code::is_reserved(code) => table::visit(exchange),
-        _ if pages::covers(path) => pages::answer(exchange, path),
-        _ => table::answer(exchange, path),
+    if path.strip_prefix('/').is_some_and(|code| !code.is_empty() && !Code::is_reserved(code)) {
+        return table::visit(exchange);
     }
+    exchange.response.give_way();
+    if pages::covers(path) { pages::answer(exchange, path) } else { table::answer(exchange, path) }
 }
 
 /// Only health checks: a supervisor that asks the port directly knows of no base path.
 fn answer_outside_base(exchange: &mut Exchange) -> Answer {
+    exchange.response.give_way();
     match (exchange.method(), exchange.request.path()) {
         (_, path @ ("/healthz" | "/readyz")) => table::answer(exchange, path),
         ("OPTIONS", "/") => exchange.send_nothing(),

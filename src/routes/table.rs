@@ -173,7 +173,7 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
     }
     let parameter = percent_decode_str(parameter).decode_utf8_lossy();
     if route.parameter_name() == Some("code") {
-        exchange.make_room_for_link(&parameter);
+        exchange.make_room_for_link(&parameter)?;
     }
     exchange.parameter = parameter.into();
     route.run(exchange)

@@ -39,13 +39,16 @@ fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
     let mut decoded = Decoded::new();
     let code = decode(escaped_code, &mut decoded).unwrap_or_default();
     if let Some(code) = code.strip_suffix('+') {
+        exchange.response.give_way();
         return pages::visitor::preview(exchange, code);
     }
     exchange.admit(Action::Redirect)?;
+    exchange.response.note_visitor();
     let mut redirect = Redirect::default();
     let referer = request.header("referer");
-    let outcome =
-        exchange.shortener.visit(code, visitor, referer, exchange.time(), &mut redirect)?;
+    let (shortener, now) = (exchange.shortener, exchange.time());
+    let outcome = shortener
+        .visit(code, visitor, referer, now, &mut redirect, || exchange.take_disk_turn())?;
     let settings = &exchange.settings.redirect;
     match outcome {
         Outcome::Redirect => send_redirect(exchange, &redirect, settings),

@@ -33,6 +33,7 @@ pub fn serve(source: &Source) -> Result<(), ServeError> {
     systemd::start_watchdog()?;
     footprint::settle();
     let listening = greet(&instance);
+    log::logger().flush();
     systemd::ready(&listening);
     for signal in signals.forever() {
         if signal != SIGHUP {
@@ -45,6 +46,7 @@ pub fn serve(source: &Source) -> Result<(), ServeError> {
                 log::error!("the settings were not reloaded, and the old ones hold: {error}")
             }
         }
+        log::logger().flush();
         systemd::ready(&listening);
     }
     log::info!("stopping");

@@ -20,6 +20,7 @@ const EXEMPT_TIER: &str = "unlimited";
 pub struct Unsaved {
     changes: may::sync::Mutex<BTreeMap<AlertId, Option<Vec<u8>>>>,
     due: AtomicBool,
+    is_queued: AtomicBool,
 }
 
 pub fn restore(store: &Store, memory_bytes: usize, secret: [u8; 16]) -> Detector {
@@ -86,8 +87,11 @@ impl Shortener {
     }
 
     pub(super) fn save_alerts_soon(self: &Arc<Self>) {
-        if self.unsaved_alerts.due.swap(false, Ordering::Relaxed) {
+        let Unsaved { due, is_queued, .. } = &self.unsaved_alerts;
+        if !is_queued.load(Ordering::Relaxed) && due.swap(false, Ordering::Relaxed) {
+            is_queued.store(true, Ordering::Relaxed);
             self.in_background(|shortener| {
+                shortener.unsaved_alerts.is_queued.store(false, Ordering::Relaxed);
                 // The store logs why it can't write.
                 if shortener.save_alerts().is_err() {
                     shortener.unsaved_alerts.due.store(true, Ordering::Relaxed);

@@ -47,7 +47,7 @@ impl Shortener {
         if !dry_run {
             self.reclaim_room(self.now());
         }
-        self.offload(move |shortener| shortener.import_rows(rows, dry_run))
+        self.offload_writing(move |shortener| shortener.import_rows(rows, dry_run))
     }
 
     fn import_rows(&self, rows: Vec<Row>, dry_run: bool) -> Result<ImportReport, Problem> {

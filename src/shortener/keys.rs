@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::problem::when_full;
-use super::{Cause, Problem, Shortener, secret};
+use super::{Caller, Cause, Problem, Shortener, secret};
 use crate::link::KeyId;
 use crate::store::{KEYS_MAX, Key, NewKey};
 
@@ -22,6 +22,16 @@ impl Shortener {
     pub fn authenticate(&self, secret: &[u8]) -> Option<Key> {
         // Hashes are compared, so the time that it takes says nothing about a secret.
         self.store.registry().key_with_hash(&hash(secret)).filter(|key| !key.revoked).cloned()
+    }
+
+    /// For a request that has waited or worked a while: fails if its key has ended since.
+    pub fn check_key(&self, caller: &Caller) -> Result<(), Problem> {
+        let Caller::Key(held) = caller else { return Ok(()) };
+        let is_current = |key: &Key| !key.revoked && key.hash == held.hash;
+        if self.store.registry().key(held.id).is_some_and(is_current) {
+            return Ok(());
+        }
+        Err(Cause::Unauthorized.because("that key was rotated or revoked during this request"))
     }
 
     /// Yields.

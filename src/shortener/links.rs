@@ -82,9 +82,13 @@ impl Shortener {
         self.offload(move |shortener| shortener.history.stats(id, created_at, shortener.now()))
     }
 
-    /// Yields, since a long code takes milliseconds to encode.
-    pub fn qr_code(self: &Arc<Self>, short_url: String) -> Result<QrCode, Problem> {
-        self.offload(move |_| QrCode::encode_text(&short_url, QrCodeEcc::Medium))
+    /// What `draw` makes of the code. Yields, since a long one takes milliseconds.
+    pub fn qr_code<T: Send + 'static>(
+        self: &Arc<Self>,
+        short_url: String,
+        draw: fn(QrCode) -> T,
+    ) -> Result<T, Problem> {
+        self.offload(move |_| QrCode::encode_text(&short_url, QrCodeEcc::Medium).map(draw))
             .map_err(|_| Cause::InvalidRequest.because("the short URL is too long for a QR code"))
     }
 

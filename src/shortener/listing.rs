@@ -1,17 +1,19 @@
-//! Reading many links: lists, searches, rankings and the export. All scan on the worker thread.
+//! Reading many links: lists, searches, rankings and the export. All scan on the worker thread,
+//! a short step at a time.
 
 use std::collections::BinaryHeap;
-use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::{Caller, LinkView, Shortener};
+use super::{Caller, LinkView, Problem, Shortener};
 use crate::link::{KeyId, Link, LinkId, State, Time};
 use crate::store::table::{DestinationBuffer, Direction, Entry};
 use crate::transfer::{self, Format, Row};
 
-/// A page or a piece of an export ends once it is this large, so that long links can't add up.
-const SLICE_BYTES: usize = 48 * 1024;
+/// A page ends once it is this large, so that long links can't add up.
+const PAGE_BYTES: usize = 48 * 1024;
+/// Likewise a piece of an export. The kernel takes this much at once for a client that is reading.
+const PIECE_BYTES: usize = 32 * 1024;
 
 /// Which links to list. Every condition that is set must hold.
 #[derive(Clone, Default)]
@@ -47,78 +49,93 @@ pub struct Ranking {
 }
 
 impl Shortener {
-    /// The caller's links from `from` back, newest first. A page may end before `limit`. Yields.
+    /// The caller's links from `from` back, newest first. A page may end before `limit`. Between
+    /// the steps of a long search it holds only ids, and calls `pause`. Yields.
     pub fn list(
         self: &Arc<Self>,
         caller: &Caller,
         filter: &Filter,
         from: Option<LinkId>,
         limit: usize,
-    ) -> Page {
-        let (caller, filter) = (caller.clone(), filter.clone());
-        self.offload(move |shortener| {
-            let mut matcher = Matcher::new(shortener, caller, filter);
-            let mut page = Page { links: Vec::new(), next: None };
-            let mut bytes = 0;
-            shortener.store.scan(from.unwrap_or(LinkId(u32::MAX)), Direction::Older, |entry| {
-                let Some(link) = matcher.matching(&entry) else { return ControlFlow::Continue(()) };
-                if page.links.len() == limit || bytes >= SLICE_BYTES {
-                    page.next = Some(link.id);
-                    return ControlFlow::Break(());
-                }
-                bytes += footprint(&link);
-                page.links.push(shortener.view(link, matcher.now));
-                ControlFlow::Continue(())
-            });
-            page
-        })
+        pause: &mut dyn FnMut() -> Result<(), Problem>,
+    ) -> Result<Page, Problem> {
+        let mut search = Search {
+            caller: caller.clone(),
+            filter: filter.clone(),
+            from: from.unwrap_or(LinkId(u32::MAX)),
+            limit,
+            found: Vec::new(),
+            found_bytes: 0,
+        };
+        loop {
+            let page;
+            (page, search) = self.offload(move |shortener| (search.step(shortener), search));
+            match page {
+                Some(page) => return Ok(page),
+                None => pause()?,
+            }
+        }
     }
 
-    /// Writes the caller's links, oldest first, so that an import keeps their order. Yields.
-    pub fn export(
+    /// Some of the caller's links from `from` on, and where to go on from. They come oldest first,
+    /// so that an import keeps their order. An export begins at id 0. Yields.
+    pub fn export_piece(
         self: &Arc<Self>,
         caller: &Caller,
         format: Format,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        transfer::write_header(format, out)?;
-        let mut next = Some(LinkId(0));
-        while let Some(from) = next {
-            let caller = caller.clone();
-            let piece;
-            (piece, next) =
-                self.offload(move |shortener| shortener.export_piece(&caller, format, from));
-            out.write_all(&piece)?;
-        }
-        Ok(())
-    }
-
-    /// The first `count` of the caller's links in `order`. Yields.
-    pub fn rank(self: &Arc<Self>, caller: &Caller, order: Order, count: usize) -> Ranking {
+        from: LinkId,
+    ) -> (Vec<u8>, Option<LinkId>) {
         let caller = caller.clone();
         self.offload(move |shortener| {
-            let mut ranking = Ranking::default();
-            let mut best = BinaryHeap::with_capacity(count + 1);
-            shortener.store.scan(LinkId(0), Direction::Newer, |entry| {
+            let (mut piece, now) = (Vec::new(), shortener.now());
+            if from == LinkId(0) {
+                transfer::write_header(format, &mut piece).expect("a Vec takes any bytes");
+            }
+            let next = shortener.scan_step(from, Direction::Newer, |entry| {
+                if piece.len() >= PIECE_BYTES {
+                    return ControlFlow::Break(());
+                }
                 if caller.manages(entry.owner()) {
-                    ranking.total_links += 1;
-                    ranking.total_clicks = ranking.total_clicks.saturating_add(entry.clicks());
-                    let place = match order {
-                        Order::MostClicked => u64::MAX - entry.clicks(),
-                        Order::LeastClicked => entry.clicks(),
-                        Order::Newest => u64::from(u32::MAX - entry.id().0),
-                        Order::Random => shortener.random.number(),
-                    };
-                    best.push((place, entry.id()));
-                    if best.len() > count {
-                        best.pop();
-                    }
+                    let LinkView { link, state, owner_name, short_url } =
+                        shortener.view(entry.to_link(), now);
+                    let row = Row::of(link, state, owner_name, short_url);
+                    transfer::write_row(format, &row, &mut piece).expect("a Vec takes any bytes");
                 }
                 ControlFlow::Continue(())
             });
-            ranking.ids = best.into_sorted_vec().into_iter().map(|(_, id)| id).collect();
-            ranking
+            (piece, next)
         })
+    }
+
+    /// The first `count` of the caller's links in `order`. Yields.
+    pub fn rank(
+        self: &Arc<Self>,
+        caller: &Caller,
+        order: Order,
+        count: usize,
+    ) -> Result<Ranking, Problem> {
+        let (mut ranking, mut best) = (Ranking::default(), BinaryHeap::with_capacity(count + 1));
+        let mut next = Some(LinkId(0));
+        while let Some(from) = next {
+            self.check_key(caller)?;
+            let caller = caller.clone();
+            (next, ranking, best) = self.offload(move |shortener| {
+                let next = shortener.scan_step(from, Direction::Newer, |entry| {
+                    if caller.manages(entry.owner()) {
+                        ranking.total_links += 1;
+                        ranking.total_clicks = ranking.total_clicks.saturating_add(entry.clicks());
+                        best.push((shortener.place_in(order, entry), entry.id()));
+                        if best.len() > count {
+                            best.pop();
+                        }
+                    }
+                    ControlFlow::Continue(())
+                });
+                (next, ranking, best)
+            });
+        }
+        ranking.ids = best.into_sorted_vec().into_iter().map(|(_, id)| id).collect();
+        Ok(ranking)
     }
 
     /// A ranking's links after the first `skip`, each read only when its turn comes.
@@ -129,27 +146,62 @@ impl Shortener {
         })
     }
 
-    fn export_piece(
-        &self,
-        caller: &Caller,
-        format: Format,
-        from: LinkId,
-    ) -> (Vec<u8>, Option<LinkId>) {
-        let (mut piece, mut next, now) = (Vec::new(), None, self.now());
-        self.store.scan(from, Direction::Newer, |entry| {
-            if piece.len() >= SLICE_BYTES {
-                next = Some(entry.id());
+    fn place_in(&self, order: Order, entry: &Entry<'_>) -> u64 {
+        match order {
+            Order::MostClicked => u64::MAX - entry.clicks(),
+            Order::LeastClicked => entry.clicks(),
+            Order::Newest => u64::from(u32::MAX - entry.id().0),
+            Order::Random => self.random.number(),
+        }
+    }
+}
+
+/// A list in the making.
+struct Search {
+    caller: Caller,
+    filter: Filter,
+    from: LinkId,
+    limit: usize,
+    found: Vec<LinkId>,
+    found_bytes: usize,
+}
+
+impl Search {
+    /// Gives the page once it is complete.
+    fn step(&mut self, shortener: &Shortener) -> Option<Page> {
+        let mut matcher = Matcher::new(shortener, self.caller.clone(), self.filter.clone());
+        let mut is_full = false;
+        let next = shortener.scan_step(self.from, Direction::Older, |entry| {
+            let Some(link) = matcher.matching(entry) else { return ControlFlow::Continue(()) };
+            is_full = self.found.len() == self.limit || self.found_bytes >= PAGE_BYTES;
+            if is_full {
                 return ControlFlow::Break(());
             }
-            if caller.manages(entry.owner()) {
-                let LinkView { link, state, owner_name, short_url } =
-                    self.view(entry.to_link(), now);
-                let row = Row::of(link, state, owner_name, short_url);
-                transfer::write_row(format, &row, &mut piece).expect("a Vec takes any bytes");
-            }
+            self.found_bytes += footprint(&link);
+            self.found.push(link.id);
             ControlFlow::Continue(())
         });
-        (piece, next)
+        if let Some(next) = next.filter(|_| !is_full) {
+            self.from = next;
+            return None;
+        }
+        Some(self.read_found(shortener, next, matcher.now))
+    }
+
+    /// Since a link was found it may have gone, grown or changed hands.
+    fn read_found(&self, shortener: &Shortener, next: Option<LinkId>, now: Time) -> Page {
+        let (mut links, mut bytes) = (Vec::with_capacity(self.found.len()), 0);
+        for &id in &self.found {
+            if bytes >= PAGE_BYTES {
+                return Page { links, next: Some(id) };
+            }
+            let link = shortener.store.table().get(id).map(|entry| entry.to_link());
+            if let Some(link) = link.filter(|link| self.caller.manages(link.owner)) {
+                bytes += footprint(&link);
+                links.push(shortener.view(link, now));
+            }
+        }
+        Page { links, next }
     }
 }
 

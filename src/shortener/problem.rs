@@ -38,6 +38,8 @@ pub enum Cause {
     SuspectedAbuse {
         retry_after_seconds: u64,
     },
+    /// Too many requests wait for the same thing.
+    Busy,
     StorageUnavailable,
     StoreFull,
 }
@@ -52,6 +54,7 @@ impl Cause {
             Self::RateLimited { retry_after_seconds }
             | Self::Challenged { retry_after_seconds }
             | Self::SuspectedAbuse { retry_after_seconds } => Some(retry_after_seconds),
+            Self::Busy => Some(1),
             _ => None,
         }
     }

@@ -57,23 +57,28 @@ impl Shortener {
 
     fn delete_expired_keyless_links(self: &Arc<Self>, now: Time) -> Result<usize, Problem> {
         let (mut next, mut deleted) = (Some(LinkId(0)), 0);
+        let mut ids = Vec::new();
         while let Some(from) = next {
-            let ids;
-            (ids, next) = self.offload(move |shortener| shortener.expired_keyless_links(from, now));
-            if !ids.is_empty() {
-                deleted += self.delete_links(ids)?;
+            (next, ids) = self.offload(move |shortener| {
+                (shortener.find_expired_keyless_links(from, now, &mut ids), ids)
+            });
+            if ids.len() == IDS_PER_CALL_MAX || (next.is_none() && !ids.is_empty()) {
+                deleted += self.delete_links(std::mem::take(&mut ids))?;
             }
         }
         Ok(deleted)
     }
 
-    /// One batch, and where the next begins. A link that was taken down stays, to keep its
+    /// One step, and where the next begins. A link that was taken down stays, to keep its
     /// destination out.
-    fn expired_keyless_links(&self, from: LinkId, now: Time) -> (Vec<LinkId>, Option<LinkId>) {
-        let (mut ids, mut next) = (Vec::new(), None);
-        self.store.scan(from, Direction::Newer, |entry| {
+    fn find_expired_keyless_links(
+        &self,
+        from: LinkId,
+        now: Time,
+        ids: &mut Vec<LinkId>,
+    ) -> Option<LinkId> {
+        self.scan_step(from, Direction::Newer, |entry| {
             if ids.len() == IDS_PER_CALL_MAX {
-                next = Some(entry.id());
                 return ControlFlow::Break(());
             }
             if entry.is_keyless() {
@@ -84,7 +89,6 @@ impl Shortener {
                 }
             }
             ControlFlow::Continue(())
-        });
-        (ids, next)
+        })
     }
 }

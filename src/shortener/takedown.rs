@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::Arc;
 
 use super::links::find;
-use super::{Cause, Problem, Shortener};
+use super::{Caller, Cause, Problem, Shortener};
 use crate::link::{AlertId, LinkId, State};
 use crate::lock::lock;
 use crate::store::table::{DestinationBuffer, Direction, Entry};
@@ -37,6 +37,7 @@ impl Shortener {
     /// Blocks the selected links, or with `undo` lifts that. Yields.
     pub fn take_down(
         self: &Arc<Self>,
+        caller: &Caller,
         selection: Selection,
         undo: bool,
         dry_run: bool,
@@ -44,7 +45,7 @@ impl Shortener {
         let (ids, mut selected) = self.candidates(selection)?;
         let test: Test =
             Box::new(move |entry, buffer| entry.taken_down() == undo && selected(entry, buffer));
-        self.sweep(ids, test, dry_run, |ids| {
+        self.sweep(caller, ids, test, dry_run, |ids| {
             self.store.set_taken_down(ids.clone(), !undo)?;
             self.close_reports(&ids);
             Ok(())
@@ -53,11 +54,11 @@ impl Shortener {
 
     /// Deletes expired and exhausted links. One that was taken down stays, to keep its
     /// destination out. Yields.
-    pub fn prune(self: &Arc<Self>, dry_run: bool) -> Result<Sweep, Problem> {
+    pub fn prune(self: &Arc<Self>, caller: &Caller, dry_run: bool) -> Result<Sweep, Problem> {
         let now = self.now();
         let test: Test =
             Box::new(move |entry, _| matches!(entry.state(now), State::Expired | State::Exhausted));
-        self.sweep(ALL_IDS, test, dry_run, |ids| self.delete_links(ids).map(drop))
+        self.sweep(caller, ALL_IDS, test, dry_run, |ids| self.delete_links(ids).map(drop))
     }
 
     /// Where the selected links can be, and how to tell them there.
@@ -92,21 +93,27 @@ impl Shortener {
         Ok((ALL_IDS, test))
     }
 
-    /// Finds a batch on the worker, changes it, and goes on from there.
+    /// Finds a batch on the worker, changes it, and goes on from there, for as long as the
+    /// caller's key lasts.
     fn sweep(
         self: &Arc<Self>,
+        caller: &Caller,
         ids: Ids,
         test: Test,
         dry_run: bool,
         mut change: impl FnMut(Vec<LinkId>) -> Result<(), Problem>,
     ) -> Result<Sweep, Problem> {
         let (first, last) = ids.into_inner();
-        let mut search = Search { test, next: Some(first), last, found: Sweep::default() };
-        while search.next.is_some() {
-            let ids;
-            (ids, search) = self.offload(move |shortener| (search.next_batch(shortener), search));
-            if !dry_run && !ids.is_empty() {
-                change(ids)?;
+        let mut search =
+            Search { test, next: Some(first), last, batch: Vec::new(), found: Sweep::default() };
+        while let Some(from) = search.next {
+            search = self.offload(move |shortener| search.step(shortener, from));
+            self.check_key(caller)?;
+            if search.next.is_none() || search.batch.len() == BATCH_LINKS_MAX {
+                let ids = std::mem::take(&mut search.batch);
+                if !dry_run && !ids.is_empty() {
+                    change(ids)?;
+                }
             }
         }
         Ok(search.found)
@@ -117,29 +124,25 @@ struct Search {
     test: Test,
     next: Option<LinkId>,
     last: LinkId,
+    batch: Vec<LinkId>,
     found: Sweep,
 }
 
 impl Search {
-    fn next_batch(&mut self, shortener: &Shortener) -> Vec<LinkId> {
-        let mut ids = Vec::new();
-        let Some(from) = self.next.take() else { return ids };
+    fn step(mut self, shortener: &Shortener, from: LinkId) -> Self {
         let mut buffer = DestinationBuffer::new();
-        shortener.store.scan(from, Direction::Newer, |entry| {
-            if entry.id() > self.last {
+        let next = shortener.scan_step(from, Direction::Newer, |entry| {
+            if entry.id() > self.last || self.batch.len() == BATCH_LINKS_MAX {
                 return ControlFlow::Break(());
             }
-            if ids.len() == BATCH_LINKS_MAX {
-                self.next = Some(entry.id());
-                return ControlFlow::Break(());
-            }
-            if (self.test)(&entry, &mut buffer) {
-                ids.push(entry.id());
-                self.found.add(&entry);
+            if (self.test)(entry, &mut buffer) {
+                self.batch.push(entry.id());
+                self.found.add(entry);
             }
             ControlFlow::Continue(())
         });
-        ids
+        self.next = next.filter(|next| *next <= self.last);
+        self
     }
 }
 

@@ -54,7 +54,8 @@ impl Redirect {
 }
 
 impl Shortener {
-    /// Counts the visit and fills in `redirect`. Only a `max_clicks` link yields, for the disk.
+    /// Counts the visit and fills in `redirect`. Only a `max_clicks` link yields: in
+    /// `before_writing`, and then for the disk.
     pub fn visit(
         &self,
         code: &str,
@@ -62,6 +63,7 @@ impl Shortener {
         referer: Option<&[u8]>,
         now: Time,
         redirect: &mut Redirect,
+        before_writing: impl FnOnce() -> Result<(), Problem>,
     ) -> Result<Outcome, Problem> {
         self.store.note_visitor();
         let id = match self.resolve(code, visitor, now, redirect) {
@@ -70,6 +72,7 @@ impl Shortener {
         };
         let spends = redirect.counted && visitor == Visitor::Person;
         if spends {
+            before_writing()?;
             if !self.store.spend_click(id)? {
                 return Ok(Outcome::Inactive(State::Exhausted));
             }

@@ -1,44 +1,120 @@
-//! The plain thread for long work, which would stall every redirect if a coroutine did it.
+//! The plain threads for long work, which would stall every redirect if a coroutine did it.
+//!
+//! Each job on the scan thread is short, and its caller has one of a few turns and waits for it.
+//! So the queue is bounded, and a job waits for only a few others.
 
+use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::{Duration, Instant};
 
 use super::Shortener;
+use crate::link::LinkId;
+use crate::store::table::{Direction, Entry};
+
+/// About how long one job may scan.
+const STEP_TIME: Duration = Duration::from_millis(2);
+const LINKS_PER_LOOK_AT_THE_CLOCK: usize = 32;
 
 type Job = Box<dyn FnOnce() + Send>;
 
-/// Its queue is bounded by the connections: each waits for its one job.
 pub struct Worker {
-    jobs: mpsc::Sender<Job>,
+    scans: mpsc::Sender<Job>,
+    /// For jobs that wait for the disk, which must hold up no scan. Started on first use.
+    errands: OnceLock<mpsc::Sender<Job>>,
     pub(super) import_turn: may::sync::Mutex<()>,
 }
 
 impl Worker {
     pub fn start() -> std::io::Result<Self> {
-        let (jobs, queue) = mpsc::channel::<Job>();
-        let work = move || queue.into_iter().for_each(|job| job());
-        std::thread::Builder::new().name("scan".into()).spawn(work)?;
-        Ok(Self { jobs, import_turn: Default::default() })
+        Ok(Self {
+            scans: spawn("scan")?,
+            errands: OnceLock::new(),
+            import_turn: Default::default(),
+        })
+    }
+
+    fn errands(&self) -> &mpsc::Sender<Job> {
+        self.errands.get_or_init(|| {
+            spawn("errands").unwrap_or_else(|error| {
+                log::warn!("can't start a thread, so lists will wait for imports: {error}");
+                self.scans.clone()
+            })
+        })
     }
 }
 
+fn spawn(name: &str) -> std::io::Result<mpsc::Sender<Job>> {
+    let (jobs, queue) = mpsc::channel::<Job>();
+    let work = move || queue.into_iter().for_each(|job| job());
+    std::thread::Builder::new().name(name.into()).spawn(work)?;
+    Ok(jobs)
+}
+
 impl Shortener {
-    /// Runs `job` on the worker thread. Yields until it is done.
+    /// Runs a short job that only reads memory. Yields until it is done.
     pub(super) fn offload<T: Send + 'static>(
         self: &Arc<Self>,
         job: impl FnOnce(&Self) -> T + Send + 'static,
     ) -> T {
+        self.run_on(&self.worker.scans, job)
+    }
+
+    /// Runs a job that may wait for the disk. Yields until it is done.
+    pub(super) fn offload_writing<T: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
+        self.run_on(self.worker.errands(), job)
+    }
+
+    /// Starts a job that may wait for the disk. Its caller must not start another until it has run.
+    pub(super) fn in_background(self: &Arc<Self>, job: impl FnOnce(&Self) + Send + 'static) {
+        self.post(self.worker.errands(), job);
+    }
+
+    /// For a job: visits links until its time is up, or `visit` declines one. Gives the first link
+    /// that is left, if there is one.
+    pub(super) fn scan_step(
+        &self,
+        from: LinkId,
+        direction: Direction,
+        mut visit: impl FnMut(&Entry<'_>) -> ControlFlow<()>,
+    ) -> Option<LinkId> {
+        let (started, mut visited, mut next) = (Instant::now(), 0, None);
+        self.store.scan(from, direction, |entry| {
+            visited += 1;
+            let is_late =
+                visited % LINKS_PER_LOOK_AT_THE_CLOCK == 0 && started.elapsed() > STEP_TIME;
+            if is_late || visit(&entry).is_break() {
+                next = Some(entry.id());
+                return ControlFlow::Break(());
+            }
+            ControlFlow::Continue(())
+        });
+        next
+    }
+
+    fn run_on<T: Send + 'static>(
+        self: &Arc<Self>,
+        thread: &mpsc::Sender<Job>,
+        job: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
         let (reply, result) = may::sync::mpsc::channel();
-        self.in_background(move |shortener| {
+        self.post(thread, move |shortener| {
             // The caller waits until this is sent.
             let _ = reply.send(panic::catch_unwind(AssertUnwindSafe(|| job(shortener))));
         });
         result.recv().expect("the worker replies").unwrap_or_else(|why| panic::resume_unwind(why))
     }
 
-    pub(super) fn in_background(self: &Arc<Self>, job: impl FnOnce(&Self) + Send + 'static) {
+    fn post(
+        self: &Arc<Self>,
+        thread: &mpsc::Sender<Job>,
+        job: impl FnOnce(&Self) + Send + 'static,
+    ) {
         let shortener = self.clone();
         let job = Box::new(move || job(&shortener));
-        self.worker.jobs.send(job).expect("the worker lives as long as the shortener");
+        thread.send(job).expect("the worker lives as long as the shortener");
     }
 }

@@ -131,9 +131,10 @@ impl Refusal {
         let heading = match problem.cause {
             Cause::NotFound => "Nothing at this address",
             Cause::Gone => "This link no longer works",
-            Cause::RateLimited { .. } | Cause::Challenged { .. } | Cause::SuspectedAbuse { .. } => {
-                "One moment, please"
-            }
+            Cause::RateLimited { .. }
+            | Cause::Challenged { .. }
+            | Cause::SuspectedAbuse { .. }
+            | Cause::Busy => "One moment, please",
             Cause::Unauthorized | Cause::Forbidden | Cause::BlockedDomain => "Not allowed",
             Cause::StorageUnavailable | Cause::StoreFull => "That could not be saved",
             _ => "That did not work",

@@ -3,5 +3,6 @@
 mod framing;
 mod pressure;
 mod protocol;
+mod sharing;
 #[path = "../support/mod.rs"]
 mod support;

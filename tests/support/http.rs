@@ -2,27 +2,72 @@
 
 use std::io::Write;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
-use linklet::http::{Capacity, Handler, ListenAddress, Listener, Request, Response, Server};
+use ipnet::IpNet;
+use linklet::http::{
+    Capacity, Claimant, Handler, Line, ListenAddress, Listener, Rank, Request, Response, Server,
+    client_address,
+};
 
 use super::wire::Client;
 
-#[derive(Default)]
+static PROXIES: LazyLock<[IpNet; 1]> = LazyLock::new(|| ["127.0.0.1/32".parse().unwrap()]);
+
 pub struct Routes {
     pub requests: AtomicUsize,
     /// How many handlers have reached the gate.
     pub held: AtomicUsize,
     pub gate: may::sync::SyncFlag,
+    /// Each lets one handler of `/step`, `/heavy` or `/disk` go on.
+    pub steps: may::sync::Semphore,
+    /// How many requests were refused a turn.
+    pub refused: AtomicUsize,
+    turns: Mutex<Vec<String>>,
+}
+
+impl Default for Routes {
+    fn default() -> Self {
+        Self {
+            requests: 0.into(),
+            held: 0.into(),
+            gate: Default::default(),
+            steps: may::sync::Semphore::new(0),
+            refused: 0.into(),
+            turns: Mutex::default(),
+        }
+    }
+}
+
+impl Routes {
+    /// The addresses that have had a turn, in order.
+    pub fn turns(&self) -> Vec<String> {
+        self.turns.lock().unwrap().clone()
+    }
 }
 
 impl Handler for Routes {
     fn respond(&self, request: &Request<'_>, response: &mut Response<'_>) {
         let earlier_requests = self.requests.fetch_add(1, SeqCst);
         let size = request.query().and_then(|query| query.parse().ok()).unwrap_or(0);
+        let ip = client_address(request, &*PROXIES).ip;
+        response.set_client(ip);
         match request.path() {
+            "/step" => self.steps.wait(),
+            path @ ("/heavy" | "/heavy/admin" | "/disk") => {
+                let line = if path == "/disk" { Line::Disk } else { Line::Heavy };
+                let rank = if path.ends_with("admin") { Rank::Admin } else { Rank::Ordinary };
+                if response.take_turn(line, Claimant { client: response.client(), rank }) {
+                    self.turns.lock().unwrap().push(ip.to_string());
+                    self.steps.wait();
+                    response.body("text/plain", &pattern(size));
+                } else {
+                    self.refused.fetch_add(1, SeqCst);
+                    response.status(503);
+                }
+            }
             "/echo" => response.body("text/plain", request.body()),
             "/peer" => response.body("text/plain", format!("{:?}", request.peer()).as_bytes()),
             "/bytes" => response.body("text/plain", &pattern(size)),
@@ -43,12 +88,17 @@ impl Handler for Routes {
                 }
             }
             "/hold" => {
+                response.give_way();
                 self.held.fetch_add(1, SeqCst);
                 self.gate.wait();
                 response.body("text/plain", request.body());
             }
             path => response.body("text/plain", path.as_bytes()),
         }
+    }
+
+    fn trusted_proxies(&self) -> &[IpNet] {
+        &*PROXIES
     }
 }
 

@@ -7,6 +7,7 @@ pub mod files;
 pub mod http;
 pub mod program;
 mod site;
+pub mod stall;
 pub mod store;
 mod threads;
 pub mod wire;

@@ -1,7 +1,9 @@
 //! HTTP byte by byte, for what a library would not send or would hide.
 
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
+
+use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
 
 use super::threads::PATIENCE;
 
@@ -31,7 +33,20 @@ impl Answer {
 
 impl Client {
     pub fn connect(address: SocketAddr) -> Self {
-        let stream = TcpStream::connect(address).unwrap();
+        Self::on(TcpStream::connect(address).unwrap())
+    }
+
+    /// From another of loopback's addresses.
+    pub fn connect_from(source: Ipv4Addr, address: SocketAddr) -> Self {
+        let socket =
+            net::socket_with(AddressFamily::INET, SocketType::STREAM, SocketFlags::CLOEXEC, None);
+        let socket = socket.unwrap();
+        net::bind(&socket, &SocketAddr::from((source, 0))).unwrap();
+        net::connect(&socket, &address).unwrap();
+        Self::on(socket.into())
+    }
+
+    fn on(stream: TcpStream) -> Self {
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         stream.set_write_timeout(Some(PATIENCE)).unwrap();
         stream.set_nodelay(true).unwrap();
@@ -101,6 +116,11 @@ impl<S: Read + Write> Client<S> {
 
 pub fn get(path: &str) -> String {
     format!("GET {path} HTTP/1.1\r\nHost: test\r\n\r\n")
+}
+
+/// As a proxy would ask for the client at `address`.
+pub fn get_for(address: &str, path: &str) -> String {
+    format!("GET {path} HTTP/1.1\r\nHost: test\r\nX-Forwarded-For: {address}\r\n\r\n")
 }
 
 pub fn post(path: &str, body: &[u8]) -> Vec<u8> {

@@ -32,7 +32,7 @@ pub fn challenge(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Challenge>>
 }
 
 pub fn alerts(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Alerts>> {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let alerts = exchange.shortener.alerts().into_iter().map(|alert| wire::Alert {
         description: alert.describe(),
         id: alert.id.0,
@@ -48,7 +48,7 @@ pub fn alerts(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Alerts>> {
 }
 
 pub fn blocklist(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Blocklist>> {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let (domains, domains_in_files) = exchange.shortener.blocklist();
     typed::json(exchange, 200, &wire::Blocklist { domains, domains_in_files })
 }
@@ -75,8 +75,8 @@ pub fn take_down(
         (None, None, Some(alert)) => Selection::Alert(AlertId(alert)),
         _ => return Err(invalid("send exactly one of `code`, `owner` and `alert`")),
     };
-    exchange.take_heavy_turn();
-    let sweep = exchange.shortener.take_down(selection, undo, dry_run)?;
+    exchange.take_heavy_turn()?;
+    let sweep = exchange.shortener.take_down(&exchange.caller, selection, undo, dry_run)?;
     typed::json(exchange, 200, &swept(sweep, dry_run))
 }
 
@@ -106,7 +106,7 @@ pub fn report(exchange: &mut Exchange, report: wire::NewReport) -> Reply<()> {
 }
 
 pub fn reports(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Reports>> {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let reports = exchange.shortener.reports().map(|report| wire::Report {
         code: report.link.link.code.to_string(),
         url: report.link.link.destination.as_str().into(),

@@ -6,7 +6,7 @@ use crate::routes::wire;
 use crate::shortener::{IssuedKey, Key};
 
 pub fn list(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Keys>> {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let keys = exchange.shortener.keys().into_iter().map(|key| shown(key, None)).collect();
     typed::json(exchange, 200, &wire::Keys { keys })
 }

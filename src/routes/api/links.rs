@@ -1,14 +1,18 @@
 //! `/api/shorten` and `/api/links`.
 
+use std::io::{self, Write};
+
 use schemars::json_schema;
 
 use super::link_input::{LinkChanges, NewLink};
-use super::reply::write_list;
 use crate::link::LinkId;
 use crate::routes::exchange::{Exchange, JSON, TEXT};
 use crate::routes::typed::{self, Content, Json, Output, Query, Reply, Shape};
 use crate::routes::{qr, wire};
 use crate::shortener::{Filter, LinkView, Problem, Shortened};
+
+/// A list is sent in parts of this many links, which the kernel takes at once.
+const PART_LINKS_MAX: usize = 64;
 
 pub struct LinkOrUrl;
 
@@ -53,27 +57,31 @@ pub fn list(
     Query(query): Query<wire::LinkQuery>,
 ) -> Reply<Json<wire::Links>> {
     let mut wanted = query.limit.unwrap_or(wire::PAGE_LINKS_DEFAULT);
-    let mut next = Some(query.cursor.unwrap_or(LinkId(u32::MAX)));
+    let cursor = query.cursor;
     let filter = Filter::from(query);
-    exchange.take_heavy_turn();
-    let (shortener, caller) = (exchange.shortener, exchange.caller.clone());
-    typed::stream(exchange, 200, JSON, |body| {
-        let pages = std::iter::from_fn(|| {
-            if wanted == 0 {
-                return None;
+    exchange.take_heavy_turn()?;
+    let mut part = exchange.list(&filter, cursor, wanted.min(PART_LINKS_MAX))?;
+    exchange.send_with(200, JSON, |body| body.write_all(b"{\"links\":["))?;
+    typed::by_hand(exchange.send_more(|exchange| {
+        let mut separator = "";
+        loop {
+            let mut body = exchange.response.resume();
+            wanted -= part.links.len();
+            for view in part.links {
+                body.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+                serde_json::to_writer(&mut body, &wire::Link::from(view))?;
             }
-            let page = shortener.list(&caller, &filter, Some(next?), wanted);
-            next = page.next;
-            wanted -= page.links.len();
-            Some(page.links)
-        });
-        body.write_all(b"{\"links\":")?;
-        write_list(body, pages.flatten().map(wire::Link::from))?;
-        match next {
-            Some(LinkId(id)) => writeln!(body, ",\"next_cursor\":\"{id}\"}}"),
-            None => writeln!(body, ",\"next_cursor\":null}}"),
+            match part.next {
+                None => return writeln!(body, "],\"next_cursor\":null}}"),
+                Some(LinkId(id)) if wanted == 0 => {
+                    return writeln!(body, "],\"next_cursor\":\"{id}\"}}");
+                }
+                Some(_) => exchange.pass_heavy_turn()?,
+            }
+            let found = exchange.list(&filter, part.next, wanted.min(PART_LINKS_MAX));
+            part = found.map_err(io::Error::other)?;
         }
-    })
+    }))
 }
 
 pub fn show(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Link>> {
@@ -92,7 +100,7 @@ pub fn delete(exchange: &mut Exchange, _: ()) -> Reply<()> {
 }
 
 pub fn stats(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Stats>> {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let link = named_link(exchange)?.link;
     let stats = exchange.shortener.stats(&link);
     let days = stats.days.into_iter();
@@ -111,18 +119,13 @@ pub fn stats(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Stats>> {
 }
 
 pub fn qr_svg(exchange: &mut Exchange, _: ()) -> Reply<Svg> {
-    let code = qr_code(exchange)?;
-    typed::stream(exchange, 200, "image/svg+xml", |body| qr::write_svg(&code, body))
+    let short_url = named_link(exchange)?.short_url;
+    typed::by_hand(qr::send_svg(exchange, short_url))
 }
 
 pub fn qr_png(exchange: &mut Exchange, _: ()) -> Reply<Png> {
-    let code = qr_code(exchange)?;
-    typed::stream(exchange, 200, "image/png", |body| qr::write_png(&code, body))
-}
-
-fn qr_code(exchange: &mut Exchange) -> Result<qrcodegen::QrCode, Problem> {
-    exchange.take_heavy_turn();
-    exchange.shortener.qr_code(named_link(exchange)?.short_url)
+    let short_url = named_link(exchange)?.short_url;
+    typed::by_hand(qr::send_png(exchange, short_url))
 }
 
 fn named_link(exchange: &Exchange) -> Result<LinkView, Problem> {

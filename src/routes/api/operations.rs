@@ -1,9 +1,10 @@
 //! The routes that look after the instance as a whole.
 
+use std::io::Write;
 use std::time::SystemTime;
 
 use super::reply::swept;
-use crate::link::Time;
+use crate::link::{LinkId, Time};
 use crate::routes::exchange::Exchange;
 use crate::routes::refusal::status_and_name;
 use crate::routes::typed::{self, Content, Json, Output, Query, Reply, Unread};
@@ -51,7 +52,7 @@ pub fn import(
     exchange: &mut Exchange,
     batch: Unread<Json<wire::Import>>,
 ) -> Reply<Json<wire::ImportReport>> {
-    exchange.take_heavy_turn();
+    exchange.take_batch_turn()?;
     let report = {
         let _turn = exchange.shortener.import_turn();
         let Json(batch) = batch.read_now(exchange.request)?;
@@ -80,20 +81,31 @@ impl Output for Export {
 
 /// The caller's links, which for an admin are all of them.
 pub fn export(exchange: &mut Exchange, Query(query): Query<wire::ExportQuery>) -> Reply<Export> {
-    let format = query.format;
+    let wire::ExportQuery { format, cursor } = query;
+    exchange.take_heavy_turn()?;
+    let from = cursor.unwrap_or(LinkId(0));
+    let (piece, mut next) = exchange.shortener.export_piece(&exchange.caller, format, from);
     let disposition = format!("attachment; filename=\"links.{}\"", format.name());
-    exchange.take_heavy_turn();
     exchange.response.header("Content-Disposition", disposition);
-    let (shortener, caller) = (exchange.shortener, exchange.caller.clone());
-    typed::stream(exchange, 200, format.content_type(), |body| {
-        shortener.export(&caller, format, body)
-    })
+    if let Some(LinkId(id)) = next.take_if(|_| cursor.is_some()) {
+        exchange.response.header_number("Next-Cursor", id.into());
+    }
+    exchange.send_with(200, format.content_type(), move |body| body.write_all(&piece))?;
+    typed::by_hand(exchange.send_more(|exchange| {
+        while let Some(from) = next {
+            exchange.pass_heavy_turn()?;
+            let piece;
+            (piece, next) = exchange.shortener.export_piece(&exchange.caller, format, from);
+            exchange.response.resume().write_all(&piece)?;
+        }
+        Ok(())
+    }))
 }
 
 pub fn prune(exchange: &mut Exchange, Json(prune): Json<wire::Prune>) -> Reply<Json<wire::Sweep>> {
     let wire::Prune { dry_run } = prune;
-    exchange.take_heavy_turn();
-    let sweep = exchange.shortener.prune(dry_run)?;
+    exchange.take_heavy_turn()?;
+    let sweep = exchange.shortener.prune(&exchange.caller, dry_run)?;
     typed::json(exchange, 200, &swept(sweep, dry_run))
 }
 

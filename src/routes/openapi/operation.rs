@@ -22,7 +22,7 @@ pub const REFUSALS: &[Refusal] = &[
     refusal("409", "Taken", "code_taken or name_taken"),
     refusal("410", "Gone", "gone: expired, exhausted or blocked"),
     refusal("429", "Limited", "rate_limited or suspected_abuse; see Retry-After"),
-    refusal("503", "Unavailable", "storage_unavailable"),
+    refusal("503", "Unavailable", "storage_unavailable, or busy; see Retry-After"),
     refusal("507", "Full", "store_full"),
     refusal("default", "Other", "too_large, or another error"),
 ];
@@ -45,7 +45,7 @@ impl Refusal {
             "403" => route.who == Who::Admin,
             "404" => route.parameter_name().is_some(),
             "429" => route.limit != Limit::Free,
-            "503" => route.method != "GET",
+            "503" => route.method != "GET" || matches!(route.who, Who::Key | Who::Admin),
             status => status == "default",
         };
         is_implied || route.about.refusals.contains(&self.status)

@@ -19,13 +19,15 @@ pub fn show(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn campaign(exchange: &mut Exchange) -> Answer {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let id = alert_in(&mut Fields::of_query(exchange.request)?, "id")?;
     let alert = exchange.shortener.alerts().into_iter().find(|alert| Some(alert.id) == id);
     let alert = alert.ok_or_else(|| {
         Cause::NotFound.because("there is no such alert; old ones make way for new ones")
     })?;
-    let dry_run = |undo| exchange.shortener.take_down(Selection::Alert(alert.id), undo, true);
+    let dry_run = |undo| {
+        exchange.shortener.take_down(&exchange.caller, Selection::Alert(alert.id), undo, true)
+    };
     let working = dry_run(false)?.into();
     let taken_down = dry_run(true)?.into();
     let alert = AlertRow::new(alert, exchange.time());
@@ -33,17 +35,20 @@ pub fn campaign(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn take_down(exchange: &mut Exchange) -> Answer {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let mut form = Fields::of_body(exchange.request)?;
     let undo = form.take("undo").is_some();
     if let Some(alert) = alert_in(&mut form, "alert")? {
-        let links = exchange.shortener.take_down(Selection::Alert(alert), undo, false)?.count;
+        let links = exchange
+            .shortener
+            .take_down(&exchange.caller, Selection::Alert(alert), undo, false)?
+            .count;
         let done = if undo { "restored" } else { "taken-down" };
         let (alert, links) = (alert.0.to_string(), links.to_string());
         return see_other(exchange, PATH, &[("done", done), ("alert", &alert), ("links", &links)]);
     }
     let code = form.take("code").unwrap_or_default();
-    exchange.shortener.take_down(Selection::Code(code.clone()), undo, false)?;
+    exchange.shortener.take_down(&exchange.caller, Selection::Code(code.clone()), undo, false)?;
     match undo {
         true => see_link(exchange, &code, "restored"),
         false => see_other(exchange, PATH, &[("done", "link-taken-down"), ("code", &code)]),
@@ -75,7 +80,7 @@ pub fn unblock(exchange: &mut Exchange) -> Answer {
 
 /// Yields.
 fn page(exchange: &mut Exchange) -> Result<Abuse, Problem> {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let (shortener, now) = (exchange.shortener, exchange.time());
     let mut query = Fields::of_query(exchange.request)?;
     let reports = shortener.reports().map(|report| ReportRow::new(report, now));

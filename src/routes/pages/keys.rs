@@ -4,7 +4,7 @@ use super::reply::{self, frame, see_other};
 use super::session;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
-use crate::shortener::{Cause, IssuedKey, Key, Problem, Selection};
+use crate::shortener::{Caller, Cause, IssuedKey, Key, Problem, Selection};
 use crate::web::Paged;
 use crate::web::keys::{Form, Issued, List, Revoke, Rotate, Row};
 
@@ -51,13 +51,16 @@ pub fn confirm_revoke(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn revoke(exchange: &mut Exchange) -> Answer {
-    exchange.take_heavy_turn();
-    let name = named_key(exchange)?.name;
+    exchange.take_heavy_turn()?;
+    let Key { id, name, .. } = named_key(exchange)?;
     let with_links = Fields::of_body(exchange.request)?.take("take_down").is_some();
     // The key goes first, so that it can make no link behind the takedown.
     exchange.shortener.revoke_key(&name)?;
     if with_links {
-        exchange.shortener.take_down(Selection::Owner(name), false, false)?;
+        // A takedown ends with its caller's key, which may be the one just revoked.
+        let is_own = exchange.caller.key_id() == Some(id);
+        let caller = if is_own { &Caller::Operator } else { &exchange.caller };
+        exchange.shortener.take_down(caller, Selection::Owner(name), false, false)?;
     }
     see_other(exchange, "/admin/keys", &[("done", "revoked")])
 }
@@ -69,7 +72,7 @@ fn show_once(exchange: &mut Exchange, IssuedKey { key, secret }: IssuedKey) -> A
 
 /// Yields.
 fn page(exchange: &mut Exchange, form: Form) -> Result<List, Problem> {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let mut query = Fields::of_query(exchange.request)?;
     let rows = exchange.shortener.keys().into_iter().map(|key| row(exchange, key));
     Ok(List {

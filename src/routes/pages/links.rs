@@ -15,12 +15,12 @@ use crate::web::links::{Delete, Detail, List, New, Rows};
 const PAGE_LINKS_MAX: usize = 25;
 
 pub fn list(exchange: &mut Exchange) -> Answer {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let mut query = Fields::of_query(exchange.request)?;
     let asked = LinkQuery::take_all_but_limit(&mut query)?;
     let cursor = asked.cursor;
     let filter = Filter::from(asked);
-    let found = exchange.shortener.list(&exchange.caller, &filter, cursor, PAGE_LINKS_MAX);
+    let found = exchange.list(&filter, cursor, PAGE_LINKS_MAX)?;
     let frame = frame(exchange);
     let (rows, next) = Rows::of(&frame, found, exchange.time());
     let page = List {
@@ -62,7 +62,7 @@ pub fn show(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn edit(exchange: &mut Exchange) -> Answer {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let before = Form::of(&named_link(exchange)?.link);
     let form = form_in(exchange)?;
     let code = code_in_query(exchange)?;
@@ -89,11 +89,11 @@ pub fn delete(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn take_down(exchange: &mut Exchange) -> Answer {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let mut form = Fields::of_body(exchange.request)?;
     let code = form.take("code").unwrap_or_default();
     let undo = form.take("undo").is_some();
-    exchange.shortener.take_down(Selection::Code(code.clone()), undo, false)?;
+    exchange.shortener.take_down(&exchange.caller, Selection::Code(code.clone()), undo, false)?;
     see_link(exchange, &code, if undo { "restored" } else { "taken-down" })
 }
 
@@ -103,7 +103,7 @@ pub fn see_link(exchange: &mut Exchange, code: &str, done: &str) -> Answer {
 
 /// Yields.
 fn detail(exchange: &mut Exchange) -> Result<Box<Detail>, Problem> {
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let view = named_link(exchange)?;
     let stats = exchange.shortener.stats(&view.link);
     Ok(Box::new(Detail::new(frame(exchange), view, stats, exchange.time())))

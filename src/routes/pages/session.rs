@@ -63,7 +63,8 @@ pub fn form(exchange: &mut Exchange, pages: &[Route]) -> Answer {
 
 pub fn sign_in(exchange: &mut Exchange, pages: &[Route]) -> Answer {
     // Only the key in the form counts, whoever was signed in before.
-    exchange.caller = exchange.entrance.caller(exchange.request, exchange.settings);
+    exchange.caller =
+        exchange.entrance.caller(exchange.request, exchange.response, exchange.settings);
     let mut form = Fields::of_body(exchange.request).unwrap_or_default();
     let secret = form.take("key").unwrap_or_default();
     let next = next_in(&mut form, pages);

@@ -22,8 +22,9 @@ const PAGES: &[Route] = &[
     get("/favicon.ico", Who::Anyone, assets::favicon).limit(Limit::Free),
     get("/admin/sign-in", Who::Anyone, |exchange| session::form(exchange, PAGES)),
     post("/admin/sign-in", Who::Anyone, |exchange| session::sign_in(exchange, PAGES))
-        .limit(Limit::Own),
-    post("/admin/sign-out", Who::Anyone, session::sign_out),
+        .limit(Limit::Own)
+        .without_disk(),
+    post("/admin/sign-out", Who::Anyone, session::sign_out).without_disk(),
     get("/admin", Who::Key, overview::show),
     get("/admin/", Who::Key, overview::show),
     // A watching admin is not a busy client.

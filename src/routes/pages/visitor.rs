@@ -1,7 +1,6 @@
 //! What a link's visitors see: its preview, its report form, its QR code, and refusals.
 
 use percent_encoding::{CONTROLS, utf8_percent_encode};
-use qrcodegen::QrCode;
 
 use super::reply::{self, frame, see_other};
 use crate::admission::Action;
@@ -11,9 +10,6 @@ use crate::routes::input::Fields;
 use crate::routes::{qr, refusal};
 use crate::shortener::Problem;
 use crate::web::visitor::{Button, Preview, Refusal};
-
-/// The QR code of a short URL up to this long takes under 5 KiB.
-const LIGHT_QR_BYTES_MAX: usize = 256;
 
 /// `/{code}+`. Its own function, so that a redirect's stack frame has no room for it.
 #[inline(never)]
@@ -60,25 +56,17 @@ pub fn refuse(exchange: &mut Exchange, problem: &Problem) -> Answer {
 }
 
 pub fn qr_svg(exchange: &mut Exchange) -> Answer {
-    let code = qr_code(exchange)?;
-    exchange.send_with(200, "image/svg+xml", |body| qr::write_svg(&code, body))
+    qr::send_svg(exchange, short_url_in_query(exchange)?)
 }
 
 pub fn qr_png(exchange: &mut Exchange) -> Answer {
-    // Encoded whole, so that a slow reader doesn't hold the encoder's buffers.
-    let mut image = Vec::new();
-    let encoded = qr::write_png(&qr_code(exchange)?, &mut image);
-    exchange.send_with(200, "image/png", |body| encoded.and_then(|()| body.write_all(&image)))
+    qr::send_png(exchange, short_url_in_query(exchange)?)
 }
 
-/// Anyone may have it: it holds only the short URL. Yields.
-fn qr_code(exchange: &mut Exchange) -> Result<QrCode, Problem> {
+/// Anyone may have its QR code, which holds nothing else.
+fn short_url_in_query(exchange: &Exchange) -> Result<String, Problem> {
     let code = Fields::of_query(exchange.request)?.take("code").unwrap_or_default();
-    let short_url = exchange.shortener.preview(&code)?.short_url;
-    if short_url.len() > LIGHT_QR_BYTES_MAX {
-        exchange.take_heavy_turn();
-    }
-    exchange.shortener.qr_code(short_url)
+    Ok(exchange.shortener.preview(&code)?.short_url)
 }
 
 /// The link is clipped and let go before anything yields, so a long one needs no heavy turn.

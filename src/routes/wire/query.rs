@@ -34,7 +34,6 @@ impl LinkQuery {
     /// For a page, which has a length of its own.
     pub fn take_all_but_limit(query: &mut Fields) -> Result<Self, Problem> {
         let states = "active, expired, exhausted or blocked";
-        let link_id = |text: &str| text.parse().ok().map(LinkId);
         Ok(Self {
             limit: None,
             q: query.take_filled("q"),
@@ -67,11 +66,19 @@ impl From<LinkQuery> for Filter {
 pub struct ExportQuery {
     #[schemars(with = "String", extend("enum" = [Format::Jsonl, Format::Csv].map(Format::name)))]
     pub format: Format,
+    /// Asks for one piece: 0 for the first, and then each answer's Next-Cursor header while it has one.
+    #[schemars(with = "String", pattern(CURSOR_PATTERN))]
+    pub cursor: Option<LinkId>,
 }
 
 impl FromFields for ExportQuery {
     fn take(query: &mut Fields) -> Result<Self, Problem> {
         let format = query.take_as("format", "jsonl or csv", |text| text.parse().ok())?;
-        Ok(Self { format: format.unwrap_or_default() })
+        let cursor = query.take_as("cursor", "0, or a `Next-Cursor` from this route", link_id)?;
+        Ok(Self { format: format.unwrap_or_default(), cursor })
     }
+}
+
+fn link_id(text: &str) -> Option<LinkId> {
+    text.parse().ok().map(LinkId)
 }

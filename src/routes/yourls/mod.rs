@@ -78,6 +78,7 @@ fn check(exchange: &mut Exchange, action: &str, fields: &mut Fields) -> Answer {
 }
 
 fn shorten(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answer {
+    exchange.take_disk_turn()?;
     let draft = Draft {
         url: Some(fields.take("url").unwrap_or_default()),
         code: fields.take_filled("keyword"),
@@ -146,9 +147,9 @@ fn ranking(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answe
             "`start` and `limit` add up to at most {RANKED_LINKS_MAX}; /api/links lists any number"
         )));
     }
-    exchange.take_heavy_turn();
+    exchange.take_heavy_turn()?;
     let shortener = exchange.shortener;
-    let ranking = shortener.rank(&exchange.caller, order.unwrap_or(Order::MostClicked), count);
+    let ranking = shortener.rank(&exchange.caller, order.unwrap_or(Order::MostClicked), count)?;
     succeed(exchange, format, &ranking.total_links.to_string(), |reply| {
         let mut links = (1..).zip(shortener.ranked(&ranking, start)).peekable();
         // Clients take the field to mean that there is a first link.
@@ -165,7 +166,8 @@ fn ranking(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answe
 }
 
 fn totals(exchange: &mut Exchange, format: Format) -> Answer {
-    let totals = exchange.shortener.rank(&exchange.caller, Order::Newest, 0);
+    exchange.take_heavy_turn()?;
+    let totals = exchange.shortener.rank(&exchange.caller, Order::Newest, 0)?;
     succeed(exchange, format, &totals.total_links.to_string(), |reply| {
         add_totals(reply, "db-stats", totals.total_links, totals.total_clicks)
     })
@@ -212,7 +214,7 @@ fn refuse(exchange: &mut Exchange, format: Format, problem: &Problem) -> Answer 
 
 fn named_link(exchange: &mut Exchange, mut fields: Fields) -> Result<LinkView, Problem> {
     let code = exchange.shortener.code_in(&fields.take("shorturl").unwrap_or_default());
-    exchange.make_room_for_link(&code);
+    exchange.make_room_for_link(&code)?;
     exchange.shortener.link(&exchange.caller, &code)
 }
 

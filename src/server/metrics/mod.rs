@@ -10,10 +10,11 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use may_minihttp::{HttpService, HttpServiceFactory, Request, Response};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{SendFlags, Shutdown, send, shutdown};
 
 use super::ServeError;
-use crate::http::segments_sent;
+use crate::http::{give_way, segments_sent};
 use seats::{Seat, Seats};
 pub use text::Sources;
 
@@ -22,6 +23,8 @@ const NOT_FOUND: (usize, &str) = (404, "Not Found");
 const NOT_ALLOWED: (usize, &str) = (405, "Method Not Allowed");
 const PLAIN_TEXT: &str = "Content-Type: text/plain; charset=utf-8";
 const PROMETHEUS_TEXT: &str = "Content-Type: text/plain; version=0.0.4; charset=utf-8";
+/// may_minihttp keeps any number of answers for a client that pipelines, or doesn't read.
+const UNSENT_ANSWERS_MAX: usize = 8;
 
 /// A port that is ours alone. may_minihttp's own bind would share one with another server.
 pub struct Port(TcpListener);
@@ -50,6 +53,7 @@ struct Connection {
     sources: Arc<Sources>,
     seat: Seat,
     sent_at_last_request: Option<u32>,
+    unsent_answers: usize,
 }
 
 struct Answer {
@@ -64,14 +68,25 @@ impl HttpServiceFactory for Factory {
     /// May yield, and no connection is accepted meanwhile.
     fn new_service(&self, socket: usize) -> Connection {
         let seat = self.seats.take(socket as RawFd);
-        Connection { sources: self.sources.clone(), seat, sent_at_last_request: None }
+        Connection {
+            sources: self.sources.clone(),
+            seat,
+            sent_at_last_request: None,
+            unsent_answers: 0,
+        }
     }
 }
 
 impl HttpService for Connection {
     fn call(&mut self, request: Request, response: &mut Response) -> io::Result<()> {
-        self.seat.mark_used();
+        give_way();
         let follows_unsent_answer = self.note_request();
+        if self.unsent_answers > UNSENT_ANSWERS_MAX {
+            // It fails only for a client that has gone. may_minihttp's next write ends the loop.
+            let _ = shutdown(self.seat.socket(), Shutdown::Both);
+            return Ok(());
+        }
+        self.seat.mark_used();
         let path = request.path().split('?').next().unwrap_or_default();
         let answer = self.answer(request.method(), path);
         response.status_code(answer.status.0, answer.status.1).header(answer.header);
@@ -99,8 +114,17 @@ impl Connection {
 
     /// True if nothing was sent since the last request, whose answer may_minihttp then still holds.
     fn note_request(&mut self) -> bool {
-        let sent = segments_sent(self.seat.socket()).unwrap_or(0);
-        self.sent_at_last_request.replace(sent) == Some(sent)
+        let socket = self.seat.socket();
+        let sent = segments_sent(socket).unwrap_or(0);
+        let is_unsent = self.sent_at_last_request.replace(sent) == Some(sent);
+        let is_full =
+            poll(&mut [PollFd::new(&socket, PollFlags::OUT)], Some(&Timespec::default())) == Ok(0);
+        if is_unsent || is_full {
+            self.unsent_answers += 1;
+        } else if self.unsent_answers <= UNSENT_ANSWERS_MAX {
+            self.unsent_answers = 0;
+        }
+        is_unsent
     }
 
     /// may_minihttp gives only the length of a body that it sends. So this head goes past it, and

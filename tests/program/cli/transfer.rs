@@ -2,12 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::site::{Site, numbered_links};
+use crate::support::eventually;
 use crate::support::program::{Ran, assert_has};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/import");
@@ -192,4 +193,33 @@ fn an_export_that_is_cut_off_fails() {
     let ended = export.wait_with_output().unwrap();
     assert_eq!(ended.status.code(), Some(1));
     assert_has(&String::from_utf8_lossy(&ended.stderr), &["the export is incomplete"]);
+}
+
+#[test]
+fn an_export_or_a_list_that_pauses_holds_nothing_and_outlasts_a_restart() {
+    let mut site = Site::running();
+    site.write("links.csv", numbered_links(3000));
+    site.ok(&["import", "links.csv"]);
+    let pause = |site: &Site, arguments: &[&str]| {
+        let mut child = site.command(arguments).stdout(Stdio::piped()).spawn().unwrap();
+        let mut output = BufReader::new(child.stdout.take().unwrap());
+        output.fill_buf().unwrap();
+        (child, output)
+    };
+    let commands = [&["export"][..], &["list", "--all", "--json"]];
+    let whole = commands.map(|command| site.ok(command));
+    let mut paused = Vec::from(commands.map(|command| pause(&site, command)));
+    // Until the export has filled its pipe, it may be between two pieces.
+    let is_writing = |child: &Child| {
+        fs::read_to_string(format!("/proc/{}/wchan", child.id())).unwrap().contains("pipe_write")
+    };
+    eventually(|| paused.iter().all(|(child, _)| is_writing(child)));
+    assert_eq!(site.stop(Signal::KILL), None);
+    // This one reads the directory itself, and must not keep it locked.
+    paused.push(pause(&site, &["export"]));
+    site.start(&[]);
+    for ((mut child, output), whole) in paused.into_iter().zip(whole.iter().cycle()) {
+        assert!(std::io::read_to_string(output).unwrap() == *whole);
+        assert!(child.wait().unwrap().success());
+    }
 }

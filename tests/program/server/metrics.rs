@@ -119,3 +119,15 @@ fn a_second_server_does_not_share_the_metrics_port() {
     assert_eq!(second.exit_status(), Some(1));
     assert!(second.log().contains("change `metrics_listen`"), "{}", second.log());
 }
+
+#[test]
+fn a_client_that_asks_without_reading_is_dropped_before_its_answers_pile_up() {
+    let (_service, _, metrics) = running("");
+    let mut stream = connect(&metrics);
+    stream.write_all("GET /metrics HTTP/1.1\r\n\r\n".repeat(1000).as_bytes()).unwrap();
+    let mut answers = Vec::new();
+    let ending = stream.read_to_end(&mut answers).map_err(|error| error.kind());
+    assert!(matches!(ending, Ok(_) | Err(std::io::ErrorKind::ConnectionReset)), "{ending:?}");
+    assert!(answers.len() < 100 << 10);
+    assert_eq!(scrape(&metrics, "linklet_links"), 0.0);
+}

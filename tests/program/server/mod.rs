@@ -2,4 +2,5 @@
 
 mod metrics;
 mod service;
+mod stalls;
 mod systemd;

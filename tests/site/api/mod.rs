@@ -7,6 +7,7 @@ mod keys;
 mod limits;
 mod links;
 mod openapi;
+mod sharing;
 mod shorten;
 mod transfer;
 mod visits;

@@ -1,0 +1,181 @@
+//! When slots run out: which newcomer gets the next one, and who makes way for it.
+//!
+//! The kernel's backlog is served in order of arrival, so a visitor would wait behind a flood.
+//! Newcomers are therefore accepted into a lobby, where each costs only a descriptor.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::{Arrival, Awaited, Cut, Occupancy, Slot};
+use crate::http::capacity::Capacity;
+use crate::http::census::{Census, Client, Weight};
+use crate::http::ticker;
+
+/// How long a client may keep us waiting while a single newcomer waits for its slot.
+pub const GRACE_MAX: Duration = Duration::from_millis(250);
+/// The least grace, for each slot: a flood is cleared at up to 25,000 connections a second.
+const GRACE_MIN_PER_SLOT: Duration = Duration::from_micros(40);
+/// A client that was being answered before the crowd came is evicted only after this long a stall.
+const READER_GRACE: Duration = Duration::from_millis(400);
+/// A connection that has been idle this long is no loss to anyone.
+const STALE_AFTER: Duration = Duration::from_secs(5);
+/// An evicted client whose request has just come is still answered. After this long, another goes.
+const LEAVING_TIME: Duration = Duration::from_millis(10);
+/// How many of the oldest newcomers, and of the newest, are compared. A light client's is chosen
+/// while it is among the newest, so the cost need not grow with a flood.
+const COMPARED_MAX: usize = 64;
+
+pub struct Lobby {
+    /// The oldest first.
+    waiting: VecDeque<Arrival>,
+    places: usize,
+    /// How many more wait in the kernel.
+    pub backlog: usize,
+    /// Newcomers queue, so the clients that hold most are asked to close after each answer.
+    pub is_crowded: bool,
+    /// When a newcomer last got a slot, or the first began to wait.
+    moved_at: Duration,
+    seated: Census,
+    heaviest: Weight,
+}
+
+impl Lobby {
+    pub fn new(capacity: Capacity, places: usize) -> Self {
+        Self {
+            waiting: VecDeque::with_capacity(places),
+            places,
+            backlog: 0,
+            is_crowded: false,
+            moved_at: Duration::ZERO,
+            seated: Census::with_capacity(capacity.connections),
+            heaviest: Weight::default(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.waiting.len()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.len() >= self.places
+    }
+
+    pub fn enter(&mut self, arrival: Arrival, now: Duration) {
+        if self.waiting.is_empty() {
+            self.moved_at = now;
+        }
+        self.waiting.push_back(arrival);
+    }
+
+    pub fn clear(&mut self) {
+        self.waiting.clear();
+    }
+
+    /// Whether a client holds far fewer slots than the busiest, and wants no more.
+    pub fn spares(&self, client: Client) -> bool {
+        self.seated.weight(client).is_far_below(self.heaviest)
+            && self.waiting.iter().all(|arrival| arrival.client != client)
+    }
+
+    /// The place of the newcomer whose client holds the fewest slots, and that client's weight.
+    fn next(&self) -> Option<(usize, Weight)> {
+        let oldest = 0..self.len().min(COMPARED_MAX);
+        let newest = self.len().saturating_sub(COMPARED_MAX).max(oldest.end)..self.len();
+        let weigh = |place: usize| (place, self.seated.weight(self.waiting[place].client));
+        oldest.chain(newest).map(weigh).min_by_key(|(_, weight)| *weight)
+    }
+}
+
+impl Occupancy {
+    /// Takes a newcomer out of the lobby, for a slot that has come free.
+    pub fn call_newcomer(&mut self, now: Duration) -> Option<Arrival> {
+        self.count_seated();
+        let lobby = &mut self.lobby;
+        let (place, weight) = lobby.next()?;
+        let arrival = lobby.waiting.remove(place)?;
+        lobby.moved_at = now;
+        lobby.is_crowded &= lobby.len() + lobby.backlog > 0;
+        let gives_way = lobby.is_crowded && !weight.is_far_below(lobby.heaviest);
+        Some(Arrival { gives_way, ..arrival })
+    }
+
+    /// Evicts one client for the lobby's next newcomer. False if none is needed, or may go yet.
+    pub fn make_room(&mut self, now: Duration) -> bool {
+        let waiting = self.lobby.len();
+        if waiting == 0 || self.slots.iter().filter(|slot| slot.cut.is_some()).count() >= waiting {
+            return false;
+        }
+        self.count_seated();
+        let newcomer = self.lobby.next().map(|(_, weight)| weight).unwrap_or_default();
+        let queue = waiting - 1 + self.lobby.backlog;
+        let evicted = self.evict(newcomer, grace(self.open, queue), now);
+        self.lobby.is_crowded |= evicted.is_err() || queue > self.open;
+        ticker::hurry(evicted.err().unwrap_or(LEAVING_TIME));
+        evicted.is_ok()
+    }
+
+    /// Evicts one client for a newcomer that can't even be accepted, or says how soon to try again.
+    pub fn free_descriptor(&mut self, backlog: usize, now: Duration) -> Result<(), Duration> {
+        self.count_seated();
+        self.evict(Weight::default(), grace(self.open, backlog), now)
+    }
+
+    fn count_seated(&mut self) {
+        self.lobby.seated.take(self.slots.iter().filter_map(|slot| slot.client));
+        self.lobby.heaviest = self.lobby.seated.heaviest();
+    }
+
+    /// Of the connections whose grace is over, the first to go is a hog's, then a stale one, then
+    /// the busiest client's; among equals, the one that has kept us waiting longest.
+    fn evict(&mut self, newcomer: Weight, grace: Duration, now: Duration) -> Result<(), Duration> {
+        let Lobby { seated, heaviest, is_crowded, moved_at, .. } = &self.lobby;
+        let mut retry_in = grace;
+        let mut victim = None;
+        for (index, slot) in self.slots.iter().enumerate() {
+            let Some((since, mut due)) = self.patience_with(slot, grace) else { continue };
+            let weight = seated.weight(slot.client.unwrap_or_default());
+            let is_light = weight.is_far_below(*heaviest);
+            let is_stale = slot.awaits(Awaited::NextRequest) && since + STALE_AFTER <= now;
+            let is_hog = !is_light && (*is_crowded || 4 * weight.of_network() >= self.slots.len());
+            if is_hog && newcomer.plus_one().is_far_below(weight) {
+                due = now;
+            } else if is_light && !is_stale {
+                if weight.is_far_below(newcomer) {
+                    continue;
+                }
+                // The busier clients' slots may all be in their handlers.
+                due = due.max(*moved_at + GRACE_MAX);
+            }
+            if due > now {
+                retry_in = retry_in.min(due - now);
+            } else {
+                victim =
+                    victim.max(Some((is_hog, is_stale, weight, now.saturating_sub(since), index)));
+            }
+        }
+        let (.., index) = victim.ok_or(retry_in)?;
+        self.slots[index].cut_off(Cut::Evicted);
+        Ok(())
+    }
+
+    /// Since when a slot's client has kept us waiting, and until when it may.
+    fn patience_with(&self, slot: &Slot, grace: Duration) -> Option<(Duration, Duration)> {
+        let wait = slot.wait.filter(|_| slot.cut.is_none())?;
+        // Time in the queue for a large buffer, while that queue moves, is not the client's fault.
+        let (since, grace) = match wait.awaited {
+            Awaited::LargeBuffer => (wait.since.max(self.pools.input_returned_at), grace),
+            Awaited::Reader { has_grace: true } => (wait.since, grace.max(READER_GRACE)),
+            _ => (wait.since.max(slot.loans.input_since.unwrap_or_default()), grace),
+        };
+        Some((since, since + grace))
+    }
+}
+
+/// How long a client may keep us waiting before it makes way. Each of the `open` connections turns
+/// over once per grace, so shrinking it with the square of the queue clears a queue of any length
+/// within [`GRACE_MAX`] plus 40 µs a connection, while a short queue hurries nobody.
+fn grace(open: usize, queue: usize) -> Duration {
+    let open = open.max(1);
+    let seated_share = open as f64 / (open + queue) as f64;
+    GRACE_MAX.mul_f64(seated_share.powi(2)).max(GRACE_MIN_PER_SLOT * open as u32).min(GRACE_MAX)
+}

@@ -1,0 +1,143 @@
+//! Who gets a line's next turn, who has to give one up, and who is refused.
+
+use std::time::Duration;
+
+use super::{Cut, HOLDER_GRACE, Occupancy, RECLAIM_PERIOD};
+use crate::http::census::Weight;
+use crate::http::line::{Line, Place, Rank};
+use crate::http::ticker;
+
+impl Occupancy {
+    /// Puts a slot in a line, in place of any turn that it has. It may get its turn at once, and it
+    /// has been refused if its place is then gone.
+    pub fn join(&mut self, index: usize, place: Place, now: Duration) {
+        let line = place.line;
+        let left = self.vacate(index, now);
+        self.slots[index].place = Some(place);
+        let tally = &mut self.lines[line as usize];
+        tally.waiters += 1;
+        if tally.waiters == 1
+            && tally.has_turn_for(place.claimant.rank, line.turns(self.slots.len()))
+        {
+            self.give_turn(index, now);
+        } else {
+            self.advance(line, now);
+            self.review(line, now);
+        }
+        if let Some(other) = left.filter(|left| *left != line) {
+            self.advance(other, now);
+        }
+    }
+
+    pub fn leave(&mut self, index: usize, now: Duration) {
+        let Some(line) = self.vacate(index, now) else { return };
+        self.advance(line, now);
+        let tally = &mut self.lines[line as usize];
+        tally.is_slow &= tally.holders > 0;
+    }
+
+    pub fn review_lines(&mut self, now: Duration) {
+        for line in Line::ALL {
+            self.review(line, now);
+        }
+    }
+
+    /// Ends a slot's wait with a refusal.
+    pub fn refuse(&mut self, index: usize) {
+        if let Some(place) = self.slots[index].place.take_if(|place| place.turn_since.is_none()) {
+            let tally = &mut self.lines[place.line as usize];
+            tally.waiters -= 1;
+            tally.remembered.write(place.claimant.client);
+            self.slots[index].unpark();
+        }
+    }
+
+    /// Ends a slot's turn, and says which line it was in.
+    fn vacate(&mut self, index: usize, now: Duration) -> Option<Line> {
+        let place = self.slots[index].place.take()?;
+        let turn_since = place.turn_since.expect("a slot that waits can't ask for anything");
+        let tally = &mut self.lines[place.line as usize];
+        tally.holders -= 1;
+        tally.ordinary_holders -= usize::from(place.claimant.rank == Rank::Ordinary);
+        // One quick turn shows that what the line waits for works again.
+        tally.is_slow &= now.saturating_sub(turn_since) >= place.line.patience() / 4;
+        Some(place.line)
+    }
+
+    fn give_turn(&mut self, index: usize, now: Duration) {
+        let slot = &mut self.slots[index];
+        let place = slot.place.as_mut().expect("only a waiter is given a turn");
+        place.turn_since = Some(now);
+        slot.loans.unread_since = None;
+        let tally = &mut self.lines[place.line as usize];
+        tally.waiters -= 1;
+        tally.holders += 1;
+        tally.ordinary_holders += usize::from(place.claimant.rank == Rank::Ordinary);
+        tally.remembered.write(place.claimant.client);
+    }
+
+    /// Gives each free turn to the client that has had the fewest of late.
+    fn advance(&mut self, line: Line, now: Duration) {
+        let turns = line.turns(self.slots.len());
+        while self.lines[line as usize].waiters > 0 && self.lines[line as usize].holders < turns {
+            self.count_users(line, |place| place.turn_since.is_some());
+            let tally = &self.lines[line as usize];
+            let able = self
+                .waiters(line)
+                .filter(|(_, place)| tally.has_turn_for(place.claimant.rank, turns));
+            let Some((index, _)) = able.min_by_key(|(_, place)| self.order(place)) else { return };
+            self.give_turn(index, now);
+            self.slots[index].unpark();
+        }
+    }
+
+    /// While anyone waits, no turn is kept by not reading, and a slow line doesn't fill the slots.
+    fn review(&mut self, line: Line, now: Duration) {
+        let Some(oldest) = self.waiters(line).map(|(_, place)| place.since).min() else { return };
+        ticker::hurry(RECLAIM_PERIOD);
+        for slot in &mut self.slots {
+            let is_deaf = slot.unread_since().is_some_and(|since| since + HOLDER_GRACE <= now);
+            if is_deaf && slot.place.is_some_and(|place| place.line == line) {
+                slot.cut_off(Cut::Evicted);
+            }
+        }
+        let tally = &mut self.lines[line as usize];
+        tally.is_slow |= oldest + line.patience() <= now;
+        let slots = self.slots.len();
+        if tally.is_slow && 4 * self.open > 3 * slots {
+            self.shorten(line, slots / 8);
+        }
+    }
+
+    /// Refuses the waiters of the clients that ask most, until `waiters_max` are left.
+    fn shorten(&mut self, line: Line, waiters_max: usize) {
+        while self.lines[line as usize].waiters > waiters_max {
+            self.count_users(line, |_| true);
+            let refusable = (self.waiters(line))
+                .filter(|(_, place)| place.claimant.rank != Rank::Operator || line == Line::Disk);
+            let Some((index, _)) = refusable.max_by_key(|(_, place)| self.order(place)) else {
+                return;
+            };
+            self.refuse(index);
+        }
+    }
+
+    /// The least is served first, and the greatest refused first. Of one client's requests, a new
+    /// one goes ahead of those that have turned out to be long.
+    fn order(&self, place: &Place) -> (Weight, bool, Duration) {
+        (self.users.weight(place.claimant.client), place.has_had_turn, place.since)
+    }
+
+    fn waiters(&self, line: Line) -> impl Iterator<Item = (usize, &Place)> {
+        let places = self.slots.iter().enumerate();
+        let places = places.filter_map(|(index, slot)| Some((index, slot.place.as_ref()?)));
+        places.filter(move |(_, place)| place.line == line && place.turn_since.is_none())
+    }
+
+    fn count_users(&mut self, line: Line, counts: fn(&Place) -> bool) {
+        let places = self.slots.iter().filter_map(|slot| slot.place.as_ref());
+        let present = places.filter(|place| place.line == line && counts(place));
+        let remembered = self.lines[line as usize].remembered.iter().copied();
+        self.users.take(present.map(|place| place.claimant.client).chain(remembered));
+    }
+}
