@@ -52,11 +52,6 @@ pub enum BlocklistError {
          per line, or is a hosts file"
     )]
     WrongFormat { first: OddLine, odd_lines: usize },
-    #[error(
-        "the blocklist files hold {domains} domains, and there is room for {capacity}; restart \
-         linklet to make more room"
-    )]
-    TooMany { domains: usize, capacity: usize },
 }
 
 impl FileBlocklist {
@@ -74,17 +69,18 @@ impl FileBlocklist {
         Self { hashes, hasher: SipHasher13::new_with_key(&secret), odd_lines: Vec::new() }
     }
 
-    /// Replaces the list, logging the lines that it skips. After an error the list is empty.
-    pub fn load(&mut self, paths: &[PathBuf]) -> Result<(), BlocklistError> {
+    /// Replaces the list with as many of the first domains as fit, and gives the number of all.
+    /// It logs the lines that it skips. After an error the list is empty.
+    pub fn load(&mut self, paths: &[PathBuf]) -> Result<usize, BlocklistError> {
         self.hashes.clear();
         self.odd_lines.clear();
-        self.fill(paths).inspect_err(|_| self.hashes.clear())?;
+        let listed = self.fill(paths).inspect_err(|_| self.hashes.clear())?;
         self.hashes.sort_unstable();
         self.hashes.dedup();
-        Ok(())
+        Ok(listed)
     }
 
-    fn fill(&mut self, paths: &[PathBuf]) -> Result<(), BlocklistError> {
+    fn fill(&mut self, paths: &[PathBuf]) -> Result<usize, BlocklistError> {
         let capacity = self.hashes.capacity();
         let mut domains = 0;
         for path in paths {
@@ -108,10 +104,7 @@ impl FileBlocklist {
             domains += tally.domains;
             self.odd_lines.extend(tally.first_odd_lines);
         }
-        match domains <= capacity {
-            true => Ok(()),
-            false => Err(BlocklistError::TooMany { domains, capacity }),
-        }
+        Ok(domains)
     }
 
     /// Whether the host, or a parent of it, is listed. Allocates nothing.
@@ -251,8 +244,7 @@ mod tests {
         let paths = [directory.path().join("list.txt")];
         std::fs::write(&paths[0], bytes).unwrap();
         let mut list = FileBlocklist::with_capacity(capacity, [7; 16]);
-        list.load(&paths)?;
-        assert!((list.len()..=capacity).contains(&FileBlocklist::count(&paths)?));
+        assert_eq!(list.load(&paths)?, FileBlocklist::count(&paths)?);
         Ok(list)
     }
 
@@ -305,7 +297,7 @@ mod tests {
         let list = load(2000, &text).unwrap();
         assert_eq!(list.hashes.capacity() * 8, FileBlocklist::memory_bytes(2000));
         assert!((0..4000).all(|n| list.covers(&format!("d{n}.example")) == (n < 2000)));
-        let error = load(1999, &text).err().unwrap();
-        assert!(matches!(error, BlocklistError::TooMany { domains: 2000, capacity: 1999 }));
+        let cut = load(1999, &text).unwrap();
+        assert!((0..2000).all(|n| cut.covers(&format!("d{n}.example")) == (n < 1999)));
     }
 }

@@ -56,7 +56,7 @@ pub enum Command {
   linklet serve
   linklet serve --base-url https://sho.rt --memory 64MiB")]
     Serve(Box<Written>),
-    /// Check the settings, and print the memory plan
+    /// Check the settings and that the stored links fit, and print the memory plan
     #[command(after_help = "Examples:
   linklet check --config linklet.toml
   linklet check --memory 96MiB")]
@@ -92,6 +92,11 @@ pub enum Command {
     /// It says what was lost, and keeps the damaged files. A sound store is left as it is.
     #[command(after_help = "Example:\n  linklet repair")]
     Repair,
+    /// Free the disk of deleted and edited links, even when it is full
+    ///
+    /// It works whether the server is running or stopped, and a crash meanwhile loses no write.
+    #[command(after_help = "Example:\n  linklet compact")]
+    Compact,
     /// Print a shell's completion script
     #[command(after_help = "Examples:
   linklet completions bash > /etc/bash_completion.d/linklet

@@ -1,11 +1,12 @@
 //! `linklet backup`, `restore`, `verify` and `repair`.
 
 use std::fmt::Display;
+use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
 use linklet::config::Settings;
-use linklet::store;
+use linklet::store::{self, disk::RealFile};
 use serde::Serialize;
 
 use super::control::{Control, ControlError};
@@ -14,7 +15,8 @@ use super::output::{Output, note};
 
 /// Write links, keys, blocks and statistics to one consistent file
 ///
-/// It works whether the server is running or stopped, and never replaces a file.
+/// It works whether the server is running or stopped, and never replaces a file. A server that
+/// has lost its data directory is backed up from its memory.
 #[derive(Args)]
 #[command(after_help = "Example:\n  linklet backup /var/backups/linklet-monday.backup")]
 pub struct Backup {
@@ -47,7 +49,19 @@ pub struct Verify {
 
 impl Backup {
     pub fn run(self, settings: &Settings, out: &mut Output) -> Outcome {
-        match Control::of(settings).request("POST", "/api/checkpoint", b"") {
+        let control = Control::of(settings);
+        let checkpoint = control.request("POST", "/api/checkpoint", b"");
+        if checkpoint.is_err()
+            && let Some(mut memory) = control.rescue()?
+        {
+            note("The server has lost its data directory, so this backup is from its memory.");
+            let report = store::receive_backup(&self.file, |RealFile(mut file)| {
+                io::copy(&mut memory, &mut file).and_then(|_| file.sync_data())
+            })?;
+            print(out, &report);
+            return Ok(());
+        }
+        match checkpoint {
             Ok(_) | Err(ControlError::NotRunning(_)) => {}
             Err(error @ ControlError::NotAllowed(_)) => return Err(error.into()),
             // A server in trouble is the best reason for a backup, and its links are on disk.

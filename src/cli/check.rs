@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use linklet::config::{MemoryPlan, Source};
+use linklet::config::{MemoryPlan, Settings, Source};
+use linklet::server::ServeError;
+use linklet::store::{OpenError, Store};
 use serde::Serialize;
 
 use super::columns::Column::{Name, Number};
 use super::columns::Columns;
-use super::failure::Outcome;
-use super::output::{Grouped, Output, size};
+use super::failure::{Failure, Outcome};
+use super::output::{Grouped, Output, note, size};
 
 #[derive(Serialize)]
 struct Checked {
@@ -24,11 +26,18 @@ struct Checked {
     sketch_width: usize,
     sketch_depth: usize,
     links_capacity: usize,
+    /// What of `blocklist_files` a start would not put in force.
+    blocklist_warning: Option<String>,
 }
 
 pub fn run(source: &Source, out: &mut Output) -> Outcome {
     let settings = source.load()?;
-    let plan = MemoryPlan::new(&settings)?;
+    let mut plan = MemoryPlan::new(&settings)?;
+    fit_stored_links(&mut plan, &settings)?;
+    let blocklist_warning = plan.blocklist_shortfall(plan.listed_domains).map(|shortfall| {
+        let mib = plan.mib_needed(&settings, plan.table_bytes);
+        format!("from the next start, {shortfall}; set memory = \"{mib}MiB\", or shorten the files")
+    });
     let checked = Checked {
         config: source.path().map(|path| path.display().to_string()),
         data_dir: settings.data_dir.display().to_string(),
@@ -41,6 +50,7 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
         sketch_width: plan.admission.width,
         sketch_depth: plan.admission.depth,
         links_capacity: plan.links_capacity(),
+        blocklist_warning,
     };
     out.either(&checked, |out, checked| {
         out.fields(&[
@@ -61,5 +71,29 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
             Grouped(checked.links_capacity)
         ));
     });
+    if let Some(warning) = &checked.blocklist_warning {
+        note(format_args!("warning: {warning}"));
+    }
     Ok(())
+}
+
+/// Changes the plan as a start would, and fails if a start would.
+fn fit_stored_links(plan: &mut MemoryPlan, settings: &Settings) -> Outcome {
+    let needed = match plan.fit_stored_links(settings, &|| ()) {
+        Ok(needed) if needed <= plan.table_bytes => return Ok(()),
+        Ok(needed) => needed,
+        Err(error) if error.is_for_lack_of_permission() => {
+            note("warning: this user may not read the stored links, so they may not fit; use sudo");
+            return Ok(());
+        }
+        Err(error) => return Err(Failure::new(error)),
+    };
+    // Loading can still squeeze them in, but beside a server there is no memory to try it.
+    let needed = match Store::open_stopped(&settings.data_dir, plan.table_bytes) {
+        Ok(_) => return Ok(()),
+        Err(OpenError::TooSmall { table_bytes_needed }) => table_bytes_needed,
+        Err(OpenError::Locked(_)) => needed,
+        Err(error) => return Err(Failure::new(error)),
+    };
+    Err(Failure::usage(ServeError::TooSmall { mib_needed: plan.mib_needed(settings, needed) }))
 }

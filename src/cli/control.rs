@@ -2,11 +2,12 @@
 
 use std::io::{self, BufReader, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use linklet::config::Settings;
 use linklet::routes::wire;
+use linklet::server::Spare;
 use linklet::{http, shortener};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
@@ -93,7 +94,7 @@ impl Control {
             Reply::new(BufReader::new(stream)).map_err(|unread| sent.err().unwrap_or(unread))?;
         match reply.status {
             ..300 => Ok(reply),
-            _ => Err(ControlError::Refused(decode::<wire::Error>(reply)?.message)),
+            _ => Err(self.refusal(decode(reply)?)),
         }
     }
 
@@ -113,15 +114,45 @@ impl Control {
         })
     }
 
+    /// A backup from the memory of a server that has lost its data directory. None if none has.
+    pub fn rescue(&self) -> Result<Option<UnixStream>, ControlError> {
+        match Spare::Rescue.connect(self.data_dir()).map_err(|error| self.explain(error)) {
+            Ok(stream) => Ok(stream.set_read_timeout(Some(SILENCE_MAX)).map(|()| Some(stream))?),
+            Err(ControlError::NotRunning(_)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The server tells strangers only that the disk has failed. Its operator is told why.
+    fn refusal(&self, wire::Error { message, .. }: wire::Error) -> ControlError {
+        let is_vague = message == shortener::Problem::storage_unavailable().message;
+        let status = is_vague.then(|| self.get("/api/status").ok());
+        let storage = status.flatten().map(|status: wire::Status| status.storage);
+        ControlError::Refused(storage.and_then(|storage| storage.error).unwrap_or(message))
+    }
+
     fn connect(&self) -> Result<UnixStream, ControlError> {
-        http::connect_unix(&self.socket).map_err(|error| match error.kind() {
+        match http::connect_unix(&self.socket).map_err(|error| self.explain(error)) {
+            Err(ControlError::NotRunning(_)) => {
+                Spare::Control.connect(self.data_dir()).map_err(|error| self.explain(error))
+            }
+            connected => connected,
+        }
+    }
+
+    fn explain(&self, error: io::Error) -> ControlError {
+        match error.kind() {
             // A killed server leaves its socket's file behind.
             ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
-                ControlError::NotRunning(self.socket.parent().unwrap_or(&self.socket).into())
+                ControlError::NotRunning(self.data_dir().into())
             }
             ErrorKind::PermissionDenied => ControlError::NotAllowed(self.socket.clone()),
             _ => ControlError::Unreachable(self.socket.clone(), error),
-        })
+        }
+    }
+
+    fn data_dir(&self) -> &Path {
+        self.socket.parent().unwrap_or(&self.socket)
     }
 }
 

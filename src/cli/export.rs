@@ -7,7 +7,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use linklet::config::{MemoryPlan, Settings};
 use linklet::link::LinkId;
-use linklet::shortener::{Caller, Shortener, StartError, Surroundings, SystemClock, secret};
+use linklet::shortener::{Caller, Shortener, StartError, Surroundings};
 use linklet::store::OpenError;
 use linklet::transfer::Format;
 
@@ -78,15 +78,7 @@ impl Export {
 }
 
 fn open_stopped(settings: &Settings) -> Outcome<Arc<Shortener>> {
-    let open = |plan| {
-        let surroundings = Surroundings {
-            base_url: settings.base_url_at(&settings.listen),
-            clock: Arc::new(SystemClock::default()),
-            seed: secret(),
-            progress: Box::new(|| ()),
-        };
-        Shortener::open_stopped(settings, plan, surroundings)
-    };
+    let open = |plan| Shortener::open_stopped(settings, plan, Surroundings::of_command(settings));
     let plan = MemoryPlan::new(settings)?;
     match open(plan.clone()) {
         // The server may have had its `memory` from a flag.

@@ -5,6 +5,7 @@ mod arguments;
 mod backup;
 mod check;
 mod columns;
+mod compact;
 mod control;
 mod export;
 mod failure;
@@ -68,6 +69,7 @@ fn dispatch(command: Command, source: impl Fn(Written) -> Source, out: &mut Outp
         Command::Restore(restore) => restore.run(&settings()?, out),
         Command::Verify(verify) => verify.run(&settings()?, out),
         Command::Repair => backup::repair(&settings()?, out),
+        Command::Compact => compact::run(&source(arguments::variables()?).load()?, out),
         Command::Completions { shell } => manual::completions(shell, out),
         Command::Man => manual::page(out),
     }

@@ -7,7 +7,7 @@ use crate::abuse::FileBlocklist;
 use crate::admission::Sizes;
 use crate::http::Capacity;
 use crate::store::table::Table;
-use crate::store::{KEYS_MAX, SCRATCH_BYTES};
+use crate::store::{KEYS_MAX, OpenError, SCRATCH_BYTES, table_bytes_needed};
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
@@ -20,6 +20,8 @@ const HANDLERS_BYTES: usize = MIB;
 /// The metrics port's four connections: 68 KiB of buffers and a stack each.
 const METRICS_BYTES: usize = 400 * KIB;
 const TABLE_BYTES_MIN: usize = MIB + 768 * KIB;
+/// Room for a small first list without a restart. Links never take it.
+const BLOCKLIST_DOMAINS_MIN: usize = 2_000;
 
 /// Each part's share of `memory`. The links get what the others leave.
 #[derive(Clone)]
@@ -31,8 +33,12 @@ pub struct MemoryPlan {
     pub admission: Sizes,
     pub detector_bytes: usize,
     pub history_bytes: usize,
-    /// How many domains the blocklist files may hold until the next start.
+    /// How many domains the blocklist files held when they were counted.
+    pub listed_domains: usize,
+    /// How many of the files' domains can be in force until the next start.
     pub blocklist_domains: usize,
+    /// Whether there is room for a reload to build a new list beside the one in use.
+    pub can_reload_blocklist: bool,
     pub table_bytes: usize,
 }
 
@@ -41,23 +47,79 @@ impl MemoryPlan {
     pub fn new(settings: &Settings) -> Result<Self, SettingsError> {
         let listed = FileBlocklist::count(&settings.abuse.blocklist_files)
             .map_err(|error| SettingsError(error.to_string()))?;
-        let plan = Self::divide(settings, settings.memory, listed);
+        let mut plan = Self::divide(settings, settings.memory, listed);
+        plan.make_room_for_links(TABLE_BYTES_MIN);
         if plan.table_bytes >= TABLE_BYTES_MIN {
             return Ok(plan);
         }
         Err(SettingsError(format!(
-            "memory = \"{}\" leaves no room for links beside `max_connections`, `[sketch]` and \
-             `blocklist_files`; lower those, or set memory = \"{}MiB\" or more",
+            "memory = \"{}\" leaves no room for links beside `max_connections` and `[sketch]`; \
+             lower those, or set memory = \"{}MiB\" or more",
             ByteSize(settings.memory as u64),
             plan.mib_needed(settings, TABLE_BYTES_MIN),
         )))
     }
 
-    /// The smallest larger `memory`, in MiB, that gives the links `table_bytes`.
+    /// Measures the stored links, and makes room for them. Gives the table that they need, or
+    /// the planned one if that is enough.
+    pub fn fit_stored_links(
+        &mut self,
+        settings: &Settings,
+        progress: &dyn Fn(),
+    ) -> Result<usize, OpenError> {
+        let planned = self.table_bytes;
+        let needed = table_bytes_needed(&settings.data_dir, planned, progress)?;
+        self.make_room_for_links(needed);
+        match (planned + 1..needed).contains(&self.table_bytes) {
+            // A larger table may keep more codebooks, and so need less.
+            true => table_bytes_needed(&settings.data_dir, self.table_bytes, progress),
+            false => Ok(needed),
+        }
+    }
+
+    /// Links come first. The blocklist gives up its room for a reload, and then its last domains.
+    pub fn make_room_for_links(&mut self, table_bytes: usize) {
+        if table_bytes <= self.table_bytes || self.listed_domains == 0 {
+            return;
+        }
+        let others_bytes = self.overhead_bytes() - self.blocklist_bytes();
+        let shared_bytes = self.memory_bytes.saturating_sub(others_bytes);
+        let domains_beside =
+            |table_bytes| shared_bytes.saturating_sub(table_bytes) / FileBlocklist::memory_bytes(1);
+        let domains = match domains_beside(table_bytes) >= self.listed_domains {
+            true => self.listed_domains,
+            // A list that is cut anyway leaves new links a tenth, or half of what it could have.
+            false => domains_beside(table_bytes.saturating_add(table_bytes / 10))
+                .max(domains_beside(table_bytes) / 2),
+        };
+        self.blocklist_domains = domains.max(2 * BLOCKLIST_DOMAINS_MIN);
+        self.can_reload_blocklist = false;
+        self.table_bytes = shared_bytes.saturating_sub(self.blocklist_bytes());
+    }
+
+    /// What a blocklist of this many domains gives up for the links, if anything.
+    pub fn blocklist_shortfall(&self, listed: usize) -> Option<String> {
+        let room = self.blocklist_domains;
+        if listed > room {
+            return Some(format!(
+                "only the first {room} of the {listed} domains in `blocklist_files` are in force, \
+                 and the last {} are NOT blocked: links come first in `memory`",
+                listed - room
+            ));
+        }
+        (!self.can_reload_blocklist).then(|| {
+            format!(
+                "all {listed} domains in `blocklist_files` are in force, but `memory` has no room \
+                 to reload them"
+            )
+        })
+    }
+
+    /// The smallest larger `memory`, in MiB, that gives the links `table_bytes` beside the whole
+    /// blocklist.
     pub fn mib_needed(&self, settings: &Settings, table_bytes: usize) -> usize {
         let fits = |mib: &usize| {
-            let mut plan = Self::divide(settings, mib * MIB, 0);
-            plan.blocklist_domains = self.blocklist_domains;
+            let plan = Self::divide(settings, mib * MIB, self.listed_domains);
             plan.overhead_bytes() + table_bytes <= mib * MIB
         };
         (self.memory_bytes / MIB + 1..).find(fits).expect("the other shares are bounded")
@@ -71,8 +133,7 @@ impl MemoryPlan {
             ("connections", sockets + self.metrics_bytes),
             ("limiter", self.admission.memory_bytes()),
             ("detector", self.detector_bytes),
-            // Twice, since a reload builds the new list beside the one in use.
-            ("blocklist", 2 * FileBlocklist::memory_bytes(self.blocklist_domains)),
+            ("blocklist", self.blocklist_bytes()),
             ("clicks", self.history_bytes),
             ("links", self.table_bytes),
         ]
@@ -81,6 +142,11 @@ impl MemoryPlan {
     /// About how many links of typical length fit.
     pub fn links_capacity(&self) -> usize {
         Table::estimate_capacity(self.table_bytes)
+    }
+
+    fn blocklist_bytes(&self) -> usize {
+        let lists = 1 + usize::from(self.can_reload_blocklist);
+        lists * FileBlocklist::memory_bytes(self.blocklist_domains)
     }
 
     fn overhead_bytes(&self) -> usize {
@@ -108,8 +174,10 @@ impl MemoryPlan {
             },
             detector_bytes: detector_kib * KIB,
             history_bytes: history_kib * KIB,
-            // Room for lists to grow, or for a small first one, without a restart.
-            blocklist_domains: listed_domains + listed_domains / 8 + 2_000,
+            listed_domains,
+            // Room for lists to grow without a restart.
+            blocklist_domains: listed_domains + listed_domains / 8 + BLOCKLIST_DOMAINS_MIN,
+            can_reload_blocklist: true,
             table_bytes: 0,
         };
         plan.table_bytes = memory_bytes.saturating_sub(plan.overhead_bytes());

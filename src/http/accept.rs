@@ -80,6 +80,7 @@ impl Acceptor {
     /// Deals with one newcomer; false if there is none. May yield.
     fn accept(&mut self, blocker: &Arc<Blocker>) -> bool {
         match acceptfrom_with(&self.listener, SocketFlags::NONBLOCK | SocketFlags::CLOEXEC) {
+            Ok((socket, _)) if !self.listener.admits(&socket) => {}
             Ok((socket, address)) => {
                 let address = address.and_then(|address| SocketAddr::try_from(address).ok());
                 let peer = address.map_or(Peer::Unix, |it| Peer::Ip(it.ip().to_canonical()));

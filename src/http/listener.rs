@@ -25,6 +25,7 @@ pub struct Listener {
     socket: OwnedFd,
     address: ListenAddress,
     is_adopted: bool,
+    is_private: bool,
 }
 
 impl Listener {
@@ -45,7 +46,7 @@ impl Listener {
             }
         };
         rustix::net::listen(&socket, BACKLOG_MAX as i32)?;
-        Ok(Self { _file: file, socket, address, is_adopted: false })
+        Ok(Self { _file: file, socket, address, is_adopted: false, is_private: false })
     }
 
     /// Takes a socket that systemd passed. It outlives the server, and so does its backlog.
@@ -66,7 +67,16 @@ impl Listener {
             let path = name.path_bytes().map_or_else(abstract_name, <[u8]>::to_vec);
             ListenAddress::Unix(OsStr::from_bytes(&path).into())
         };
-        Ok(Self { _file: None, socket, address, is_adopted: true })
+        Ok(Self { _file: None, socket, address, is_adopted: true, is_private: false })
+    }
+
+    /// For a Unix socket that has no file, and so no mode to keep other users out.
+    pub fn private(self) -> Self {
+        Self { is_private: true, ..self }
+    }
+
+    pub(super) fn admits(&self, socket: &OwnedFd) -> bool {
+        !self.is_private || unix::is_own_user_or_root(socket)
     }
 
     /// With the port that was picked, if port 0 was asked for.

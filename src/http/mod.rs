@@ -54,4 +54,4 @@ pub use runtime::{give_way, init_runtime, spawn};
 pub use server::Server;
 pub use slots::Clock;
 pub use tcp::segments_sent;
-pub use unix::connect_unix;
+pub use unix::{connect_unix, is_own_user_or_root};

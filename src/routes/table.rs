@@ -110,6 +110,9 @@ pub const ROUTES: &[Route] = &[
     api("POST", "/api/checkpoint", Who::Admin, &Typed(operations::checkpoint))
         .about("instance", "checkpoint", "Write a snapshot now")
         .answers(&[("204", "Written.")]),
+    api("POST", "/api/compact", Who::Admin, &Typed(operations::compact))
+        .about("instance", "compact", "Free the disk of deleted and edited links, even when full")
+        .answers(&[("204", "Done.")]),
     api("GET", "/api/openapi.json", Who::Anyone, &Typed(document))
         .about("instance", "getOpenApi", "This document")
         .answers(&[("200", "OpenAPI 3.1.")]),

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use crate::config::SettingsError;
 use crate::http::ListenAddress;
@@ -30,4 +31,15 @@ pub enum ServeError {
     Threads(#[from] io::Error),
     #[error("the last save failed: {0}; every acknowledged link is in the journal")]
     Save(io::Error),
+    #[error(
+        "the data directory was lost, so what was in memory is in {file} instead; bring it back \
+         with `linklet restore {file} --force`",
+        file = .0.display()
+    )]
+    Rescued(PathBuf),
+    #[error(
+        "the data directory was lost, and so are its links, unless `linklet backup` has saved \
+         them: {0}"
+    )]
+    Lost(Box<dyn std::error::Error + Send + Sync>),
 }

@@ -5,6 +5,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use super::control::Control;
+use super::rescue::Rescue;
 use crate::shortener::Shortener;
 
 const PERIOD: Duration = Duration::from_secs(1);
@@ -15,11 +17,16 @@ pub struct Heartbeat {
 }
 
 impl Heartbeat {
-    pub fn start(shortener: Arc<Shortener>) -> std::io::Result<Self> {
+    /// `control` stops when the heartbeat does.
+    pub fn start(shortener: Arc<Shortener>, mut control: Control) -> std::io::Result<Self> {
         let (stop, stopped) = mpsc::channel();
         let thread = thread::Builder::new().name("heartbeat".into()).spawn(move || {
+            let mut rescue = Rescue::default();
             while stopped.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout) {
                 shortener.tick();
+                let is_lost = shortener.store().is_lost();
+                rescue.tend(&shortener, is_lost);
+                control.tend(is_lost);
             }
         })?;
         Ok(Self { stop, thread })

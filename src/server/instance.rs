@@ -1,19 +1,20 @@
 //! One running server: its listeners, links and threads.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use super::control::Control;
 use super::heartbeat::Heartbeat;
-use super::{ServeError, metrics};
+use super::{ServeError, metrics, rescue};
 use crate::config::{Access, MemoryPlan, Settings, SettingsError, Source};
 use crate::http::{self, ListenAddress, Listener, Server};
+use crate::lock::lock;
 use crate::routes::Router;
 use crate::shortener::{Clock, Shortener, StartError, Surroundings, secret};
 use crate::store::OpenError;
 
 /// A proxy runs as another user. The socket's directory says who may connect.
 const PUBLIC_SOCKET_MODE: u32 = 0o666;
-const CONTROL_SOCKET_MODE: u32 = 0o600;
 
 pub struct Instance {
     pub(super) shortener: Arc<Shortener>,
@@ -22,7 +23,6 @@ pub struct Instance {
     pub(super) metrics_address: Option<SocketAddr>,
     written_listen: ListenAddress,
     public: Server,
-    control: Server,
     heartbeat: Heartbeat,
 }
 
@@ -46,24 +46,15 @@ impl Instance {
         // The address in use decides whether this is a local trial.
         let settings = Settings { listen: addresses[0].clone(), ..written.clone() };
         let metrics_port = settings.metrics_listen.map(metrics::Port::reserve).transpose()?;
-        let base_url = settings.base_url_at(&settings.listen);
-        let surroundings = Surroundings { base_url, clock, seed: secret(), progress };
-        let shortener = Shortener::open(&settings, plan.clone(), surroundings)
-            .map_err(|error| explain(error, &plan, &settings))?;
-        let control_address = ListenAddress::Unix(settings.control_socket());
-        let control_listener = Listener::bind(&control_address, CONTROL_SOCKET_MODE)
-            .map_err(|error| ServeError::Control(control_address, error))?;
-        let control_router = Arc::new(Router::control(shortener.clone()));
+        let (shortener, plan) = open(&settings, plan, clock, progress)?;
+        let control = Control::start(shortener.clone(), plan.control_connections)?;
         let public_router = Arc::new(Router::public(shortener.clone()));
-        let control =
-            Server::start(vec![control_listener], control_router, plan.control_connections)?;
         let public = Server::start(listeners, public_router, plan.connections)?;
         let connections = Box::new(public.connection_gauge());
         let sources = metrics::Sources { shortener: shortener.clone(), connections };
         Ok(Self {
             metrics_address: metrics_port.map(|port| port.serve(sources)).transpose()?,
-            heartbeat: Heartbeat::start(shortener.clone())?,
-            control,
+            heartbeat: Heartbeat::start(shortener.clone(), control)?,
             public,
             shortener,
             addresses,
@@ -91,9 +82,17 @@ impl Instance {
     /// Finishes the requests that have begun, and saves.
     pub fn stop(self) -> Result<(), ServeError> {
         self.public.stop();
-        self.control.stop();
         self.heartbeat.stop();
-        self.shortener.close().map_err(ServeError::Save)
+        let store = self.shortener.store();
+        let rescued = store.is_lost().then(|| rescue::save_to_file(&self.shortener));
+        match (rescued, self.shortener.close()) {
+            (Some(Ok(report)), _) => Err(ServeError::Rescued(report.file)),
+            (Some(Err(error)), _) => Err(ServeError::Lost(error.into())),
+            (None, Err(_)) if store.status().is_lost => {
+                Err(ServeError::Lost("its files went during the last save".into()))
+            }
+            (None, closed) => closed.map_err(ServeError::Save),
+        }
     }
 }
 
@@ -119,11 +118,35 @@ fn public_listeners(
     Ok(passed)
 }
 
-fn explain(error: StartError, plan: &MemoryPlan, settings: &Settings) -> ServeError {
-    match error {
-        StartError::Store(OpenError::TooSmall { table_bytes_needed }) => {
-            ServeError::TooSmall { mib_needed: plan.mib_needed(settings, table_bytes_needed) }
+/// Loads the links, for which the blocklist makes way. Gives the plan that came of it.
+fn open(
+    settings: &Settings,
+    mut plan: MemoryPlan,
+    clock: Arc<dyn Clock>,
+    progress: Box<dyn Fn() + Send>,
+) -> Result<(Arc<Shortener>, MemoryPlan), ServeError> {
+    if plan.listed_domains > 0 {
+        plan.fit_stored_links(settings, &progress)
+            .map_err(|error| ServeError::Start(error.into()))?;
+    }
+    let progress = Arc::new(Mutex::new(progress));
+    loop {
+        let (base_url, progress) = (settings.base_url_at(&settings.listen), progress.clone());
+        let progress = Box::new(move || lock(&progress)());
+        let surroundings =
+            Surroundings { base_url, clock: clock.clone(), seed: secret(), progress };
+        let needed = match Shortener::open(settings, plan.clone(), surroundings) {
+            Ok(shortener) => return Ok((shortener, plan)),
+            Err(StartError::Store(OpenError::TooSmall { table_bytes_needed })) => {
+                table_bytes_needed
+            }
+            Err(other) => return Err(ServeError::Start(other)),
+        };
+        // Should the measure ever fall short, the links still come first.
+        let tried = plan.table_bytes;
+        plan.make_room_for_links(needed);
+        if plan.table_bytes <= tried {
+            return Err(ServeError::TooSmall { mib_needed: plan.mib_needed(settings, needed) });
         }
-        other => ServeError::Start(other),
     }
 }

@@ -1,5 +1,6 @@
 //! `linklet serve`: the wiring of listeners, threads and signals.
 
+mod control;
 mod error;
 mod footprint;
 mod heartbeat;
@@ -7,6 +8,8 @@ mod instance;
 pub mod logging;
 mod memory_cap;
 mod metrics;
+mod rescue;
+mod spare;
 mod systemd;
 
 use std::sync::Arc;
@@ -16,6 +19,7 @@ use signal_hook::iterator::Signals;
 
 pub use error::ServeError;
 pub use instance::Instance;
+pub use spare::Spare;
 
 use crate::config::{Access, Source};
 use crate::shortener::SystemClock;
@@ -67,6 +71,12 @@ fn greet(instance: &Instance) -> String {
         status.usage.links,
         status.usage.links_capacity,
     );
+    for file in rescue::saved_files(&settings.data_dir) {
+        log::warn!(
+            "{} was saved when the data directory had been lost; `linklet restore` it, or delete it",
+            file.display()
+        );
+    }
     log::info!("{}", settings.access().describe());
     if settings.base_url.is_none() && settings.access() != Access::LocalTrial {
         log::warn!("`base_url` is not set, so short URLs start with {}", shortener.base_url());

@@ -13,6 +13,9 @@ use crate::store::{BLOCKS_MAX, Store};
 pub struct Domains {
     blocked: DomainSet,
     in_files: FileBlocklist,
+    /// They have been loaded once.
+    has_files: bool,
+    shortfall: Option<String>,
 }
 
 impl Domains {
@@ -90,14 +93,46 @@ impl Shortener {
             .because("this site only shortens links to the domains in its `allowed_domains`"))
     }
 
+    /// The first call takes what fits. A later one takes all of the new list, or keeps the old.
     pub(super) fn load_blocklist_files(&self, files: &[PathBuf]) -> Result<(), BlocklistError> {
-        let mut in_files =
-            FileBlocklist::with_capacity(self.plan.blocklist_domains, self.random.key());
-        in_files.load(files)?;
+        let (is_reload, room) = (lock(&self.domains).has_files, self.plan.blocklist_domains);
+        if is_reload && !self.plan.can_reload_blocklist {
+            FileBlocklist::count(files)?;
+            let shortfall = self.blocklist_shortfall().unwrap_or_default();
+            log::warn!("the blocklist was not reloaded. As at the start, {shortfall}");
+            return Ok(());
+        }
+        let mut in_files = FileBlocklist::with_capacity(room, self.random.key());
+        let listed = in_files.load(files)?;
+        let keeps_old = is_reload && listed > room;
+        let shortfall = match keeps_old {
+            true => Some(format!(
+                "`blocklist_files` have grown to {listed} domains, and there is room for {room}, \
+                 so their changes are NOT in force and the earlier list is; restart linklet to \
+                 make more room"
+            )),
+            false => self.plan.blocklist_shortfall(listed).map(|shortfall| {
+                format!(
+                    "{shortfall}; changes to the files wait for a restart, and `linklet check` \
+                     names the `memory` that would do"
+                )
+            }),
+        };
+        if let Some(shortfall) = &shortfall {
+            log::warn!("{shortfall}");
+        }
         let mut domains = lock(&self.domains);
-        // Swapped, so that the old list is freed after the lock.
-        std::mem::swap(&mut domains.in_files, &mut in_files);
+        (domains.has_files, domains.shortfall) = (true, shortfall);
+        if !keeps_old {
+            // Swapped, so that the old list is freed after the lock.
+            std::mem::swap(&mut domains.in_files, &mut in_files);
+        }
         Ok(())
+    }
+
+    /// What of `blocklist_files` is not in force, and why.
+    pub fn blocklist_shortfall(&self) -> Option<String> {
+        lock(&self.domains).shortfall.clone()
     }
 }
 

@@ -119,8 +119,8 @@ impl Shortener {
         dry_run: bool,
         report: &mut ImportReport,
     ) -> Result<Option<KeyId>, Problem> {
-        if let Some(key) = self.store.registry().key_named(name) {
-            return Ok(Some(key.id));
+        if let Some(newest) = self.keys_named(name).pop() {
+            return Ok(Some(newest));
         }
         check_name(name)?;
         let key = (!dry_run).then(|| self.create_key(name, false, None)).transpose()?;

@@ -53,9 +53,8 @@ impl Shortener {
         let (secret, hash) = new_secret();
         let new =
             NewKey { name: name.into(), hash, admin, tier: tier.into(), created_at: self.now() };
-        let key = self.store.create_key(new).map_err(when_full(format!(
-            "an instance has at most {KEYS_MAX} keys, revoked ones included; rotate one instead"
-        )))?;
+        self.forget_revoked_keys();
+        let key = self.store.create_key(new).map_err(when_full(self.why_no_key_fits()))?;
         Ok(IssuedKey { key, secret })
     }
 
@@ -80,7 +79,26 @@ impl Shortener {
 
     /// Every key that has had this name, since links show their owner by name.
     pub(super) fn keys_named(&self, name: &str) -> Vec<KeyId> {
-        self.store.registry().keys().filter(|key| key.name == name).map(|key| key.id).collect()
+        self.store.registry().owners_named(name)
+    }
+
+    /// A crash, or a request in flight, can leave the limiter a revoked key's place.
+    fn forget_revoked_keys(&self) {
+        let registry = self.store.registry();
+        let revoked: Vec<_> = registry.keys().filter(|key| key.revoked).map(|key| key.id).collect();
+        drop(registry);
+        for id in revoked {
+            self.admission.forget_key(id);
+        }
+    }
+
+    fn why_no_key_fits(&self) -> String {
+        match self.store.registry().keys().filter(|key| !key.revoked).count() {
+            ..KEYS_MAX => "the names of revoked keys that still own links take all the room for \
+                           keys; delete the links of some, which `linklet list --owner NAME` shows"
+                .into(),
+            _ => format!("an instance has at most {KEYS_MAX} keys at a time; revoke one first"),
+        }
     }
 
     fn unrevoked_key(&self, name: &str) -> Result<KeyId, Problem> {

@@ -108,7 +108,9 @@ impl Shortener {
         let base = self.base_url().as_str().trim_end_matches('/');
         LinkView {
             state: self.state_with_blocks(link.state(now), link.destination.as_str()),
-            owner_name: link.owner.and_then(|id| Some(self.store.registry().key(id)?.name.clone())),
+            owner_name: link
+                .owner
+                .and_then(|id| self.store.registry().owner_name(id).map(String::from)),
             short_url: format!("{base}/{}", utf8_percent_encode(link.code.as_str(), CONTROLS)),
             link,
         }

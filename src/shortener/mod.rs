@@ -94,6 +94,18 @@ pub struct Surroundings {
     pub progress: Box<dyn Fn() + Send>,
 }
 
+impl Surroundings {
+    /// For a command that opens a stopped server's data.
+    pub fn of_command(settings: &Settings) -> Self {
+        Self {
+            base_url: settings.base_url_at(&settings.listen),
+            clock: Arc::new(SystemClock::default()),
+            seed: secret(),
+            progress: Box::new(|| ()),
+        }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error(transparent)]
@@ -203,6 +215,16 @@ impl Shortener {
     pub fn checkpoint(&self) -> Result<(), Problem> {
         self.save_alerts()?;
         Ok(self.store.checkpoint()?)
+    }
+
+    /// Frees the disk of what was deleted or changed. Yields.
+    pub fn compact(&self) -> Result<(), Problem> {
+        self.store.compact().map_err(|cause| Cause::StorageUnavailable.because(cause))
+    }
+
+    /// For the server's care of the data directory. Links are reached through the use cases.
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
     }
 
     /// Saves everything. No request may follow.

@@ -4,9 +4,10 @@
 //! rotation ends it. The signing key never reaches the disk, so a backup can't forge a session,
 //! and a restart ends them all.
 
+use std::collections::BTreeMap;
 use std::hash::Hasher;
 use std::num::NonZeroU32;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use siphasher::sip128::{Hasher128, SipHasher24};
@@ -14,14 +15,14 @@ use subtle::ConstantTimeEq;
 
 use super::{Key, Shortener};
 use crate::link::KeyId;
-use crate::store::KEYS_MAX;
+use crate::lock::lock;
 
 pub const SESSION_LIFE: Duration = Duration::from_secs(14 * 86_400);
 
 pub struct Sessions {
     signer: SipHasher24,
-    /// How often each key has signed out. It is signed too, so a copied cookie dies as well.
-    sign_outs: Box<[AtomicU32]>,
+    /// How often each unrevoked key has signed out. It is signed too, so a copied cookie dies as well.
+    sign_outs: Mutex<BTreeMap<KeyId, u32>>,
 }
 
 impl Shortener {
@@ -41,7 +42,12 @@ impl Shortener {
 
     /// Ends every session of a key.
     pub fn end_sessions(&self, id: KeyId) {
-        self.sessions.sign_outs(id).fetch_add(1, Ordering::Relaxed);
+        let mut sign_outs = lock(&self.sessions.sign_outs);
+        let count = sign_outs.entry(id).or_default();
+        *count = count.wrapping_add(1);
+        // A revoked key has no sessions, and its id never returns.
+        let registry = self.store.registry();
+        sign_outs.retain(|id, _| registry.key(*id).is_some_and(|key| !key.revoked));
     }
 
     pub fn has_keys(&self) -> bool {
@@ -51,22 +57,15 @@ impl Shortener {
 
 impl Sessions {
     pub fn new(signing_key: [u8; 16]) -> Self {
-        Self {
-            signer: SipHasher24::new_with_key(&signing_key),
-            sign_outs: (0..KEYS_MAX).map(|_| AtomicU32::new(0)).collect(),
-        }
+        Self { signer: SipHasher24::new_with_key(&signing_key), sign_outs: Mutex::default() }
     }
 
     fn token(&self, key: &Key, last_second: u64) -> String {
         let mut signer = self.signer;
         signer.write(&key.hash);
         signer.write_u32(key.id.0.get());
-        signer.write_u32(self.sign_outs(key.id).load(Ordering::Relaxed));
+        signer.write_u32(lock(&self.sign_outs).get(&key.id).copied().unwrap_or(0));
         signer.write_u64(last_second);
         format!("{}.{last_second}.{}", key.id.0, hex::encode(signer.finish128().as_bytes()))
-    }
-
-    fn sign_outs(&self, id: KeyId) -> &AtomicU32 {
-        &self.sign_outs[id.0.get() as usize % KEYS_MAX]
     }
 }

@@ -80,7 +80,7 @@ impl Shortener {
         let named = clients.into_iter().filter_map(|client| {
             let name = match client.who {
                 Who::Address(address) => address.to_string(),
-                Who::Key(id) => registry.key(id)?.name.clone(),
+                Who::Key(id) => registry.owner_name(id)?.to_owned(),
             };
             Some(BusyClient { name, requests: client.requests, refused: client.refused })
         });

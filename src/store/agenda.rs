@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Status {
     pub writable: bool,
+    /// Files of the store are gone, so memory has the only whole copy.
+    pub is_lost: bool,
     /// Why writes are refused or, if they aren't, why the last snapshot failed.
     pub error: Option<String>,
     pub last_snapshot: Option<SystemTime>,

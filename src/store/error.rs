@@ -39,6 +39,16 @@ pub enum OpenError {
 }
 
 impl OpenError {
+    pub fn is_for_lack_of_permission(&self) -> bool {
+        match self {
+            Self::Directory { error, .. }
+            | Self::Unreadable { fault: Fault { problem: Problem::Io(error), .. }, .. } => {
+                error.kind() == io::ErrorKind::PermissionDenied
+            }
+            _ => false,
+        }
+    }
+
     pub(super) fn unreadable(directory: &Path) -> impl Fn(Fault) -> Self {
         |fault| Self::Unreadable { directory: directory.to_owned(), fault }
     }

@@ -111,6 +111,10 @@ impl Disk for Files {
         read_only()
     }
 
+    fn hollow(&self, _: &str, _: std::ops::Range<u64>) -> io::Result<()> {
+        read_only()
+    }
+
     fn occupy(&self, _: &str, _: u64) -> io::Result<()> {
         read_only()
     }

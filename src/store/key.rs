@@ -11,7 +11,7 @@ pub struct Key {
     pub admin: bool,
     pub tier: String,
     pub created_at: Time,
-    /// A revoked key stays, so that its links keep their owner's name.
+    /// A revoked key stays until its place is needed. Then only its name does, for its links.
     pub revoked: bool,
 }
 

@@ -1,6 +1,5 @@
 //! Replays a store's files into memory. It writes nothing.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -12,9 +11,8 @@ use super::state::{Counters, State, apply_to_registry, apply_to_table};
 use super::table::{Dictionary, Table};
 use super::{OpenError, Registry, Section, section};
 
-const DICTIONARY_BYTES_MAX: u64 = 1 << 20;
 const SIZE_STEP_BYTES: usize = 64 * 1024;
-const RECORDS_PER_PROGRESS: u64 = 16 * 1024;
+pub(super) const RECORDS_PER_PROGRESS: u64 = 16 * 1024;
 
 pub struct Options {
     pub table_bytes: usize,
@@ -193,10 +191,7 @@ impl<'a> Replay<'a> {
 
     /// Installs it where the writer did, so that each link is coded as it was then.
     fn load_dictionary(&mut self, reader: &mut Reader<'_>) -> Result<(), Fault> {
-        let dictionary = section::load(reader, section::DICTIONARY, |pieces| {
-            let mut bytes = Vec::new();
-            pieces.take(DICTIONARY_BYTES_MAX).read_to_end(&mut bytes).map(|_| bytes)
-        })?;
+        let dictionary = section::load_dictionary(reader)?;
         if let Some(dictionary) = dictionary.filter(|_| !self.has_preset) {
             self.dictionary_came_late |= self.has_trained || self.full_tables > 0.0;
             self.install(&dictionary);

@@ -10,9 +10,11 @@ mod error;
 pub mod fuzz;
 mod key;
 mod load;
+mod need;
 mod pace;
 mod registry;
 mod reply;
+mod retired;
 mod section;
 mod snapshot;
 mod state;
@@ -25,25 +27,26 @@ use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
 pub use agenda::Status;
 pub use error::{OpenError, WriteError};
 pub use key::{Key, NewKey};
 pub use load::Options;
+pub use need::table_bytes_needed;
 pub use registry::{
     BLOCKS_MAX, KEY_TEXT_BYTES_MAX, KEYS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, Registry,
 };
 pub use section::Section;
 pub use tools::{
     BackupReport, Contents, Damage, RepairReport, RestoreReport, ToolError, VerifyReport, backup,
-    repair, restore, verify,
+    receive_backup, repair, restore, verify,
 };
 pub use writer::{Created, IDS_PER_CALL_MAX, Imported, LinkEdit, NoteEdit};
 
 use self::disk::frame::PAYLOAD_BYTES_MAX;
-use self::disk::{Directory, SNAPSHOT};
+use self::disk::{Directory, DiskFile, SNAPSHOT, Watched};
 use self::reply::Reply;
 use self::state::State;
 use self::table::{Direction, Entry, Table};
@@ -75,6 +78,8 @@ pub struct Store {
     state: Arc<State>,
     /// None if it was opened only for reading.
     threads: Option<Threads>,
+    /// It ends with the writer, since it holds the directory.
+    watched: Weak<Watched>,
     has_chores_queued: Arc<AtomicBool>,
     /// Holds the directory's lock.
     directory: Mutex<Option<Arc<Directory>>>,
@@ -95,8 +100,10 @@ impl Store {
         if let Some(cause) = state.status().error.filter(|_| is_new) {
             return Err(unusable(io::Error::other(cause)));
         }
-        let threads = Threads::start(writer).map_err(&unusable)?;
-        Ok(Self::new(state, Some(threads), directory))
+        let mut store = Self::new(state, directory);
+        store.watched = Arc::downgrade(&writer.disk());
+        store.threads = Some(Threads::start(writer).map_err(&unusable)?);
+        Ok(store)
     }
 
     /// Locks and loads a stopped server's directory. It changes nothing, and refuses writes.
@@ -107,16 +114,22 @@ impl Store {
         let options = Options { table_bytes, snapshot_interval: Duration::MAX, secret, progress };
         let loaded = load::load(&directory, data_dir, &options, Vec::new())?;
         match loaded.position {
-            Some(_) => Ok(Self::new(loaded.state, None, Arc::new(directory))),
+            Some(_) => Ok(Self::new(loaded.state, Arc::new(directory))),
             None => Err(OpenError::NoStore(data_dir.to_owned())),
         }
     }
 
-    fn new(state: Arc<State>, threads: Option<Threads>, directory: Arc<Directory>) -> Self {
+    fn new(state: Arc<State>, directory: Arc<Directory>) -> Self {
         let modified = directory.path().join(SNAPSHOT).metadata().and_then(|file| file.modified());
         state.agenda().status.last_snapshot = modified.ok();
         let directory = Mutex::new(Some(directory));
-        Self { state, threads, has_chores_queued: Arc::default(), directory }
+        Self {
+            state,
+            threads: None,
+            watched: Weak::new(),
+            has_chores_queued: Arc::default(),
+            directory,
+        }
     }
 
     /// Hold it briefly, and never across a yield.
@@ -207,6 +220,34 @@ impl Store {
     /// Puts click totals and sections on disk now, by taking a snapshot.
     pub fn checkpoint(&self) -> Result<(), WriteError> {
         self.call(Writer::checkpoint)
+    }
+
+    /// Gives back the room on disk of what was deleted or changed. The error says why not.
+    pub fn compact(&self) -> Result<(), String> {
+        self.call(Writer::compact).map_err(|error| error.to_string())?
+    }
+
+    /// Writes a backup from memory, for when the files are lost. Writes wait meanwhile.
+    pub fn save_memory(&self, file: Box<dyn DiskFile>) -> io::Result<()> {
+        self.call(|writer, reply| reply.send(Ok(writer.save_memory(file))))
+            .map_err(io::Error::other)?
+    }
+
+    /// Whether files of the store are gone. It looks now, and waits if the writer must be told.
+    pub fn is_lost(&self) -> bool {
+        if !self.status().is_lost && self.watched.upgrade().is_some_and(|it| it.has_lost_files()) {
+            // A store that has stopped has no writes left to refuse.
+            let _ = self.call(|writer, reply| {
+                writer.check_files();
+                reply.send(Ok(()));
+            });
+        }
+        self.status().is_lost
+    }
+
+    /// False once the directory has been renamed or deleted.
+    pub fn is_in_place(&self) -> bool {
+        lock(&self.directory).as_ref().is_some_and(|directory| directory.is_in_place())
     }
 
     /// Call it each second: the store has no timer. It wakes the writer only if there is work.

@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 
 use super::key::Key;
+use super::retired::RetiredKeys;
 use crate::link::KeyId;
 
-/// Revoked keys count too.
+/// Whole keys. Revoked ones are retired when their places are needed.
 pub const KEYS_MAX: usize = 1000;
 pub const KEY_TEXT_BYTES_MAX: usize = 64;
+/// Whole keys' names and tiers at their longest. Retired keys' names get what those leave.
+const KEY_TEXTS_BYTES_MAX: usize = KEYS_MAX * 2 * allocated_bytes(KEY_TEXT_BYTES_MAX);
 pub const BLOCKS_MAX: usize = 2000;
 const DOMAIN_BYTES_MAX: usize = 255;
 /// All blocked domains together: 48 bytes each, where most have under 20.
@@ -20,8 +23,8 @@ const NOTES_BYTES_MAX: usize = NOTES_PER_KIND_MAX * (NOTE_BYTES_MAX + 1024 + 2 *
 /// An entry's share of a half-empty tree node, and the allocator's header.
 const ENTRY_BYTES: usize = 64;
 
-pub(super) const REGISTRY_BYTES_MAX: usize = KEYS_MAX
-    * (size_of::<Key>() + 2 * (KEY_TEXT_BYTES_MAX + 16))
+pub(super) const REGISTRY_BYTES_MAX: usize = KEYS_MAX * size_of::<Key>()
+    + KEY_TEXTS_BYTES_MAX
     + BLOCKS_BYTES_MAX
     + BLOCKS_MAX * ENTRY_BYTES
     + NOTES_BYTES_MAX;
@@ -30,12 +33,13 @@ pub(super) const REGISTRY_BYTES_MAX: usize = KEYS_MAX
 pub struct Registry {
     /// In order of id.
     keys: Vec<Key>,
+    retired: RetiredKeys,
     blocks: BTreeSet<String>,
     notes: BTreeMap<(u8, u32), Box<[u8]>>,
 }
 
 impl Registry {
-    /// Oldest first, revoked ones included.
+    /// Oldest first, with the revoked ones that are not yet retired.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &Key> {
         self.keys.iter()
     }
@@ -47,6 +51,25 @@ impl Registry {
     /// The unrevoked key of that name, or else the newest.
     pub fn key_named(&self, name: &str) -> Option<&Key> {
         self.keys().filter(|key| key.name == name).max_by_key(|key| (!key.revoked, key.id))
+    }
+
+    /// The name that a key's links show, even after it is retired.
+    pub fn owner_name(&self, id: KeyId) -> Option<&str> {
+        self.key(id).map(|key| key.name.as_str()).or_else(|| self.retired.name(id))
+    }
+
+    /// Every key that has had this name, oldest first. Only the last can be unrevoked.
+    pub fn owners_named(&self, name: &str) -> Vec<KeyId> {
+        let whole = self.keys().map(|key| (key.id, key.name.as_str()));
+        let named = self.retired_keys().chain(whole).filter(|(_, known)| *known == name);
+        let mut ids: Vec<_> = named.map(|(id, _)| id).collect();
+        ids.sort_unstable();
+        ids
+    }
+
+    /// In order of id.
+    pub fn retired_keys(&self) -> impl Iterator<Item = (KeyId, &str)> {
+        self.retired.after(None)
     }
 
     /// Never a revoked key.
@@ -68,7 +91,11 @@ impl Registry {
     }
 
     pub(super) fn has_room_for_key(&self, name: &str, tier: &str) -> bool {
-        self.keys.len() < KEYS_MAX && name.len().max(tier.len()) <= KEY_TEXT_BYTES_MAX
+        let texts = self.keys().flat_map(|key| [key.name.as_str(), &key.tier]).chain([name, tier]);
+        let bytes: usize = texts.map(|text| allocated_bytes(text.len())).sum();
+        self.keys.len() < KEYS_MAX
+            && name.len().max(tier.len()) <= KEY_TEXT_BYTES_MAX
+            && bytes + self.retired.bytes() <= KEY_TEXTS_BYTES_MAX
     }
 
     pub(super) fn has_room_for_block(&self, domain: &str) -> bool {
@@ -91,6 +118,11 @@ impl Registry {
             Ok(index) => self.keys[index] = key,
             Err(index) => self.keys.insert(index, key),
         }
+    }
+
+    pub(super) fn retire_key(&mut self, id: KeyId, name: Option<&str>) {
+        self.keys.retain(|key| key.id != id);
+        self.retired.set(id, name);
     }
 
     /// A name passes on only once its key is revoked, so this restores a lost revocation.
@@ -119,6 +151,10 @@ impl Registry {
         self.keys.get(self.keys.partition_point(|key| Some(key.id) <= last)).cloned()
     }
 
+    pub(super) fn retired_after(&self, last: Option<KeyId>) -> Option<(KeyId, String)> {
+        self.retired.after(last).next().map(|(id, name)| (id, name.to_owned()))
+    }
+
     pub(super) fn block_after(&self, last: Option<&str>) -> Option<String> {
         self.blocks.range::<str, _>((last.map_or(Unbounded, Excluded), Unbounded)).next().cloned()
     }
@@ -127,4 +163,9 @@ impl Registry {
         let mut later = self.notes.range((last.map_or(Unbounded, Excluded), Unbounded));
         later.next().map(|(place, value)| (*place, value.to_vec()))
     }
+}
+
+/// What glibc's allocator takes for a text.
+const fn allocated_bytes(text_bytes: usize) -> usize {
+    if text_bytes <= 24 { 32 } else { (text_bytes + 8).next_multiple_of(16) }
 }

@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use super::disk::record::Record;
 use super::disk::{Fault, Reader, SnapshotFile};
 
+const DICTIONARY_BYTES_MAX: u64 = 1 << 20;
 const PIECE_BYTES: usize = 16 * 1024;
 /// The table's dictionary is a section too, and the only one that is also journalled.
 pub(super) const DICTIONARY: u8 = 0;
@@ -33,6 +34,13 @@ pub(super) fn dictionary_records(dictionary: &[u8]) -> impl Iterator<Item = Reco
         index,
         last: index + 1 == count,
         bytes,
+    })
+}
+
+pub(super) fn load_dictionary(reader: &mut Reader<'_>) -> Result<Option<Vec<u8>>, Fault> {
+    load(reader, DICTIONARY, |pieces| {
+        let mut bytes = Vec::new();
+        pieces.take(DICTIONARY_BYTES_MAX).read_to_end(&mut bytes).map(|_| bytes)
     })
 }
 

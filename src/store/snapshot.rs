@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use super::disk::frame::FileHeader;
 use super::disk::record::Record;
-use super::disk::{Disk, SNAPSHOT, SNAPSHOT_DRAFT, SnapshotFile, remove_segments_before};
+use super::disk::{
+    CURSOR, Disk, DiskFile, SNAPSHOT, SNAPSHOT_DRAFT, SnapshotFile, remove_segments_before,
+};
 use super::pace::Pace;
 use super::section;
 use super::state::{Counters, State};
@@ -19,12 +21,14 @@ use crate::link::LinkId;
 pub struct Snapshot {
     state: Arc<State>,
     disk: Arc<dyn Disk>,
-    header: FileHeader,
+    pub(super) header: FileHeader,
     /// As they were at the roll. Newer links are in the journal.
     counters: Counters,
     stage: Stage,
     /// A step copies a page of links, or this many if that is less.
     pub links_per_step: usize,
+    /// False if the journal since the roll has every link.
+    pub(super) has_links: bool,
 }
 
 enum Stage {
@@ -42,7 +46,8 @@ impl Snapshot {
         header: FileHeader,
         counters: Counters,
     ) -> Self {
-        Self { state, disk, header, counters, stage: Stage::Begin, links_per_step: usize::MAX }
+        let (stage, links_per_step) = (Stage::Begin, usize::MAX);
+        Self { state, disk, header, counters, stage, links_per_step, has_links: true }
     }
 
     /// Runs every step, and gives the snapshot's length.
@@ -54,6 +59,17 @@ impl Snapshot {
             }
             pace.give_way(&self.state.traffic);
         }
+    }
+
+    /// Writes the same records to `file`, and leaves the directory alone.
+    pub(super) fn write_to(self, file: Box<dyn DiskFile>) -> io::Result<()> {
+        let mut pace = Pace::start();
+        let mut stage = self.begin(file)?;
+        while !matches!(stage, Stage::Publish { .. }) {
+            stage = self.advance(stage)?;
+            pace.give_way(&self.state.traffic);
+        }
+        Ok(())
     }
 
     /// Gives the outcome after the last step.
@@ -73,17 +89,7 @@ impl Snapshot {
 
     fn advance(&self, stage: Stage) -> io::Result<Stage> {
         Ok(match stage {
-            Stage::Begin => {
-                let mut file = SnapshotFile::new(self.disk.create(SNAPSHOT_DRAFT)?, self.header)?;
-                let Counters { link, key } = self.counters;
-                file.push(&Record::Counters { link, key })?;
-                let dictionary = self.state.table().dictionary_bytes();
-                for record in section::dictionary_records(&dictionary.unwrap_or_default()) {
-                    file.push(&record)?;
-                }
-                self.copy_registry(&mut file)?;
-                Stage::Links { file, page: Box::default(), copied_through: 0 }
-            }
+            Stage::Begin => self.begin(self.disk.create(SNAPSHOT_DRAFT)?)?,
             Stage::Links { mut file, mut page, copied_through } => {
                 match self.copy_links(&mut file, &mut page, copied_through)? {
                     Some(copied_through) => Stage::Links { file, page, copied_through },
@@ -102,9 +108,26 @@ impl Snapshot {
                 if let Err(error) = remove_segments_before(&*self.disk, self.header.segment) {
                     log::warn!("old journal segments stay until the next snapshot: {error}");
                 }
+                // The new snapshot has voided it, if there is one.
+                let _ = self.disk.remove(CURSOR);
                 Stage::Done { bytes }
             }
             done @ Stage::Done { .. } => done,
+        })
+    }
+
+    fn begin(&self, file: Box<dyn DiskFile>) -> io::Result<Stage> {
+        let mut file = SnapshotFile::new(file, self.header)?;
+        let Counters { link, key } = self.counters;
+        file.push(&Record::Counters { link, key })?;
+        let dictionary = self.state.table().dictionary_bytes();
+        for record in section::dictionary_records(&dictionary.unwrap_or_default()) {
+            file.push(&record)?;
+        }
+        self.state.copy_registry(|record| file.push(record))?;
+        Ok(match self.has_links {
+            true => Stage::Links { file, page: Box::default(), copied_through: 0 },
+            false => Stage::Finish(file),
         })
     }
 
@@ -127,22 +150,5 @@ impl Snapshot {
             file.push(&Record::Link(Cow::Owned(entry.to_link())))?;
         }
         Ok(last)
-    }
-
-    fn copy_registry(&self, file: &mut SnapshotFile) -> io::Result<()> {
-        use std::iter::successors;
-        let key = |last| self.state.registry().key_after(last);
-        for key in successors(key(None), |last| key(Some(last.id))) {
-            file.push(&Record::Key(Cow::Owned(key)))?;
-        }
-        let block = |last: Option<&str>| self.state.registry().block_after(last);
-        for domain in successors(block(None), |last| block(Some(last))) {
-            file.push(&Record::Blocked(&domain, true))?;
-        }
-        let note = |last| self.state.registry().note_after(last);
-        for ((kind, id), value) in successors(note(None), |(last, _)| note(Some(*last))) {
-            file.push(&Record::Note { kind, id, value: Some(&value) })?;
-        }
-        Ok(())
     }
 }

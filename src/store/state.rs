@@ -1,5 +1,8 @@
 //! What the store holds in memory, shared by readers, the writer and the snapshotter.
 
+use std::borrow::Cow;
+use std::io;
+use std::iter::successors;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -35,6 +38,30 @@ impl State {
 
     pub(super) fn revisions(&self) -> Vec<u64> {
         self.sections.iter().map(|section| section.revision()).collect()
+    }
+
+    /// States the whole registry as records, taking its lock once for each.
+    pub(super) fn copy_registry(
+        &self,
+        mut push: impl FnMut(&Record<'_>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let key = |last| self.registry().key_after(last);
+        for key in successors(key(None), |last| key(Some(last.id))) {
+            push(&Record::Key(Cow::Owned(key)))?;
+        }
+        let retired = |last| self.registry().retired_after(last);
+        for (id, name) in successors(retired(None), |(last, _)| retired(Some(*last))) {
+            push(&Record::RetiredKey(id, Some(&name)))?;
+        }
+        let block = |last: Option<&str>| self.registry().block_after(last);
+        for domain in successors(block(None), |last| block(Some(last))) {
+            push(&Record::Blocked(&domain, true))?;
+        }
+        let note = |last| self.registry().note_after(last);
+        for ((kind, id), value) in successors(note(None), |(last, _)| note(Some(*last))) {
+            push(&Record::Note { kind, id, value: Some(&value) })?;
+        }
+        Ok(())
     }
 
     pub fn scan(
@@ -81,6 +108,7 @@ pub(super) fn apply_to_table(table: &mut Table, record: &Record<'_>) -> Result<(
 pub(super) fn apply_to_registry(registry: &mut Registry, record: &Record<'_>) {
     match record {
         Record::Key(key) => registry.put_key(key.as_ref().clone()),
+        Record::RetiredKey(id, name) => registry.retire_key(*id, *name),
         Record::Blocked(domain, blocked) => registry.set_blocked(domain, *blocked),
         Record::Note { kind, id, value } => registry.set_note(*kind, *id, *value),
         _ => {}
@@ -100,6 +128,7 @@ impl Counters {
             // A link's owner counts too: `repair` may have lost the key itself.
             Record::Link(link) => (link.id.0, link.owner.map_or(0, |owner| owner.0.get())),
             Record::Key(key) => (0, key.id.0.get()),
+            Record::RetiredKey(id, _) => (0, id.0.get()),
             Record::Counters { link, key } => (*link, *key),
             _ => return,
         };

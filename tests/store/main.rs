@@ -3,5 +3,8 @@
 mod calls;
 mod crash;
 mod format;
+mod loss;
+mod need;
+mod sessions;
 #[path = "../support/mod.rs"]
 mod support;

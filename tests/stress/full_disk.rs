@@ -1,4 +1,4 @@
-//! A data directory on a small tmpfs.
+//! A data directory on a small tmpfs, which fills up or turns read-only.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -7,12 +7,13 @@ use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
+use linklet::http::connect_unix;
 use serde_json::json;
 
 use crate::client::{Client, Links, link, numbered_links, random_url};
 use crate::support::NO_LIMITS;
 use crate::support::eventually;
-use crate::support::program::{Folder, Server};
+use crate::support::program::{Folder, Server, assert_has};
 
 struct Tmpfs(PathBuf);
 
@@ -69,8 +70,13 @@ fn assert_only_redirects_work(server: &Server, links: &Links) {
     visitor.expect(200, "GET /healthz", "");
 }
 
-/// Also that it then has every link and no other, after a kill.
-fn assert_recovers(folder: &Folder, server: Server, key: &str, mut links: Links) {
+fn assert_recovers(folder: &Folder, server: Server, key: &str, links: Links) {
+    recovered(folder, server, key, links).stop();
+    folder.ok(&["verify"]);
+}
+
+/// Also that it then has every link and no other, after a kill. Gives the restarted server.
+fn recovered(folder: &Folder, server: Server, key: &str, mut links: Links) -> Server {
     let admin = server.holder_of(key);
     let took = eventually(|| admin.send("GET /readyz", "").status == 200);
     println!("{} links; writes worked again {took:.1?} after there was room", links.len());
@@ -80,8 +86,7 @@ fn assert_recovers(folder: &Folder, server: Server, key: &str, mut links: Links)
     server.kill();
     let server = folder.start();
     assert!(server.holder_of(key).export() == links);
-    server.stop();
-    folder.ok(&["verify"]);
+    server
 }
 
 #[test]
@@ -137,5 +142,59 @@ fn a_disk_that_its_own_links_and_snapshots_fill_recovers_when_it_grows() {
     });
     assert_only_redirects_work(&server, &links);
     disk.set("remount,size=16m");
+    assert_recovers(&folder, server, &key, links);
+}
+
+#[test]
+#[ignore = "run by tests/stress/run"]
+fn a_disk_that_its_own_journal_fills_is_freed_by_commands_alone() {
+    for is_running in [true, false] {
+        let folder = Folder::public(NO_LIMITS);
+        let _disk = Tmpfs::mount(folder.path("data"));
+        let mut server = folder.start();
+        let (key, mut links) = (folder.admin_key(), Links::new());
+        create_until_refused(&server.holder_of(&key), &mut links);
+        let advice = ["`linklet compact`", "`linklet rm`"];
+        folder.run(&["add", "https://example.com/"]).fails(1, &advice);
+        folder.run(&["compact"]).fails(1, &advice);
+
+        // What stays is twice as large as the reserve.
+        let doomed: Vec<_> = links.keys().step_by(4).cloned().collect();
+        for code in &doomed {
+            server.holder_of(&key).expect(204, &format!("DELETE /api/links/{code}"), "");
+            links.remove(code);
+        }
+        if is_running {
+            print!("{}", folder.ok(&["compact"]));
+        } else {
+            server.kill();
+            print!("{}", folder.ok(&["compact"]));
+            server = folder.start();
+        }
+        recovered(&folder, server, &key, links).kill();
+        folder.ok(&["verify"]);
+    }
+}
+
+#[test]
+#[ignore = "run by tests/stress/run"]
+fn a_read_only_disk_redirects_answers_commands_and_recovers_by_itself() {
+    let folder = Folder::public(NO_LIMITS);
+    let disk = Tmpfs::mount(folder.path("data"));
+    let server = folder.start();
+    let (key, links) = (folder.admin_key(), numbered_links("n", 50));
+    server.holder_of(&key).import(&links);
+    // Its socket's file stays, and can't be removed.
+    server.kill();
+    disk.set("remount,ro");
+    let server = folder.start();
+    assert_only_redirects_work(&server, &links);
+    assert_has(&folder.ok(&["status"]), &["failing", "Read-only file system"]);
+    folder.run(&["add", "https://example.com/"]).fails(1, &["mount it read-write"]);
+    assert_eq!(folder.ok(&["export"]).lines().count(), 50);
+    assert_has(&folder.ok(&["backup", "saved"]), &["50 links"]);
+
+    disk.set("remount,rw");
+    eventually(|| connect_unix(&folder.path("data/control.sock")).is_ok());
     assert_recovers(&folder, server, &key, links);
 }

@@ -26,6 +26,7 @@ pub fn status(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Status>> {
         memory: status.memory_bytes,
         keys: status.keys,
         open_reports: status.open_reports,
+        blocklist_warning: exchange.shortener.blocklist_shortfall(),
         storage: wire::Storage {
             state: if status.storage.writable { "ok" } else { "failing" }.into(),
             error: status.storage.error,
@@ -107,6 +108,11 @@ pub fn prune(exchange: &mut Exchange, Json(prune): Json<wire::Prune>) -> Reply<J
     exchange.take_heavy_turn()?;
     let sweep = exchange.shortener.prune(&exchange.caller, dry_run)?;
     typed::json(exchange, 200, &swept(sweep, dry_run))
+}
+
+pub fn compact(exchange: &mut Exchange, _: ()) -> Reply<()> {
+    exchange.shortener.compact()?;
+    typed::nothing(exchange)
 }
 
 pub fn checkpoint(exchange: &mut Exchange, _: ()) -> Reply<()> {

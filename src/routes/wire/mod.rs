@@ -265,6 +265,8 @@ pub struct Status {
     pub memory: usize,
     pub keys: usize,
     pub open_reports: usize,
+    /// What of `blocklist_files` is not in force, and why.
+    pub blocklist_warning: Option<String>,
     pub storage: Storage,
     pub sketch: Sketch,
     pub totals: Totals,

@@ -3,11 +3,13 @@
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{
-    Advice, AtFlags, Dir, Mode, OFlags, fadvise, linkat, mkdirat, openat, renameat, unlinkat,
+    Advice, AtFlags, Dir, FallocateFlags, Mode, OFlags, fadvise, fallocate, linkat, mkdirat,
+    openat, renameat, unlinkat,
 };
 
 use super::{Disk, DiskFile};
@@ -51,6 +53,13 @@ impl Directory {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether its path still leads to it.
+    pub fn is_in_place(&self) -> bool {
+        let identity = |found: io::Result<fs::Metadata>| found.ok().map(|it| (it.dev(), it.ino()));
+        identity(self.path.metadata())
+            .is_some_and(|it| Some(it) == identity(self.handle.metadata()))
     }
 
     /// When run as root, gives a file to the directory's owner.
@@ -144,6 +153,15 @@ impl Disk for Directory {
         for offset in (length..bytes).step_by(noise.len()) {
             random.fill(&mut noise);
             io::copy(&mut noise.take(bytes - offset), &mut file)?;
+        }
+        Ok(())
+    }
+
+    fn hollow(&self, name: &str, bytes: Range<u64>) -> io::Result<()> {
+        let file = self.open_with(name, OFlags::WRONLY | OFlags::NOFOLLOW)?;
+        if !bytes.is_empty() {
+            let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+            fallocate(&file, flags, bytes.start, bytes.end - bytes.start)?;
         }
         Ok(())
     }

@@ -17,6 +17,7 @@ impl Format {
     pub fn needed_by(record: &Record<'_>) -> Self {
         match record {
             Record::Link(link) if !fits_v1(link) => Self::V2,
+            Record::RetiredKey(..) => Self::V2,
             Record::Link(_)
             | Record::Delete(_)
             | Record::Clicks(..)

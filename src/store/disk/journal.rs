@@ -158,11 +158,14 @@ impl Journal {
     }
 
     /// Frees just enough of the reserve for a new segment and this frame. The rest stays out of
-    /// the reach of whatever filled the disk.
-    pub fn draw_on_reserve(&self, frame: &Frame) -> io::Result<()> {
+    /// the reach of whatever filled the disk. It fails rather than leave less than `kept_bytes`.
+    pub fn draw_on_reserve(&self, frame: &Frame, kept_bytes: u64) -> io::Result<()> {
         let needed = (self.position.last.payload().len() + frame.payload().len()) as u64;
         let held = self.disk.open(RESERVE)?.length()?;
-        self.disk.occupy(RESERVE, held.saturating_sub(needed + ROLL_BYTES))
+        match held.saturating_sub(needed + ROLL_BYTES) {
+            left if left < kept_bytes => Err(io::ErrorKind::StorageFull.into()),
+            left => self.disk.occupy(RESERVE, left),
+        }
     }
 
     fn start_segment(&mut self) -> io::Result<()> {
@@ -195,7 +198,7 @@ impl Journal {
         Ok(())
     }
 
-    fn header(&mut self, kind: FileKind, segment: u64, sequence: u64) -> FileHeader {
+    pub fn header(&mut self, kind: FileKind, segment: u64, sequence: u64) -> FileHeader {
         let Position { format, store, .. } = self.position;
         FileHeader { format, kind, store, salt: self.random.u32(..), segment, sequence }
     }

@@ -1,24 +1,31 @@
 //! The files of a data directory. docs/storage.md has their layout and why each crash is safe.
 
+mod cursor;
 mod directory;
 mod fault;
 mod format;
 pub mod frame;
 mod journal;
+mod listing;
 mod reader;
 pub mod record;
 mod salvage;
 mod snapshot_file;
+mod watched;
 mod window;
 
 use std::io;
+use std::ops::Range;
 
+pub use cursor::Cursor;
 pub use directory::{Directory, RealFile};
 pub use fault::{Fault, Problem};
 pub use journal::{Journal, Position, RESERVE_BYTES};
-pub use reader::{Listing, Reader, remove_segments_before};
+pub use listing::{Listing, remove_segments_before};
+pub use reader::Reader;
 pub use salvage::{Found, Salvage};
-pub use snapshot_file::SnapshotFile;
+pub use snapshot_file::{Outlet, SnapshotFile};
+pub use watched::{Lost, Watched};
 
 /// One flat directory. A change to its names is durable only after `sync_directory`.
 pub trait Disk: Send + Sync {
@@ -32,6 +39,8 @@ pub trait Disk: Send + Sync {
     fn sync_directory(&self) -> io::Result<()>;
     /// Makes a file take up this much room, creating it if need be. It may fail part-way.
     fn occupy(&self, name: &str, bytes: u64) -> io::Result<()>;
+    /// Frees the room of these bytes, which then read as zeros. The file keeps its length.
+    fn hollow(&self, name: &str, bytes: Range<u64>) -> io::Result<()>;
 }
 
 /// An open file. Appended bytes are durable only after `sync`, and never if `sync` once failed.
@@ -48,6 +57,9 @@ pub trait DiskFile: Send {
 pub const HEAD: &str = "head";
 pub const SNAPSHOT: &str = "snapshot";
 pub const RESERVE: &str = "reserve";
+/// Says how far a compaction has hollowed out the files.
+pub const CURSOR: &str = "cursor";
+const CURSOR_DRAFT: &str = "cursor.tmp";
 const HEAD_DRAFT: &str = "head.tmp";
 pub const SNAPSHOT_DRAFT: &str = "snapshot.tmp";
 const SEGMENT_DRAFT: &str = "journal.tmp";

@@ -7,47 +7,13 @@ use super::frame::{FILE_HEADER_BYTES, FRAME_HEADER_BYTES, FileHeader, FileKind, 
 use super::record::{self, Record};
 use super::window::Window;
 use super::{
-    Disk, DiskFile, Fault, HEAD, Position, Problem, SNAPSHOT, segment_name, segment_number,
+    CURSOR, Cursor, Disk, DiskFile, Fault, HEAD, Listing, Position, Problem, SNAPSHOT, segment_name,
 };
 use crate::link::tagged::Unreadable;
 
 /// This many files are held open from the start, so that a running server can't delete them from
 /// under a backup. Any more are opened in turn.
 const OPEN_FILES_MAX: usize = 32;
-
-/// Which of a store's files a directory has.
-pub struct Listing {
-    pub head: bool,
-    pub snapshot: bool,
-    /// In rising order.
-    pub segments: Vec<u64>,
-}
-
-impl Listing {
-    pub fn of(disk: &dyn Disk) -> io::Result<Self> {
-        let names = disk.list()?;
-        let mut segments: Vec<u64> = names.iter().filter_map(|name| segment_number(name)).collect();
-        segments.sort_unstable();
-        let has = |wanted| names.iter().any(|name| name == wanted);
-        Ok(Self { head: has(HEAD), snapshot: has(SNAPSHOT), segments })
-    }
-
-    pub fn names(&self) -> Vec<String> {
-        let fixed = [(self.head, HEAD), (self.snapshot, SNAPSHOT)];
-        let fixed = fixed.into_iter().filter(|(has, _)| *has).map(|(_, name)| name.to_owned());
-        fixed.chain(self.segments.iter().copied().map(segment_name)).collect()
-    }
-}
-
-/// Removes the segments that a durable snapshot has replaced.
-pub fn remove_segments_before(disk: &dyn Disk, first_needed: u64) -> io::Result<()> {
-    for number in Listing::of(disk)?.segments {
-        if number < first_needed {
-            disk.remove(&segment_name(number))?;
-        }
-    }
-    Ok(())
-}
 
 /// The snapshot and then the segments after it, or one backup.
 pub struct Reader<'d> {
@@ -57,6 +23,9 @@ pub struct Reader<'d> {
     /// The next record in that file, and the end of its frame.
     offset: u64,
     frame_end: u64,
+    frame_start: u64,
+    /// The first file's salt.
+    origin: u32,
     record_offset: u64,
     next_sequence: u64,
     /// The file's `End` record has been read.
@@ -142,6 +111,9 @@ impl<'d> Reader<'d> {
             files.push_back(file);
         }
         let mut reader = Self::new(Some(disk), files, first)?;
+        if let Some(cursor) = Cursor::read(disk).map_err(|error| Problem::Io(error).of(CURSOR))? {
+            reader.skip_to(cursor)?;
+        }
         reader.position.format = reader.position.format.max(head.format);
         Ok(Some(reader))
     }
@@ -159,7 +131,9 @@ impl<'d> Reader<'d> {
         let mut reader = Self {
             disk,
             position: Position { format, ..Position::at(files[0].header.store, first) },
+            origin: files[0].header.salt,
             files,
+            frame_start: 0,
             offset: 0,
             frame_end: 0,
             record_offset: 0,
@@ -193,6 +167,28 @@ impl<'d> Reader<'d> {
             Err(Unreadable::Newer) => Err(Problem::Newer.of(name)),
             Err(Unreadable::Malformed) => Err(Problem::Damaged { offset }.of(name)),
         }
+    }
+
+    /// The frame of the record that was just read.
+    pub fn cursor(&self) -> Cursor {
+        let (file, sequence) = (self.files[0].header, self.next_sequence - 1);
+        Cursor { file, offset: self.frame_start, sequence, origin: self.origin }
+    }
+
+    /// Unless the cursor was left by files that have since been replaced.
+    fn skip_to(&mut self, cursor: Cursor) -> Result<(), Fault> {
+        let index = self.files.iter().position(|file| file.header == cursor.file);
+        let Some(index) = index.filter(|_| cursor.origin == self.origin) else { return Ok(()) };
+        self.files.drain(..index);
+        (self.snapshot_bytes, self.position.bytes) = (0, 0);
+        self.begin_file().map_err(|problem| problem.of(&self.files[0].name))?;
+        let length = self.files[0].window().length;
+        if length <= cursor.offset {
+            return Err(Problem::CutShort { offset: length }.of(&self.files[0].name));
+        }
+        (self.offset, self.frame_end) = (cursor.offset, cursor.offset);
+        self.next_sequence = cursor.sequence;
+        Ok(())
     }
 
     /// Makes `next_record` give the record that it just gave once more.
@@ -272,6 +268,7 @@ impl<'d> Reader<'d> {
         let is_opening = self.next_sequence == first_sequence;
         match window.frame(offset, salt)? {
             Some(frame) if frame.sequence == self.next_sequence => {
+                self.frame_start = offset;
                 self.offset += FRAME_HEADER_BYTES as u64;
                 self.frame_end = self.offset + frame.payload_bytes as u64;
                 self.next_sequence += 1;

@@ -21,6 +21,8 @@ pub enum Record<'a> {
     Clicks(LinkId, u64),
     TakenDown(LinkId, bool),
     Key(Cow<'a, Key>),
+    /// A revoked key makes way. Its name stays if links show it.
+    RetiredKey(KeyId, Option<&'a str>),
     Blocked(&'a str, bool),
     Note {
         kind: u8,
@@ -57,6 +59,7 @@ const NOTE: u8 = 7;
 const COUNTERS: u8 = 8;
 const GAP: u8 = 9;
 const END: u8 = 10;
+const RETIRED_KEY: u8 = 11;
 /// A reader may skip the kinds from here on.
 const OPTIONAL: u8 = 128;
 const SECTION: u8 = 128;
@@ -76,6 +79,7 @@ impl<'a> Record<'a> {
                 let created_at = key.created_at.unix();
                 (KEY, put(out, (key.id.0, flags, created_at, key.hash, &key.name, &key.tier)))
             }
+            Self::RetiredKey(id, name) => (RETIRED_KEY, put(out, (id.0, name))),
             Self::Blocked(domain, blocked) => (BLOCKED, put(out, (domain, blocked))),
             Self::Note { kind, id, value } => (NOTE, put(out, (kind, id, value))),
             Self::Counters { link, key } => (COUNTERS, put(out, (link, key))),
@@ -101,6 +105,7 @@ impl<'a> Record<'a> {
             CLICKS => Self::Clicks(LinkId(body.take()?), body.take()?),
             TAKEN_DOWN => Self::TakenDown(LinkId(body.take()?), body.take()?),
             KEY => Self::Key(Cow::Owned(decode_key(&mut body)?)),
+            RETIRED_KEY => Self::RetiredKey(KeyId(body.take()?), body.take()?),
             BLOCKED => Self::Blocked(body.take()?, body.take()?),
             NOTE => Self::Note { kind: body.take()?, id: body.take()?, value: body.take()? },
             COUNTERS => Self::Counters { link: body.take()?, key: body.take()? },
@@ -132,7 +137,7 @@ pub fn split_first(payload: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 pub fn is_known(record: &[u8]) -> bool {
-    matches!(record[0], LINK..=END | SECTION)
+    matches!(record[0], LINK..=RETIRED_KEY | SECTION)
 }
 
 pub fn is_end(record: &[u8]) -> bool {

@@ -78,3 +78,26 @@ impl SnapshotFile {
         Ok(())
     }
 }
+
+/// A stream in a file's place. Whoever reads it makes it durable.
+pub struct Outlet<W>(pub W);
+
+impl<W: io::Write + Send> DiskFile for Outlet<W> {
+    fn length(&self) -> io::Result<u64> {
+        Err(io::ErrorKind::NotSeekable.into())
+    }
+
+    fn read_at(&self, _: &mut [u8], _: u64) -> io::Result<()> {
+        Err(io::ErrorKind::NotSeekable.into())
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.write_all(bytes)
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+
+    fn uncache(&self, _: u64) {}
+}

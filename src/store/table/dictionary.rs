@@ -65,6 +65,12 @@ impl Dictionary {
         bytes
     }
 
+    pub(super) fn keep_newest(&mut self, codebooks: usize) {
+        while self.editions.len() > codebooks {
+            self.editions.remove(0);
+        }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.editions.is_empty()
     }

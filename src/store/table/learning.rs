@@ -75,9 +75,7 @@ impl Table {
         *self.unsampled_bytes.get_mut() = 0;
         if self.records.dictionary.is_empty() {
             // It was saved under a larger `memory`.
-            while dictionary.editions.len() > self.plan.codebooks_max {
-                dictionary.editions.remove(0);
-            }
+            dictionary.keep_newest(self.plan.codebooks_max);
             self.uncoded = (self.records.arena.len() > 0).then_some((0, settled_id));
             self.records.dictionary = dictionary;
             return !self.records.dictionary.is_empty();

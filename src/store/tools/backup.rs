@@ -16,29 +16,64 @@ use crate::store::{OpenError, existing, locked, random};
 /// Writes everything that was acknowledged before the call, whether or not a server is running.
 /// The file gets its name only once it is whole, and never replaces another.
 pub fn backup(data_dir: &Path, file: &Path) -> Result<BackupReport, ToolError> {
-    if file.symlink_metadata().is_ok() {
-        return Err(ToolError::BackupExists(file.to_owned()));
-    }
+    refuse_to_replace(file)?;
     let unwritable = ToolError::write(file);
     let directory = existing(data_dir)?;
     let reader = read_store(&directory).map_err(ToolError::unreadable(data_dir))?;
     let mut reader = reader.ok_or_else(|| OpenError::NoStore(data_dir.to_owned()))?;
 
-    let mut random = random().map_err(&unwritable)?;
-    let (store, format, salt) = (reader.store(), reader.position.format, random.u32(..));
+    let (store, format) = (reader.store(), reader.position.format);
+    let salt = random().map_err(&unwritable)?.u32(..);
     let header =
         FileHeader { format, kind: FileKind::Backup, store, salt, segment: 0, sequence: 0 };
-    let draft = file.with_added_extension(format!("{:08x}.tmp", random.u32(..)));
-    let output = RealFile::create_new(&draft).map_err(&unwritable)?;
-    let write = || {
+    write_whole(file, |output, _| {
         directory.adopt(&output.0).map_err(&unwritable)?;
         let mut output = SnapshotFile::new(Box::new(output), header).map_err(&unwritable)?;
         let contents = copy(&mut reader, ToolError::unreadable(data_dir), &mut output, file)?;
-        let bytes = output.finish().map_err(&unwritable)?;
+        output.finish().map_err(&unwritable)?;
+        Ok(contents)
+    })
+}
+
+/// Like `backup`, from what `fill` writes and syncs. It is read through before it gets its name.
+pub fn receive_backup(
+    file: &Path,
+    fill: impl FnOnce(RealFile) -> io::Result<()>,
+) -> Result<BackupReport, ToolError> {
+    refuse_to_replace(file)?;
+    write_whole(file, |output, draft| {
+        fill(output).map_err(ToolError::write(file))?;
+        let mut reader = read_backup(draft).map_err(ToolError::BrokeOff)?;
+        let mut tally = Tally::default();
+        while let Some((record, _)) = reader.next_record().map_err(ToolError::BrokeOff)? {
+            tally.count(&record);
+        }
+        Ok(tally.contents())
+    })
+}
+
+fn refuse_to_replace(file: &Path) -> Result<(), ToolError> {
+    match file.symlink_metadata() {
+        Ok(_) => Err(ToolError::BackupExists(file.to_owned())),
+        Err(_) => Ok(()),
+    }
+}
+
+/// Has `write` fill a draft, which then becomes `file` or is removed.
+fn write_whole(
+    file: &Path,
+    write: impl FnOnce(RealFile, &Path) -> Result<Contents, ToolError>,
+) -> Result<BackupReport, ToolError> {
+    let unwritable = ToolError::write(file);
+    let suffix = random().map_err(&unwritable)?.u32(..);
+    let draft = file.with_added_extension(format!("{suffix:08x}.tmp"));
+    let output = RealFile::create_new(&draft).map_err(&unwritable)?;
+    let report = write(output, &draft).and_then(|contents| {
+        let bytes = draft.metadata().map_err(&unwritable)?.len();
         publish(&draft, file).map_err(&unwritable)?;
         Ok(BackupReport { file: file.to_owned(), bytes, contents })
-    };
-    write().inspect_err(|_| _ = fs::remove_file(&draft))
+    });
+    report.inspect_err(|_| _ = fs::remove_file(&draft))
 }
 
 /// Checks the whole backup before it changes anything. With `overwrite`, a store that is there

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-pub use backup::{backup, restore};
+pub use backup::{backup, receive_backup, restore};
 pub use repair::{repair, verify};
 pub use report::{BackupReport, Contents, Damage, RepairReport, RestoreReport, VerifyReport};
 
@@ -39,6 +39,8 @@ pub enum ToolError {
     StoreExists(PathBuf),
     #[error("{0}. Nothing was changed; {remedy}", remedy = backup_remedy(&.0.problem))]
     BadBackup(Fault),
+    #[error("the copy of the server's memory broke off ({0}); see its log, and try again")]
+    BrokeOff(Fault),
     #[error("can't write {}: {error}", path.display())]
     Write { path: PathBuf, error: io::Error },
 }
@@ -68,7 +70,7 @@ fn backup_remedy(problem: &Problem) -> &'static str {
 }
 
 /// Opens a store's files without its lock. None if there is no store.
-fn read_store(directory: &Directory) -> Result<Option<Reader<'_>>, Fault> {
+pub(super) fn read_store(directory: &Directory) -> Result<Option<Reader<'_>>, Fault> {
     let attempts = (1..OPEN_ATTEMPTS_MAX).map(|_| Reader::of_store(directory));
     attempts.flatten().next().map_or_else(|| Reader::of_store(directory), Ok)
 }

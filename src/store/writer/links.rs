@@ -99,11 +99,11 @@ impl Writer {
     }
 
     pub fn delete(&mut self, ids: Vec<LinkId>) -> Result<usize, WriteError> {
-        self.change_each(ids, |entry| Some(Record::Delete(entry.id())))
+        self.change_each(ids, Urgency::Deletion, |entry| Some(Record::Delete(entry.id())))
     }
 
     pub fn set_taken_down(&mut self, ids: Vec<LinkId>, down: bool) -> Result<usize, WriteError> {
-        self.change_each(ids, |entry| {
+        self.change_each(ids, Urgency::Urgent, |entry| {
             (entry.taken_down() != down).then_some(Record::TakenDown(entry.id(), down))
         })
     }
@@ -111,6 +111,7 @@ impl Writer {
     fn change_each(
         &mut self,
         mut ids: Vec<LinkId>,
+        urgency: Urgency,
         change: impl Fn(Entry<'_>) -> Option<Record<'static>>,
     ) -> Result<usize, WriteError> {
         if ids.len() > IDS_PER_CALL_MAX {
@@ -126,7 +127,7 @@ impl Writer {
                 changed += 1;
             }
         }
-        self.commit(Urgency::Urgent).map(|()| changed)
+        self.commit(urgency).map(|()| changed)
     }
 
     /// Gives the bare twin, if there is one to answer with instead.

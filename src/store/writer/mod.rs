@@ -4,6 +4,7 @@
 //! only to give way to visitors, and to date a snapshot.
 
 mod batch;
+mod compaction;
 mod links;
 mod registry;
 mod upkeep;
@@ -18,7 +19,9 @@ use self::batch::Batch;
 use self::upkeep::Snapshots;
 use super::WriteError;
 use super::disk::record::{self, Record};
-use super::disk::{Disk, Journal, Position, SNAPSHOT_DRAFT, remove_segments_before};
+use super::disk::{
+    Disk, Journal, Lost, Position, RESERVE_BYTES, SNAPSHOT_DRAFT, Watched, remove_segments_before,
+};
 use super::load::Loaded;
 use super::pace::Pace;
 use super::state::{Counters, State, apply_to_registry, apply_to_table};
@@ -27,7 +30,7 @@ pub type Job = Box<dyn FnOnce(&mut Writer) + Send>;
 
 pub struct Writer {
     state: Arc<State>,
-    disk: Arc<dyn Disk>,
+    disk: Arc<Watched>,
     journal: Journal,
     batch: Batch,
     counters: Counters,
@@ -35,13 +38,16 @@ pub struct Writer {
     dictionary_unsaved: bool,
     /// Why ordinary writes are refused, until a retry succeeds.
     failure: Option<String>,
+    is_lost: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Urgency {
     Ordinary,
-    /// Revoking, blocking and deleting: tried even after a failure, with the reserve's help.
+    /// Revoking and blocking: tried even after a failure, with the reserve's help.
     Urgent,
+    /// Likewise, but it leaves half of the reserve for the compaction that frees its room.
+    Deletion,
 }
 
 impl Writer {
@@ -49,6 +55,7 @@ impl Writer {
     pub fn start(disk: Arc<dyn Disk>, loaded: Loaded, mut random: fastrand::Rng) -> Self {
         let position =
             loaded.position.unwrap_or_else(|| Position::at(random.u128(..).to_le_bytes(), 1));
+        let disk = Arc::new(Watched::new(disk, loaded.first_segment));
         let journal = Journal::new(disk.clone(), position, random);
         let mut writer = Self {
             state: loaded.state,
@@ -59,6 +66,7 @@ impl Writer {
             snapshots: Snapshots::default(),
             dictionary_unsaved: loaded.dictionary_unsaved,
             failure: None,
+            is_lost: false,
         };
         // A crash's leftovers only take up room, and the next snapshot removes any that stay.
         let _ = writer.disk.remove(SNAPSHOT_DRAFT);
@@ -74,6 +82,18 @@ impl Writer {
     pub fn flush(&mut self) {
         // A failure reaches each caller through its reply.
         let _ = self.commit(Urgency::Ordinary);
+    }
+
+    pub(super) fn disk(&self) -> Arc<Watched> {
+        self.disk.clone()
+    }
+
+    /// Refuses writes from now on if any of the store's files is gone.
+    pub fn check_files(&mut self) {
+        if let Err(error) = self.disk.check() {
+            self.fail(&error);
+            self.publish();
+        }
     }
 
     fn commit(&mut self, urgency: Urgency) -> Result<(), WriteError> {
@@ -97,8 +117,9 @@ impl Writer {
         if urgency == Urgency::Ordinary {
             return Err(WriteError::Unavailable);
         }
+        let kept_bytes = if urgency == Urgency::Deletion { RESERVE_BYTES / 2 } else { 0 };
         let room = match is_disk_full(&error) {
-            true => self.journal.draw_on_reserve(&self.batch.frame),
+            true => self.journal.draw_on_reserve(&self.batch.frame, kept_bytes),
             false => Ok(()),
         };
         room.and_then(|()| self.append_batch()).or(Err(WriteError::Unavailable))
@@ -121,7 +142,10 @@ impl Writer {
             pace.give_way(&self.state.traffic);
             payload = rest;
             match Record::decode(bytes).expect("the writer's own record") {
-                record @ (Record::Key(_) | Record::Blocked(..) | Record::Note { .. }) => {
+                record @ (Record::Key(_)
+                | Record::RetiredKey(..)
+                | Record::Blocked(..)
+                | Record::Note { .. }) => {
                     apply_to_registry(&mut self.state.registry(), &record);
                 }
                 record => {
@@ -138,7 +162,8 @@ impl Writer {
 
     fn fail(&mut self, error: &io::Error) {
         let cause = describe(error);
-        if self.failure.is_none() {
+        let was_lost = std::mem::replace(&mut self.is_lost, Lost::is_cause_of(error));
+        if self.failure.is_none() || self.is_lost != was_lost {
             log::error!("writes are refused until this is mended, and redirects go on: {cause}");
         }
         self.failure = Some(cause);
@@ -159,6 +184,7 @@ impl Writer {
         let mut agenda = self.state.agenda();
         agenda.unsealed = self.journal.needs_seal();
         agenda.status.writable = self.failure.is_none();
+        agenda.status.is_lost = self.failure.is_some() && self.is_lost;
         agenda.status.error = self.failure.clone().or_else(|| self.snapshots.failure.clone());
         agenda.status.journal_bytes = self.journal.bytes();
     }
@@ -169,8 +195,19 @@ fn is_disk_full(error: &io::Error) -> bool {
 }
 
 fn describe(error: &io::Error) -> String {
+    if Lost::is_cause_of(error) {
+        return format!(
+            "the data directory is lost ({error}), and only this server's memory has every link; \
+             keep it running, save them with `linklet backup FILE`, then stop it and run \
+             `linklet restore FILE --force`"
+        );
+    }
     let remedy = match error.kind() {
-        _ if is_disk_full(error) => "free some room on its disk",
+        _ if is_disk_full(error) => {
+            "free some room on its disk: `linklet compact` gives back what deleted and edited \
+             links took, and `linklet prune` and `linklet rm` delete more"
+        }
+        ErrorKind::ReadOnlyFilesystem => "mount it read-write, and writes resume by themselves",
         ErrorKind::PermissionDenied => "check its owner and mode",
         _ => "check its disk",
     };

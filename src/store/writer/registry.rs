@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::num::NonZeroU32;
+use std::ops::ControlFlow;
 
 use super::{Urgency, Writer};
-use crate::link::KeyId;
+use crate::link::{KeyId, LinkId};
 use crate::store::disk::record::Record;
+use crate::store::table::Direction;
 use crate::store::{Key, NewKey, WriteError};
 
 /// From a note's value to its next one. None is no note.
@@ -14,14 +16,15 @@ pub type NoteEdit = Box<dyn FnOnce(Option<&[u8]>) -> Option<Vec<u8>> + Send>;
 impl Writer {
     pub fn create_key(&mut self, new: NewKey) -> Result<Key, WriteError> {
         let NewKey { name, hash, admin, tier, created_at } = new;
-        let registry = self.state.registry();
-        if registry.key_named(&name).is_some_and(|key| !key.revoked) {
+        if self.state.registry().key_named(&name).is_some_and(|key| !key.revoked) {
             return Err(WriteError::NameTaken);
         }
+        let has_room = |writer: &Self| writer.state.registry().has_room_for_key(&name, &tier);
+        if !has_room(self) {
+            self.retire_revoked_keys()?;
+        }
         let id = self.counters.key.checked_add(1).and_then(NonZeroU32::new);
-        let id = id.filter(|_| registry.has_room_for_key(&name, &tier));
-        let id = id.ok_or(WriteError::TooMany)?;
-        drop(registry);
+        let id = id.filter(|_| has_room(self)).ok_or(WriteError::TooMany)?;
         self.counters.key = id.get();
         let key = Key { id: KeyId(id), name, hash, admin, tier, created_at, revoked: false };
         self.commit_alone(Some(Record::Key(Cow::Borrowed(&key))), Urgency::Ordinary)?;
@@ -61,6 +64,37 @@ impl Writer {
         };
         let record = Record::Note { kind, id, value: new.as_deref() };
         self.commit_alone((new != old).then_some(record), urgency)
+    }
+
+    /// Keeps of each revoked key only its name, and not even that unless it owns a link.
+    pub fn retire_revoked_keys(&mut self) -> Result<(), WriteError> {
+        self.commit(Urgency::Ordinary)?;
+        let registry = self.state.registry();
+        let revoked = registry.keys().filter(|key| key.revoked).map(|key| key.id);
+        let ids = registry.retired_keys().map(|(id, _)| id).chain(revoked);
+        let mut keys: Vec<(KeyId, bool)> = ids.map(|id| (id, false)).collect();
+        drop(registry);
+        if keys.is_empty() {
+            return Ok(());
+        }
+        keys.sort_unstable();
+        self.state.scan(LinkId(0), Direction::Newer, |entry| {
+            if let Ok(at) = keys.binary_search_by_key(&entry.owner(), |(id, _)| Some(*id)) {
+                keys[at].1 = true;
+            }
+            ControlFlow::Continue(())
+        });
+        for (id, owns_links) in keys {
+            let whole_name = self.state.registry().key(id).map(|key| key.name.clone());
+            if whole_name.is_some() || !owns_links {
+                let name = whole_name.as_deref().filter(|_| owns_links);
+                self.batch.push(&Record::RetiredKey(id, name));
+            }
+            if self.batch.is_full() {
+                self.commit(Urgency::Ordinary)?;
+            }
+        }
+        self.commit(Urgency::Ordinary)
     }
 
     fn replace_key(&mut self, key: Key) -> Result<Key, WriteError> {

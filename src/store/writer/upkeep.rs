@@ -3,9 +3,11 @@
 use std::io;
 use std::time::SystemTime;
 
-use super::{Urgency, Writer, describe};
+use super::{Job, Urgency, Writer, describe};
 use crate::store::WriteError;
 use crate::store::chores::Chores;
+use crate::store::disk::DiskFile;
+use crate::store::disk::frame::{FileHeader, FileKind};
 use crate::store::disk::record::Record;
 use crate::store::pace::Pace;
 use crate::store::reply::Reply;
@@ -19,8 +21,8 @@ const CLICKS_PER_LOCK: usize = 128;
 #[derive(Default)]
 pub(super) struct Snapshots {
     pub failure: Option<String>,
-    /// Checkpoints that came too late for the running snapshot. Each has a caller waiting.
-    waiting: Vec<Reply<()>>,
+    /// What must wait for the running snapshot to end. Each has a caller waiting.
+    pub waiting: Vec<Job>,
     running: Option<Running>,
     /// Started, but not yet taken by whoever runs it.
     ready: Option<Snapshot>,
@@ -65,10 +67,11 @@ impl Writer {
     /// Answers once a snapshot has everything that there is now.
     pub fn checkpoint(&mut self, reply: Reply<()>) {
         if self.is_snapshotting() {
-            return self.snapshots.waiting.push(reply);
+            return self.snapshots.waiting.push(Box::new(|writer| writer.checkpoint(reply)));
         }
         self.flush();
-        if !self.state.has_news() {
+        self.check_files();
+        if !self.state.has_news() && !self.state.status().is_lost {
             return reply.send(Ok(()));
         }
         self.start_snapshot();
@@ -109,8 +112,8 @@ impl Writer {
         for reply in running.checkpoints {
             reply.send(outcome.as_ref().map(|_| ()).or(Err(WriteError::Unavailable)));
         }
-        for reply in std::mem::take(&mut self.snapshots.waiting) {
-            self.checkpoint(reply);
+        for job in std::mem::take(&mut self.snapshots.waiting) {
+            job(self);
         }
     }
 
@@ -124,6 +127,7 @@ impl Writer {
             self.finish_snapshot(snapshot.run());
         }
         self.seal();
+        self.check_files();
         match self.state.status().error {
             Some(cause) => Err(io::Error::other(cause)),
             None => Ok(()),
@@ -189,19 +193,33 @@ impl Writer {
         if self.commit(Urgency::Ordinary).is_err() {
             return;
         }
-        match self.journal.roll() {
-            Ok((header, replaced_bytes)) => {
-                self.state.table().hold_freed_space(true);
-                let revisions = self.state.revisions();
-                let mut agenda = self.state.agenda();
-                (agenda.changed, agenda.saved_revisions) = (false, revisions);
-                let (state, disk) = (self.state.clone(), self.disk.clone());
-                self.snapshots.ready = Some(Snapshot::new(state, disk, header, self.counters));
-                self.snapshots.running = Some(Running { replaced_bytes, checkpoints: Vec::new() });
-            }
+        match self.roll() {
+            Ok(snapshot) => self.snapshots.ready = Some(snapshot),
             Err(error) => self.fail(&error),
         }
         self.publish();
+    }
+
+    /// Starts a segment, and gives the snapshot that will replace those before it.
+    pub(super) fn roll(&mut self) -> io::Result<Snapshot> {
+        let (header, replaced_bytes) = self.journal.roll()?;
+        self.state.table().hold_freed_space(true);
+        let revisions = self.state.revisions();
+        let mut agenda = self.state.agenda();
+        (agenda.changed, agenda.saved_revisions) = (false, revisions);
+        self.snapshots.running = Some(Running { replaced_bytes, checkpoints: Vec::new() });
+        Ok(self.snapshot_under(header))
+    }
+
+    pub(super) fn snapshot_under(&self, header: FileHeader) -> Snapshot {
+        Snapshot::new(self.state.clone(), self.disk.clone(), header, self.counters)
+    }
+
+    /// Writes a backup from memory alone. Writes wait meanwhile, so it is exact.
+    pub fn save_memory(&mut self, file: Box<dyn DiskFile>) -> io::Result<()> {
+        self.flush();
+        let header = self.journal.header(FileKind::Backup, 0, 0);
+        self.snapshot_under(header).write_to(file)
     }
 
     fn seal(&mut self) {

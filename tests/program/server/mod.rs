@@ -1,5 +1,7 @@
 //! The real program, run as a service manager would run it.
 
+mod blocklist;
+mod lost_directory;
 mod metrics;
 mod service;
 mod stalls;

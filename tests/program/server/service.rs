@@ -34,8 +34,7 @@ impl Service {
 
     pub fn running(settings: &str) -> Self {
         let mut service = Self::new(settings);
-        service.spawn(Vec::new(), &[]);
-        service.notified("READY=1");
+        service.start();
         service
     }
 
@@ -78,6 +77,25 @@ impl Service {
 
     pub fn log(&self) -> String {
         fs::read_to_string(self.folder.path("log")).unwrap()
+    }
+
+    pub fn wait_for_log(&self, words: &str) {
+        crate::support::eventually(|| self.log().contains(words));
+    }
+
+    /// The status of a request to the public port.
+    pub fn status_of(&self, method_and_path: &str, body: &str) -> u16 {
+        ask(connect(&self.address_after("listening on ")), method_and_path, body).0
+    }
+
+    pub fn start(&mut self) {
+        self.spawn(Vec::new(), &[]);
+        self.notified("READY=1");
+    }
+
+    pub fn stop(&mut self) -> Option<i32> {
+        self.signal(Signal::TERM);
+        self.exit_status()
     }
 
     /// The address that follows `words` in the log.

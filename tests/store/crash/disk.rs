@@ -54,6 +54,8 @@ struct Content {
     bytes: Vec<u8>,
     /// The reserve's bytes, which nobody reads.
     filler_bytes: u64,
+    /// A file has one hole, which only grows.
+    hollow_bytes: u64,
     synced_bytes: usize,
     doomed: Vec<Range<usize>>,
 }
@@ -89,6 +91,14 @@ impl FakeDisk {
         let mut disk = self.inner();
         disk.has_been_full = true;
         disk.capacity_bytes = Some(disk.used_bytes() + free_bytes);
+    }
+
+    /// Runs `act` while a file has no name, as if someone had moved it away and then back.
+    pub fn without<T>(&self, name: &str, act: impl FnOnce() -> T) -> T {
+        let file = self.inner().names.remove(name).unwrap();
+        let outcome = act();
+        assert_eq!(self.inner().names.insert(name.into(), file), None, "{name} was made anew");
+        outcome
     }
 
     pub fn cut_power(&self) {
@@ -129,7 +139,8 @@ impl Inner {
     }
 
     fn used_bytes(&self) -> u64 {
-        self.names.values().map(|file| self.files[*file].length()).sum()
+        let files = self.names.values().map(|file| &self.files[*file]);
+        files.map(|file| file.length() - file.hollow_bytes).sum()
     }
 
     fn free_bytes(&self) -> u64 {
@@ -203,6 +214,19 @@ impl Disk for FakeDisk {
         }
         disk.durable_names = disk.names.clone();
         disk.pending.clear();
+        Ok(())
+    }
+
+    /// At once, which is the worst: the bytes are gone whether or not anything else is durable.
+    fn hollow(&self, name: &str, bytes: Range<u64>) -> io::Result<()> {
+        let mut disk = self.inner();
+        disk.call()?;
+        let file = disk.find(name)?;
+        let file = &mut disk.files[file];
+        if let Some(hole) = file.bytes.get_mut(bytes.start as usize..bytes.end as usize) {
+            hole.fill(0);
+            file.hollow_bytes = hole.len() as u64;
+        }
         Ok(())
     }
 

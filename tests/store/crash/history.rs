@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-use linklet::link::{Destination, Link, LinkId, Title};
+use linklet::link::{Destination, KeyId, Link, LinkId, Title};
 use linklet::store::disk::frame::Format;
-use linklet::store::disk::{Disk, Listing, Reader, segment_name};
+use linklet::store::disk::{CURSOR, Disk, Listing, Reader, segment_name};
 use linklet::store::stepped::{Chores, Receipt, Reply};
 use linklet::store::{Created, Imported, Key, WriteError};
 
@@ -34,6 +34,7 @@ enum Value {
     /// Without its id and clicks, which are checked apart.
     Link(Box<Link>),
     Key(Key),
+    RetiredKey(String),
     Block,
     Note(Vec<u8>),
 }
@@ -52,6 +53,8 @@ pub struct Coverage {
     pub crashes: u64,
     pub crashes_in_recovery: u64,
     pub crashes_in_snapshots: u64,
+    pub starts_on_hollow_files: u64,
+    pub retired_keys: u64,
 }
 
 struct History<'c> {
@@ -65,6 +68,8 @@ struct History<'c> {
     clicks_max: BTreeMap<Name, u64>,
     pending: Vec<Pending>,
     serial: u32,
+    keys_tried: u32,
+    highest_key: Option<KeyId>,
     coverage: &'c mut Coverage,
 }
 
@@ -84,6 +89,8 @@ pub fn run(seed: u64, omission: Option<Omission>, coverage: &mut Coverage) -> Ou
         clicks_max: BTreeMap::new(),
         pending: Vec::new(),
         serial: 0,
+        keys_tried: 0,
+        highest_key: None,
         coverage,
     };
     let mut lives = 0..history.random.u32(2..6);
@@ -147,6 +154,7 @@ impl History<'_> {
     }
 
     fn boot(&mut self) -> Result<Machine, String> {
+        self.coverage.starts_on_hollow_files += u64::from(self.disk.open(CURSOR).is_ok());
         let machine = Machine::boot(&self.disk, TABLE_BYTES).map_err(|error| error.to_string())?;
         let links = machine.links();
         let registry = machine.state.registry().clone();
@@ -155,6 +163,9 @@ impl History<'_> {
         found.extend(
             registry.keys().map(|key| (Name::Key(key.id.0.get()), Value::Key(key.clone()))),
         );
+        for (id, name) in registry.retired_keys() {
+            found.insert(Name::Key(id.0.get()), Value::RetiredKey(name.into()));
+        }
         found.extend(registry.blocks().iter().map(|one| (Name::Block(one.clone()), Value::Block)));
         found
             .extend(registry.notes(1).map(|(id, note)| (Name::Note(id), Value::Note(note.into()))));
@@ -225,7 +236,7 @@ impl History<'_> {
         }
         let id = LinkId(self.random.u32(1..=self.ids.keys().last().map_or(1, |id| id.0)));
         let target = machine.state.table().get(id).map(|entry| entry.to_link());
-        match (self.random.u8(..32), target) {
+        match (self.random.u8(..37), target) {
             (0..=2, Some(link)) if !self.is_pending(&link) => self.edit(machine, link),
             (3..=6, Some(link)) => self.click(machine, link),
             (7..=9, Some(link)) => return self.delete_or_take_down(machine, link),
@@ -247,11 +258,46 @@ impl History<'_> {
             }
             (27, _) if self.random.u8(..3) == 0 => self.disk.fill(self.random.u64(..400)),
             (27, _) => self.disk.inner().capacity_bytes = None,
+            (28, _) if !machine.writer.is_snapshotting() => {
+                _ = machine.writer.compact_in_place(self.random.usize(..200));
+            }
+            (29, _) if self.random.bool() => machine.writer.compact(Reply::pair().0),
+            (29, _) => return self.write_without_a_file(machine),
+            (30, _) => return self.retire_keys(machine),
+            (31, _) => return self.change_registry(machine),
             _ => {
                 let (link, (reply, receipt)) = (self.new_link(), Reply::pair());
                 machine.writer.create(link.clone(), 1.0, reply);
                 self.pending.push(Pending::Create(link, receipt));
             }
+        }
+        Ok(())
+    }
+
+    fn write_without_a_file(&mut self, machine: &mut Machine) -> Outcome {
+        let Ok(Some(reader)) = Reader::of_store(&self.disk) else { return Ok(()) };
+        let mut needed = Listing::of(&self.disk).unwrap();
+        needed.segments.retain(|number| *number >= reader.first_segment);
+        needed.cursor = false;
+        drop(reader);
+        let (file, link) = (self.random.choice(needed.names()).unwrap(), self.new_link());
+        let answer = self.disk.without(&file, || machine.create(link.clone()));
+        self.collect()?;
+        self.settle(name(&link), Some(value(&link)), answer.clone().map(drop));
+        answer.map_or(Ok(()), |link| Err(format!("{link:?} was acknowledged without {file}")))
+    }
+
+    fn retire_keys(&mut self, machine: &mut Machine) -> Outcome {
+        machine.writer.flush();
+        self.collect()?;
+        let (registry, links) = (machine.state.registry().clone(), machine.links());
+        let answer = machine.writer.retire_revoked_keys();
+        let revoked = registry.keys().filter(|key| key.revoked).map(|key| (key.id, &*key.name));
+        for (id, name) in revoked.chain(registry.retired_keys()) {
+            let owns_links = links.iter().any(|link| link.owner == Some(id));
+            let after = owns_links.then(|| Value::RetiredKey(name.into()));
+            self.settle(Name::Key(id.0.get()), after, answer);
+            self.coverage.retired_keys += u64::from(answer.is_ok());
         }
         Ok(())
     }
@@ -280,6 +326,7 @@ impl History<'_> {
         Link {
             destination: Destination::from_stored(url).unwrap(),
             max_clicks: NonZeroU64::new(self.random.u64(..3)),
+            owner: self.highest_key.filter(|_| self.random.bool()),
             ..link(&format!("c{}", self.random.u8(..24)))
         }
     }
@@ -355,18 +402,22 @@ impl History<'_> {
                 let answer = machine.writer.revoke_key(key.id).map(drop);
                 (Name::Key(key.id.0.get()), Some(Value::Key(Key { revoked: true, ..key })), answer)
             }
-            (_, newest) => {
+            _ => {
                 let new = new_key(&format!("key{}", self.serial));
                 let answer = machine.writer.create_key(new.clone());
+                self.keys_tried += 1;
                 // A failed attempt may have used up an id, so the next few are all possible.
-                let first = newest.map_or(1, |key| key.id.0.get() + 1);
-                let ids = answer
-                    .as_ref()
-                    .map_or(first..first + 20, |key| key.id.0.get()..key.id.0.get() + 1);
+                let mut ids = self.highest_key.map_or(1, |id| id.0.get() + 1)..=self.keys_tried;
+                if let Ok(key) = &answer {
+                    if self.highest_key.replace(key.id) >= Some(key.id) {
+                        return Err(format!("the id of {key:?} was given out before"));
+                    }
+                    ids = key.id.0.get()..=key.id.0.get();
+                }
                 self.collect()?;
                 for id in ids {
                     let key = Key {
-                        id: linklet::link::KeyId(id.try_into().unwrap()),
+                        id: KeyId(id.try_into().unwrap()),
                         name: new.name.clone(),
                         hash: new.hash,
                         admin: new.admin,

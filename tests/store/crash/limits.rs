@@ -20,7 +20,7 @@ fn tick(machine: &mut Machine, second: u64) -> Option<Chores> {
 }
 
 /// Links that compress well, in a style that `shop` decides.
-fn campaign(shop: u64, numbers: std::ops::Range<u64>) -> Vec<Link> {
+pub fn campaign(shop: u64, numbers: std::ops::Range<u64>) -> Vec<Link> {
     let mut random = fastrand::Rng::with_seed(shop);
     let mut word = || (0..30).map(|_| random.lowercase()).collect::<String>();
     let (host, path, source) = (word(), word(), word());
@@ -32,7 +32,7 @@ fn campaign(shop: u64, numbers: std::ops::Range<u64>) -> Vec<Link> {
 }
 
 /// Imports until the table is full. The style changes on the way, which calls for retraining.
-fn fill_table(machine: &mut Machine) {
+pub fn fill_table(machine: &mut Machine) {
     for batch in 0.. {
         let links = campaign(u64::from(batch > 5), batch * 500..(batch + 1) * 500);
         if machine.writer.import(links).unwrap().contains(&Imported::Full) {

@@ -5,6 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use linklet::link::{Link, LinkId};
+use linklet::store::disk::Reader;
+use linklet::store::disk::frame::Format;
 use linklet::store::stepped::{Chores, Reply, Snapshot, State, Writer, load};
 use linklet::store::table::Direction;
 use linklet::store::{Created, OpenError, Options, WriteError};
@@ -36,6 +38,12 @@ impl Machine {
         receipt.take().unwrap().map(|(Created::New(link) | Created::Existing(link))| link)
     }
 
+    pub fn compact(&mut self) -> Result<(), String> {
+        let (reply, receipt) = Reply::pair();
+        self.writer.compact(reply);
+        receipt.take().unwrap().unwrap()
+    }
+
     pub fn start_snapshot(&mut self) {
         self.writer.do_chores(Chores { snapshot: true, ..Chores::default() });
     }
@@ -65,4 +73,8 @@ impl Machine {
         });
         links
     }
+}
+
+pub fn format_of(disk: &FakeDisk) -> Format {
+    Reader::of_store(disk).unwrap().unwrap().position.format
 }

@@ -2,8 +2,10 @@
 //!
 //! `CRASH_HISTORIES` sets the number of histories, and `CRASH_SEED` the first one's seed.
 
+mod compaction;
 mod disk;
 mod history;
+mod keys;
 mod limits;
 mod machine;
 
@@ -22,6 +24,7 @@ fn seeded_crash_histories_lose_nothing_that_was_acknowledged() {
     println!("{count} histories: {coverage:?}");
     let Coverage { failed_writes, crashes_in_recovery, crashes_in_snapshots, .. } = coverage;
     assert!(failed_writes.min(crashes_in_recovery).min(crashes_in_snapshots) >= count / 10);
+    assert!(coverage.starts_on_hollow_files.min(coverage.retired_keys) >= count / 20);
 }
 
 #[test]
@@ -34,6 +37,8 @@ fn the_histories_fail_when_any_one_sync_is_left_out_or_retried() {
         Omission::DirectorySync("journal-"),
         Omission::DirectorySync("head"),
         Omission::DirectorySync("snapshot"),
+        Omission::FileSync("cursor.tmp"),
+        Omission::DirectorySync("cursor"),
         Omission::SyncFailure,
     ];
     for omission in omissions {

@@ -52,6 +52,8 @@ fn assert_opens_whole(contents: &Contents, fill: impl FnOnce(&Path)) {
     fs::rename(&data, site.folder.path().join("empty")).unwrap();
     fs::create_dir(&data).unwrap();
     fill(&data);
+    let table_bytes = MemoryPlan::new(&site.settings()).unwrap().table_bytes;
+    assert_eq!(store::table_bytes_needed(&data, table_bytes, &|| ()).unwrap(), table_bytes);
     site.restart();
     assert_exports(&site, contents);
     // And once more, from a snapshot that today's code wrote.

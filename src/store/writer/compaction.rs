@@ -1,0 +1,199 @@
+//! Gives back the room of dead records, even on a disk that can't hold a second copy of the rest.
+//!
+//! docs/storage.md says why each crash is safe.
+
+use std::borrow::Cow;
+use std::io;
+
+use super::{Writer, describe, is_disk_full};
+use crate::link::{Link, LinkId};
+use crate::store::disk::frame::{FILE_HEADER_BYTES, FileHeader, FileKind, Format};
+use crate::store::disk::record::Record;
+use crate::store::disk::{Cursor, Disk, HEAD, RESERVE, Reader};
+use crate::store::pace::Pace;
+use crate::store::reply::Reply;
+use crate::store::section;
+use crate::store::snapshot::Snapshot;
+use crate::store::state::{Counters, State};
+
+/// Room is freed after each frame that completes this many bytes. Less is not worth a drain.
+const STEP_BYTES: usize = 32 * 1024;
+/// A link that is forgotten here, and met again in the same state, is only copied twice.
+const REMEMBERED_LINKS: usize = 8192;
+
+impl Writer {
+    /// Answers with what went wrong, if anything did. Other writes wait meanwhile.
+    pub fn compact(&mut self, reply: Reply<Result<(), String>>) {
+        if self.is_snapshotting() {
+            return self.snapshots.waiting.push(Box::new(|writer| writer.compact(reply)));
+        }
+        let outcome = self.replace_files(|writer, snapshot| {
+            let header = snapshot.header;
+            match snapshot.run() {
+                Err(error) if is_disk_full(&error) => writer.drain(header, STEP_BYTES),
+                outcome => outcome,
+            }
+        });
+        reply.send(Ok(outcome));
+    }
+
+    /// Compacts as if a snapshot had not fitted. No snapshot may be running.
+    pub fn compact_in_place(&mut self, step_bytes: usize) -> Result<(), String> {
+        self.replace_files(|writer, snapshot| writer.drain(snapshot.header, step_bytes))
+    }
+
+    /// Lends the reserve's room to `save`, which must end in a snapshot.
+    fn replace_files(
+        &mut self,
+        save: impl FnOnce(&mut Self, Snapshot) -> io::Result<u64>,
+    ) -> Result<(), String> {
+        self.flush();
+        let rolled = self.disk.occupy(RESERVE, 0).and_then(|()| self.roll());
+        let outcome = rolled.map_err(|error| describe(&error)).and_then(|snapshot| {
+            let saved = save(self, snapshot);
+            let outcome = saved.as_ref().map(drop).map_err(describe);
+            self.finish_snapshot(saved);
+            outcome
+        });
+        self.resume();
+        outcome
+    }
+
+    /// Copies what lives to the journal's end, and frees the old files from the front as it goes.
+    /// It changes nothing if there is next to nothing to gain.
+    fn drain(&mut self, header: FileHeader, step_bytes: usize) -> io::Result<u64> {
+        if self.gain_bytes()? < step_bytes as u64 {
+            return Err(no_room("deleted and edited links take next to none of it"));
+        }
+        // Past the file's end, to learn whether the file system makes holes.
+        self.disk.hollow(HEAD, 4096..8192).map_err(|error| match error.kind() {
+            io::ErrorKind::Unsupported => no_room("its file system can't free a part of a file"),
+            _ => error,
+        })?;
+        self.journal.require(Format::V2);
+        let copied = self.copy_all_but_links().and_then(|()| self.copy_links(header, step_bytes));
+        self.batch.finish(false);
+        copied?;
+        // The copies are no news, and another snapshot would not fit.
+        self.state.agenda().changed = false;
+        let mut snapshot = self.snapshot_under(FileHeader { format: Format::V2, ..header });
+        snapshot.has_links = false;
+        snapshot.run()
+    }
+
+    /// How much less the files would take after a drain. It fails if a drain would miss a link.
+    fn gain_bytes(&self) -> io::Result<u64> {
+        let mut restated = self.state.table().dictionary_bytes().map_or(0, |bytes| bytes.len());
+        let mut encoded = Vec::new();
+        self.state.copy_registry(|record| {
+            record.encode(&self.journal.store(), &mut encoded);
+            restated += encoded.len();
+            Ok(())
+        })?;
+        // In the journal, and again in the snapshot.
+        let mut kept_bytes = 2 * restated;
+        let (mut reader, mut sieve) = (read(&*self.disk)?, Sieve::new());
+        let (mut hollow_bytes, mut links) = (None, 0);
+        while let Some((record, bytes)) = reader.next_record().map_err(io::Error::other)? {
+            let is_kept = match record {
+                Record::Section { kind, .. } => kind != section::DICTIONARY,
+                _ => sieve.link_to_copy(&record, &self.state).is_some(),
+            };
+            kept_bytes += if is_kept { bytes.len() } else { 0 };
+            links += usize::from(is_kept && matches!(record, Record::Link(_)));
+            hollow_bytes.get_or_insert(reader.cursor().offset);
+        }
+        if links < self.state.table().usage().links {
+            return Err(io::Error::other("some links are not in its files as they are in memory"));
+        }
+        let stored_bytes =
+            reader.snapshot_bytes + reader.position.earlier_bytes + reader.position.bytes;
+        Ok(stored_bytes.saturating_sub(hollow_bytes.unwrap_or(0) + kept_bytes as u64))
+    }
+
+    fn copy_all_but_links(&mut self) -> io::Result<()> {
+        self.dictionary_unsaved = true;
+        self.save_dictionary()?;
+        let Counters { link, key } = self.counters;
+        self.copy(&Record::Counters { link, key })?;
+        self.state.clone().copy_registry(|record| self.copy(record))?;
+        self.append_copies()
+    }
+
+    /// From the files before the segment that `header` names.
+    fn copy_links(&mut self, header: FileHeader, step_bytes: usize) -> io::Result<()> {
+        let disk = self.disk.clone();
+        let (mut reader, mut sieve) = (read(&*disk)?, Sieve::new());
+        let (mut frame, mut read_bytes, mut has_gap) = (None, 0, false);
+        while let Some((record, bytes)) = reader.next_record().map_err(io::Error::other)? {
+            // It changes what later records mean, so it stays for as long as they do.
+            has_gap |= record == Record::Gap;
+            let (link, record_bytes) = (sieve.link_to_copy(&record, &self.state), bytes.len());
+            let cursor = reader.cursor();
+            let is_done =
+                cursor.file.kind == FileKind::Segment && cursor.file.segment >= header.segment;
+            let starts_frame = frame.replace(cursor) != Some(cursor);
+            if is_done {
+                self.append_copies()?;
+                // That segment stays whole, since it outlives the cursor.
+                let (offset, sequence) = (FILE_HEADER_BYTES as u64, cursor.file.sequence);
+                return Cursor { offset, sequence, ..cursor }.release(&*disk);
+            }
+            if starts_frame && read_bytes >= step_bytes && !has_gap {
+                self.append_copies()?;
+                cursor.release(&*disk)?;
+                read_bytes = 0;
+            }
+            read_bytes += record_bytes;
+            if let Some(link) = link {
+                self.copy(&Record::Link(Cow::Owned(link)))?;
+            }
+        }
+        Err(io::Error::other("the journal ends before the records that were just written"))
+    }
+
+    fn copy(&mut self, record: &Record<'_>) -> io::Result<()> {
+        self.batch.push(record);
+        if self.batch.is_full() { self.append_copies() } else { Ok(()) }
+    }
+
+    /// Memory has them already, so they are not applied.
+    fn append_copies(&mut self) -> io::Result<()> {
+        self.append_batch()?;
+        self.batch.finish(true);
+        Ok(())
+    }
+}
+
+fn no_room(cause: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::StorageFull, format!("a snapshot doesn't fit, and {cause}"))
+}
+
+fn read(disk: &dyn Disk) -> io::Result<Reader<'_>> {
+    Reader::of_store(disk).map_err(io::Error::other)?.ok_or(io::ErrorKind::NotFound.into())
+}
+
+/// Picks the records that state a link as it is now. Every link's last record does.
+struct Sieve {
+    copied: Vec<LinkId>,
+    pace: Pace,
+}
+
+impl Sieve {
+    fn new() -> Self {
+        Self { copied: vec![LinkId(0); REMEMBERED_LINKS], pace: Pace::start() }
+    }
+
+    fn link_to_copy(&mut self, record: &Record<'_>, state: &State) -> Option<Link> {
+        self.pace.give_way(&state.traffic);
+        let Record::Link(old) = record else { return None };
+        let copied = &mut self.copied[old.id.0 as usize % REMEMBERED_LINKS];
+        let link = state.table().get(old.id).filter(|_| *copied != old.id)?.to_link();
+        // These two change by records of their own.
+        let old = Link { clicks: link.clicks, taken_down: link.taken_down, ..old.as_ref().clone() };
+        (old == link).then(|| {
+            *copied = link.id;
+            link
+        })
+    }
+}

@@ -1,0 +1,34 @@
+//! Sessions of keys whose ids have passed the number of places.
+
+use linklet::config::{MemoryPlan, Settings};
+use linklet::shortener::{Shortener, Surroundings};
+use linklet::store::KEYS_MAX;
+
+#[test]
+fn a_key_signs_out_only_itself_and_a_retired_key_stays_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let settings = Settings { data_dir: folder.path().into(), ..Settings::default() };
+    let plan = MemoryPlan::new(&settings).unwrap();
+    let shortener = Shortener::open(&settings, plan, Surroundings::of_command(&settings)).unwrap();
+    let create = |name| shortener.create_key(name, false, None).unwrap();
+    let is_live = |token: &str| shortener.resume_session(token.as_bytes()).is_some();
+
+    let (first, leaked) = (create("first").key, create("leaked"));
+    let leaked_session = shortener.begin_session(&leaked.key);
+    shortener.revoke_key("leaked").unwrap();
+    for _ in 2..KEYS_MAX {
+        create("passing");
+        shortener.revoke_key("passing").unwrap();
+    }
+    let later = create("later").key;
+    assert_eq!(later.id.0.get(), first.id.0.get() + KEYS_MAX as u32);
+    create("leaked");
+    assert!(!is_live(&leaked_session));
+    assert_eq!(shortener.authenticate(leaked.secret.as_bytes()), None);
+
+    let [of_first, of_later] = [&first, &later].map(|key| shortener.begin_session(key));
+    shortener.end_sessions(later.id);
+    assert!(is_live(&of_first) && !is_live(&of_later));
+    shortener.end_sessions(first.id);
+    assert!(!is_live(&of_first) && !is_live(&of_later));
+}
