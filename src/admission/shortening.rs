@@ -17,8 +17,8 @@ use crate::limit::grid::ClientHash;
 use crate::limit::level::Levels;
 use crate::limit::{Decision, Now};
 
-/// A key of a small tier takes at most the store divided by this in a day.
-const KEY_ROOM_DIVISOR: u64 = 5;
+/// Of the store, for a key of a small tier in a day: a fifth, less what its blocks' headers take.
+const KEY_ROOM_PER_MILLE: u64 = 198;
 /// The most that the table adds to the bytes that were sent, for a link without a key.
 const OVERHEAD_BYTES: u32 = 48;
 
@@ -129,7 +129,7 @@ fn judge_key(account: &mut Account, tier: &Allowance, ask: &Ask, now: Now) -> Ru
         Some(limit) if u64::from(account.sent_bytes) >= limit => {
             Some(Lack::Bytes { limit, sharers: None })
         }
-        _ if tier.is_held_to_store && stored_bytes > ask.store_bytes / KEY_ROOM_DIVISOR => {
+        _ if tier.is_held_to_store && stored_bytes > ask.store_bytes * KEY_ROOM_PER_MILLE / 1000 => {
             Some(Lack::Room)
         }
         _ => None,
