@@ -9,6 +9,8 @@ use super::address::{Address, Network};
 const REQUESTS_MIN: u64 = 25;
 /// After this long with nobody turned away, counting starts again.
 const CALM: Duration = Duration::from_mins(10);
+/// Of a network's count, after a calm: more than bystanders reach, and less than a new flood does.
+const CARRIED_OVER_MAX: u64 = 300;
 const SUSPECTS_MAX: usize = 8;
 const NAMED_MAX: usize = 3;
 
@@ -43,21 +45,36 @@ impl Watch {
     /// Notes a request that was turned away by more than its own address's limits.
     pub fn note(&mut self, address: Address, now: Duration) {
         if now > self.last_at + CALM {
-            *self = Self::default();
+            (self.requests, self.reported) = (0, 0);
+            for suspect in self.suspects.iter_mut().flatten() {
+                suspect.weight = suspect.weight.min(CARRIED_OVER_MAX);
+                suspect.requests = suspect.requests.min(CARRIED_OVER_MAX);
+            }
         }
         self.last_at = now;
         self.requests += 1;
+        self.note_heavy_use(address, 1);
+    }
+
+    /// Whoever used up a share may have stopped by the time that others are turned away.
+    pub fn note_heavy_use(&mut self, address: Address, links: u32) {
+        let requests = u64::from(links);
         for (suspects, network) in self.suspects.iter_mut().zip(address.networks()) {
-            let newcomer = Suspect { network, weight: 1, requests: 1 };
+            let newcomer = Suspect { network, weight: requests, requests };
             if let Some(known) = suspects.iter_mut().find(|known| known.network == network) {
-                known.weight += 1;
-                known.requests += 1;
+                known.weight += requests;
+                known.requests += requests;
             } else if suspects.push(newcomer).is_err()
                 && let Some(lightest) = suspects.iter_mut().min_by_key(|known| known.weight)
             {
-                *lightest = Suspect { weight: lightest.weight + 1, ..newcomer };
+                *lightest = Suspect { weight: lightest.weight + requests, ..newcomer };
             }
         }
+    }
+
+    /// For a new day, whose shares nobody has used yet.
+    pub fn forget_suspects(&mut self) {
+        (self.suspects, self.requests, self.reported) = Default::default();
     }
 
     pub fn take_news(&mut self) -> Option<Flood> {
@@ -74,7 +91,7 @@ impl Watch {
             busiest.filter(|it| 2 * it.requests > wide.requests).unwrap_or(wide).network
         };
         // Beside a network that stands out, the others are likely bystanders.
-        let least = wide_networks.first().map_or(0, |busiest| busiest.requests / 10);
+        let least = wide_networks.first().map_or(0, |busiest| busiest.requests / 4);
         let named = wide_networks.iter().filter(|wide| wide.requests > least).take(NAMED_MAX);
         Some(Flood { requests, networks: named.map(narrowed).collect() })
     }

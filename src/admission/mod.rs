@@ -7,6 +7,7 @@ mod client;
 mod flood;
 mod keys;
 mod nested;
+mod pace;
 mod policies;
 mod ruling;
 mod saved;
@@ -58,6 +59,8 @@ struct State {
     /// Of the links that each address and network has made today.
     bytes: Quotas,
     all_anonymous: Account,
+    /// What [`pace`] holds to a small part, of `all_anonymous`'s stored bytes.
+    paced_bytes: u32,
     ledger: Ledger,
     /// Of shortenings that made no link, and of reports.
     failures: Load,
@@ -79,6 +82,7 @@ impl Admission {
             }),
             bytes: Quotas::new(Some(NonZeroU32::MAX), Grid::new(sizes.bytes_width(), sizes.depth)),
             all_anonymous: Account::default(),
+            paced_bytes: 0,
             ledger: Ledger::new(),
             failures: Load::default(),
             reports: Load::default(),

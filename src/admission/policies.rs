@@ -84,7 +84,13 @@ impl Policies {
         [self.anonymous, self.anonymous_network, self.anonymous_network.widened()]
     }
 
-    /// Likewise for reports.
+    /// For their own limits, or for the pace.
+    pub(super) fn counts_anonymous_bytes(&self) -> bool {
+        self.anonymous.bytes_per_day.or(self.anonymous_network.bytes_per_day).is_some()
+            || self.all_anonymous.requests.per_day.is_some()
+    }
+
+    /// An address's limits on reports, its network's and its wide network's.
     pub(super) fn nested_reports(&self) -> [Limits; 3] {
         let address = Allowance::from(self.reports);
         [address, address.widened(), address.widened().widened()].map(|each| each.requests)

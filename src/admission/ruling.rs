@@ -16,6 +16,8 @@ pub struct Ruling {
     pub shortage: Option<Shortage>,
     /// A solved challenge would be admitted.
     pub solution_helps: bool,
+    /// Its link was charged to the small part of the room.
+    pub(super) is_paced: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -13,8 +13,8 @@
 //! The first release stops there, and ignores the rest:
 //!
 //! ```text
-//! all_anonymous   bytes sent, bytes stored
-//! overflow keys   the same two
+//! all_anonymous   bytes paced, bytes sent, bytes stored
+//! overflow keys   the last two
 //! each key        id, then the same two; id 0 ends the list
 //! bytes' sketch   as the others
 //! ledger          how many entries follow: all of them, or none
@@ -43,9 +43,9 @@ impl Admission {
     /// call is in the copy.
     pub fn save(&self, output: &mut dyn Write) -> io::Result<()> {
         let output = &mut BufWriter::new(output);
-        let (hash_key, all_anonymous, overflow) = {
+        let (hash_key, all_anonymous, paced_bytes, overflow) = {
             let state = self.lock();
-            (state.hasher.key(), state.all_anonymous, state.keys.overflow)
+            (state.hasher.key(), state.all_anonymous, state.paced_bytes, state.keys.overflow)
         };
         output.write_all(&[VERSION])?;
         output.write_all(&hash_key)?;
@@ -60,6 +60,7 @@ impl Admission {
         for limit in PerAddress::ALL {
             self.save_sketch(|state| &state.sketches[limit as usize].quotas, output)?;
         }
+        write_numbers(output, &[paced_bytes])?;
         write_sizes(output, &all_anonymous)?;
         write_sizes(output, &overflow.shorten)?;
         for (id, meters) in std::iter::successors(key_after(0), |(id, _)| key_after(*id)) {
@@ -132,6 +133,7 @@ impl Admission {
         if input.fill_buf()?.is_empty() {
             return Ok(());
         }
+        state.paced_bytes = read_number(input)?;
         read_sizes(input, &mut state.all_anonymous)?;
         read_sizes(input, &mut state.keys.overflow.shorten)?;
         while let Some(id) = NonZeroU32::new(read_number(input)?) {

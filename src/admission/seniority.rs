@@ -6,41 +6,44 @@
 use crate::limit::grid::{ClientHash, DEPTH_MAX};
 use crate::resident::touched;
 
-/// What a rank may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Share {
-    /// Of each limit of `[limits.all_anonymous]`.
-    pub percent: u32,
-    /// In a day, keyless links take at most the store's free room divided by this.
-    pub room_divisor: u64,
-}
-
+/// Each pair is for a request without a solved challenge, and with one.
 struct Rank {
-    /// Links today, with the one asked for: of the network, and of the wide network. A provider's
-    /// range has many honest networks, but a single range must never reach the first rank's end.
+    /// Today's, with the one asked for: of the network, and of the wide network.
     links_max: [u32; 2],
-    unsolved: Share,
-    solved: Share,
+    /// Of each limit of `[limits.all_anonymous]`.
+    percent: [u32; 2],
 }
 
-const fn share(percent: u32, room_divisor: u64) -> Share {
-    Share { percent, room_divisor }
-}
-
-/// A flood that stays below the first rank takes under half of the room in 30 days.
+/// A provider's range has many honest networks. But one range must never get from the second rank's
+/// end to the first's, which by default are 420 links apart in the minute's bucket.
 const RANKS: [Rank; 3] = [
-    Rank { links_max: [3, 100], unsolved: share(80, 2), solved: share(100, 1) },
-    Rank { links_max: [10, 500], unsolved: share(45, 50), solved: share(95, 25) },
-    Rank { links_max: [u32::MAX; 2], unsolved: share(30, 64), solved: share(90, 32) },
+    Rank { links_max: [FIRST_LINKS, 300], percent: [80, 100] },
+    Rank { links_max: [10, 1_000], percent: [45, 95] },
+    Rank { links_max: [u32::MAX; 2], percent: [30, 90] },
 ];
 
-/// What a request may use, if it brings its network and its wide network to these numbers of links.
-/// Where no challenge is ever asked, none is kept for those who solve one.
-pub fn share_of(links: [u32; 2], is_solved: bool, has_challenges: bool) -> Share {
-    let fits = |rank: &Rank| links[0] <= rank.links_max[0] && links[1] <= rank.links_max[1];
-    let place = RANKS.iter().position(fits).expect("the last rank takes anyone");
-    let is_solved = if has_challenges { is_solved } else { place == 0 };
-    if is_solved { RANKS[place].solved } else { RANKS[place].unsolved }
+/// Only these count towards its wide network, so that one network can't demote a whole provider.
+pub const FIRST_LINKS: u32 = 3;
+
+/// A request's place in [`RANKS`].
+#[derive(Clone, Copy, PartialEq)]
+pub struct Seniority(usize);
+
+impl Seniority {
+    /// For a request that brings its network and its wide network to these numbers of links.
+    pub fn of(links: [u32; 2]) -> Self {
+        let fits = |rank: &Rank| links[0] <= rank.links_max[0] && links[1] <= rank.links_max[1];
+        Self(RANKS.iter().position(fits).expect("the last rank takes anyone"))
+    }
+
+    pub fn is_first(self) -> bool {
+        self.0 == 0
+    }
+
+    /// How much of each shared limit may be used when the request begins.
+    pub fn percent(self, is_solved: bool) -> u32 {
+        RANKS[self.0].percent[usize::from(is_solved)]
+    }
 }
 
 /// How many links each network has made today.

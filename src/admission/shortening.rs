@@ -9,11 +9,11 @@ use super::account::Account;
 use super::address::Address;
 use super::client::Client;
 use super::nested::Nested;
+use super::pace::{Pace, Taken};
 use super::policies::{Allowance, LINK_BYTES, PerAddress};
 use super::ruling::{Lack, Ruling, Sharers, Shortage};
-use super::seniority::{Share, share_of};
+use super::seniority::{FIRST_LINKS, Seniority};
 use super::{Admission, State};
-use crate::limit::grid::ClientHash;
 use crate::limit::level::Levels;
 use crate::limit::{Decision, Now};
 
@@ -35,8 +35,7 @@ pub struct Ask {
 }
 
 /// When a client without a key has to solve a challenge.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Challenge {
     /// When its part of what is shared is used up.
     #[default]
@@ -56,12 +55,41 @@ impl Ask {
     }
 }
 
+/// Where a request without a key stands, before it is charged.
+struct Case {
+    address: Address,
+    nested: Nested,
+    everyone: Levels,
+    /// Today's of its network and its wide network, with the one asked for.
+    links: [u32; 2],
+    seniority: Seniority,
+    /// Today's, from the address outwards.
+    bytes: [u64; 3],
+    pace: Pace,
+}
+
+impl Case {
+    /// Whether it may use what is kept for solved challenges. Where none is ever asked, that goes
+    /// to the first rank.
+    fn has_reserve(&self, ask: &Ask, is_solved: bool) -> bool {
+        if ask.challenge == Challenge::Off { self.seniority.is_first() } else { is_solved }
+    }
+
+    fn open_to_it(&self, ask: &Ask, is_solved: bool) -> Levels {
+        let percent = self.seniority.percent(self.has_reserve(ask, is_solved));
+        self.everyone.within(percent, ask.links())
+    }
+}
+
 impl Admission {
     /// Charges nothing.
     pub fn judge(&self, client: Client<'_>, ask: &Ask, now: Now) -> Ruling {
         let state = &mut *self.lock();
         match client {
-            Client::Address(address) => state.judge_anonymous(address, ask, now).0,
+            Client::Address(address) => {
+                let case = state.case(address, ask, now);
+                state.judge_case(&case, ask, now)
+            }
             Client::Key { id, tier } => {
                 judge_key(&mut state.keys.meters(id).shorten, &state.policies.tier(tier), ask, now)
             }
@@ -100,8 +128,15 @@ impl Admission {
         ruling
     }
 
-    /// After `charge`. `stored_bytes` is the room that the link took, or None if it was not stored.
-    pub fn settle(&self, client: Client<'_>, ask: &Ask, stored_bytes: Option<u32>, now: Now) {
+    /// After `charge` gave `ruling`. `stored_bytes` is the room that the link took, or None if it was not stored.
+    pub fn settle(
+        &self,
+        client: Client<'_>,
+        ask: &Ask,
+        ruling: &Ruling,
+        stored_bytes: Option<u32>,
+        now: Now,
+    ) {
         let state = &mut *self.lock();
         let account = match client {
             Client::Address(_) => &mut state.all_anonymous,
@@ -109,6 +144,9 @@ impl Admission {
         };
         let unused_bytes = ask.stored_bytes_max().saturating_sub(stored_bytes.unwrap_or(0));
         account.stored_bytes = account.stored_bytes.saturating_sub(unused_bytes);
+        if ruling.is_paced {
+            state.paced_bytes = state.paced_bytes.saturating_sub(unused_bytes);
+        }
         if stored_bytes.is_some() {
             return;
         }
@@ -129,7 +167,9 @@ fn judge_key(account: &mut Account, tier: &Allowance, ask: &Ask, now: Now) -> Ru
         Some(limit) if u64::from(account.sent_bytes) >= limit => {
             Some(Lack::Bytes { limit, sharers: None })
         }
-        _ if tier.is_held_to_store && stored_bytes > ask.store_bytes * KEY_ROOM_PER_MILLE / 1000 => {
+        _ if tier.is_held_to_store
+            && stored_bytes > ask.store_bytes * KEY_ROOM_PER_MILLE / 1000 =>
+        {
             Some(Lack::Room)
         }
         _ => None,
@@ -157,110 +197,112 @@ impl State {
         let nested = self.read_anonymous(address, now);
         let mut ruling = nested.ruling(Levels::default(), now);
         if !ruling.is_admitted() {
-            self.note_refusal(address, &nested, now);
             // So that it is not told to return before what is shared has room.
             ruling = nested.ruling(self.read_everyone(now), now);
+            self.note_refusal(address, &nested, now);
         }
         ruling
     }
 
     fn charge_anonymous(&mut self, address: Address, ask: &Ask, now: Now) -> Ruling {
-        let (ruling, mut nested, mut everyone) = self.judge_anonymous(address, ask, now);
+        let mut case = self.case(address, ask, now);
+        let ruling = self.judge_case(&case, ask, now);
         if !ruling.is_admitted() {
             return ruling;
         }
+        let mut everyone = case.open_to_it(ask, ask.is_solved);
         everyone.add_requests(ask.links());
         self.all_anonymous.requests.write(&everyone);
         add_bytes(&mut self.all_anonymous, ask);
-        for (hash, links) in nested.hashes[1..].iter().zip(self.links_with(&nested, ask)) {
+        let is_paced = case.pace != Pace::Ordinary;
+        if is_paced {
+            self.paced_bytes = self.paced_bytes.saturating_add(ask.stored_bytes_max());
+            self.flood.note_heavy_use(address, ask.links());
+        }
+        for (hash, links) in case.nested.hashes[1..].iter().zip(case.links) {
             self.ledger.set_links(*hash, links);
         }
-        if self.policies.nested_anonymous().iter().any(|each| each.bytes_per_day.is_some()) {
-            for hash in nested.hashes {
+        if self.policies.counts_anonymous_bytes() {
+            for hash in case.nested.hashes {
                 if let Some(mut level) = self.bytes.read(hash, now) {
                     level.used += u64::from(ask.bytes);
                     self.bytes.write(hash, &level);
                 }
             }
         }
-        nested.charge(self.sketches_of(PerAddress::Anonymous), everyone, now)
+        let sketches = self.sketches_of(PerAddress::Anonymous);
+        Ruling { is_paced, ..case.nested.charge(sketches, everyone, now) }
     }
 
-    /// Also gives the levels that the ruling rests on.
-    fn judge_anonymous(
-        &mut self,
-        address: Address,
-        ask: &Ask,
-        now: Now,
-    ) -> (Ruling, Nested, Levels) {
+    fn case(&mut self, address: Address, ask: &Ask, now: Now) -> Case {
         let nested = self.read_anonymous(address, now);
         let everyone = self.read_everyone(now);
-        let links = self.links_with(&nested, ask);
-        let own_lack = self.lack_of_bytes(nested.hashes, now);
-        let until_tomorrow = self.all_anonymous.requests.day_ends_in_seconds(now);
-        let has_challenges = ask.challenge != Challenge::Off;
-        let rule = |is_solved| {
-            let share = share_of(links, is_solved, has_challenges);
-            let levels = everyone.within(share.percent, ask.links());
-            let lack = own_lack.or_else(|| self.shared_lack(share, ask));
-            let shortage = lack.map(|lack| Shortage { lack, wait_seconds: until_tomorrow });
-            (Ruling { shortage, ..nested.ruling(levels, now) }, levels)
+        let [made, made_widely] = [1, 2].map(|at| self.ledger.links(nested.hashes[at]));
+        let first_links = FIRST_LINKS.saturating_sub(made).min(ask.links());
+        let links = [made + ask.links(), made_widely + first_links];
+        let seniority = Seniority::of(links);
+        let mut bytes =
+            nested.hashes.map(|hash| self.bytes.read(hash, now).map_or(0, |it| it.used));
+        // None has sent more than the network around it, which takes out most of the noise.
+        bytes[1] = bytes[1].min(bytes[2]);
+        bytes[0] = bytes[0].min(bytes[1]);
+        let pace = match seniority.is_first() && ask.links() == 1 {
+            true => Pace::Ordinary,
+            false => Pace::by_bytes(bytes[1], bytes[2], ask.room_bytes),
         };
-        let (mut ruling, levels) = rule(ask.is_solved);
+        Case { address, nested, everyone, links, seniority, bytes, pace }
+    }
+
+    fn judge_case(&mut self, case: &Case, ask: &Ask, now: Now) -> Ruling {
+        let wait_seconds = self.all_anonymous.requests.day_ends_in_seconds(now);
+        let rule = |is_solved| Ruling {
+            shortage: self.lack(case, ask, is_solved).map(|lack| Shortage { lack, wait_seconds }),
+            ..case.nested.ruling(case.open_to_it(ask, is_solved), now)
+        };
+        let mut ruling = rule(ask.is_solved);
         let lacks_solution = ask.challenge == Challenge::Always && !ask.is_solved;
         if ruling.is_admitted() && !lacks_solution {
-            return (ruling, nested, levels);
+            return ruling;
         }
-        let (with_solution, _) = rule(true);
+        let with_solution = rule(true);
         if lacks_solution {
             ruling = with_solution;
             if ruling.is_admitted() {
                 ruling.shortage = Some(Shortage { lack: Lack::Solution, wait_seconds: 1 });
             }
         }
-        ruling.solution_helps = has_challenges && with_solution.is_admitted();
+        ruling.solution_helps = with_solution.is_admitted();
         let is_own_affair = matches!(
             ruling.shortage.map(|shortage| shortage.lack),
             Some(Lack::Solution | Lack::Bytes { sharers: None, .. })
         );
         if !is_own_affair {
-            self.note_refusal(address, &nested, now);
+            self.note_refusal(case.address, &case.nested, now);
         }
-        (ruling, nested, levels)
+        ruling
     }
 
-    fn lack_of_bytes(&mut self, hashes: [ClientHash; 3], now: Now) -> Option<Lack> {
+    /// The link that crosses any of these lines is still admitted.
+    fn lack(&self, case: &Case, ask: &Ask, is_solved: bool) -> Option<Lack> {
         let sharers = [None, Some(Sharers::Network), Some(Sharers::WideNetwork)];
-        let allowances = self.policies.nested_anonymous();
-        let (mut lack, mut bytes) = (None, u64::MAX);
-        for at in (0..hashes.len()).rev() {
-            // None has sent more than the network around it, which takes out most of the noise.
-            bytes = bytes.min(self.bytes.read(hashes[at], now).map_or(0, |level| level.used));
-            if let Some(limit) = allowances[at].bytes_per_day.map(u64::from)
-                && bytes >= limit
+        for (at, allowance) in self.policies.nested_anonymous().into_iter().enumerate() {
+            if let Some(limit) = allowance.bytes_per_day.map(u64::from)
+                && case.bytes[at] >= limit
             {
-                lack = Some(Lack::Bytes { limit, sharers: sharers[at] });
+                return Some(Lack::Bytes { limit, sharers: sharers[at] });
             }
         }
-        lack
-    }
-
-    /// The link that crosses either line is still admitted.
-    fn shared_lack(&self, share: Share, ask: &Ask) -> Option<Lack> {
         let (allowance, account) = (self.policies.all_anonymous, &self.all_anonymous);
+        let has_reserve = case.has_reserve(ask, is_solved);
+        let percent = case.seniority.percent(has_reserve);
         if let Some(limit) = allowance.bytes_per_day.map(u64::from)
-            && u64::from(account.sent_bytes) * 100 >= limit.saturating_mul(share.percent.into())
+            && u64::from(account.sent_bytes) * 100 >= limit.saturating_mul(percent.into())
         {
             return Some(Lack::Bytes { limit, sharers: Some(Sharers::Everyone) });
         }
-        let stored_bytes = u64::from(account.stored_bytes);
-        let is_ahead = stored_bytes * share.room_divisor > ask.room_bytes + stored_bytes;
+        let taken = Taken { bytes: account.stored_bytes, paced_bytes: self.paced_bytes };
+        let is_ahead = !case.pace.admits(taken, ask.room_bytes, has_reserve);
         (allowance.requests.per_day.is_some() && is_ahead).then_some(Lack::Room)
-    }
-
-    /// Today's links of the network and of the wide network, with the one asked for.
-    fn links_with(&self, nested: &Nested, ask: &Ask) -> [u32; 2] {
-        [1, 2].map(|at| self.ledger.links(nested.hashes[at]) + ask.links())
     }
 
     fn read_anonymous(&mut self, address: Address, now: Now) -> Nested {
@@ -274,6 +316,8 @@ impl State {
         let levels = self.all_anonymous.read(&self.policies.all_anonymous.requests, now);
         if self.all_anonymous.day() != day {
             self.ledger.entries.fill(0);
+            self.paced_bytes = 0;
+            self.flood.forget_suspects();
         }
         levels
     }

@@ -3,7 +3,7 @@
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use linklet::routes::wire;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::columns::Column::{Name, Number, Prose, Url};
 use super::columns::Columns;
@@ -109,12 +109,6 @@ pub struct Prune {
     dry_run: bool,
 }
 
-#[derive(Deserialize)]
-struct Page {
-    links: Vec<wire::Link>,
-    next_cursor: Option<String>,
-}
-
 #[derive(Serialize)]
 struct Shown {
     #[serde(flatten)]
@@ -146,7 +140,8 @@ impl List {
         let limit = if self.all { u64::MAX } else { self.limit };
         let mut listed = 0;
         while listed < limit && !out.is_closed() {
-            let page: Page = control.get(&self.page_path(PAGE_LINKS_MAX.min(limit - listed)))?;
+            let page: wire::Links =
+                control.get(&self.page_path(PAGE_LINKS_MAX.min(limit - listed)))?;
             if out.wants_json {
                 for (index, link) in (listed..).zip(&page.links) {
                     out.raw(if index == 0 { "{\"links\":[\n" } else { ",\n" });

@@ -9,11 +9,10 @@ use super::access::Access;
 use super::declare::{Fixed, Live, PerKey, settings};
 use super::limits::LimitsTable;
 use super::values::{
-    BaseUrl, Between, Domains, Interval, Listen, Memory, MetricsListen, Proxy, RedirectStatus,
-    Scheme, Span, WebUrl,
+    BaseUrl, Between, ChallengeMode, Domains, Interval, Listen, Memory, MetricsListen, Proxy,
+    RedirectStatus, Scheme, Span, WebUrl,
 };
 use crate::abuse::Mode;
-use crate::admission::Challenge;
 use crate::http::ListenAddress;
 
 settings! {
@@ -115,7 +114,7 @@ settings! {
     #[serde(default)]
     pub struct AbuseTable {
         detector: Live<Mode> = "throttle",
-        challenge: Live<Challenge> = "auto",
+        challenge: Live<ChallengeMode> = "auto",
         blocklist_files: Live<Vec<PathBuf>> = [],
         trusted_domains: Live<Domains> = [],
         allowed_domains: Live<Domains> = [],

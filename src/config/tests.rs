@@ -144,3 +144,14 @@ fn a_plan_that_does_not_fit_names_the_memory_that_would() {
     settings.memory -= 1 << 20;
     assert!(MemoryPlan::new(&settings).is_err(), "{message}");
 }
+
+#[test]
+fn a_value_without_its_quotes_is_refused_with_an_example() {
+    for (text, example) in [
+        ("abuse.challenge = true", "\"always\""),
+        ("limits.anonymous.bytes_per_day = 2500", "\"2500KiB\""),
+    ] {
+        let error = load(text).err().unwrap().to_string();
+        assert!(error.contains("in quotes") && error.contains(example), "{error}");
+    }
+}

@@ -30,7 +30,7 @@ macro_rules! plain_values {
     )*};
 }
 
-plain_values!(bool, Mode, Challenge);
+plain_values!(bool, Mode);
 
 impl Kind for PathBuf {
     type Value = Self;
@@ -82,11 +82,32 @@ macro_rules! text_value {
 /// Parses inside the visitor, so that an error points at the value and not at its list.
 struct Text<T>(fn(&str) -> Result<T, String>);
 
+impl<T> Text<T> {
+    /// With what the setting says of a text that it can't read, which has an example.
+    fn unquoted<E: de::Error>(&self, found: de::Unexpected<'_>) -> E {
+        let error = E::invalid_type(found, self);
+        match self.0("") {
+            Err(advice) if advice.starts_with("write") => {
+                E::custom(format!("{}; {advice}", error.to_string().trim_end()))
+            }
+            _ => error,
+        }
+    }
+}
+
 impl<T> de::Visitor<'_> for Text<T> {
     type Value = T;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("text in quotes")
+    }
+
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<T, E> {
+        Err(self.unquoted(de::Unexpected::Bool(flag)))
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
+        Err(self.unquoted(de::Unexpected::Signed(number)))
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
@@ -104,6 +125,13 @@ text_value!(Memory(usize), |text| {
         true => usize::try_from(bytes).map_err(|error| error.to_string()),
         false => Err("memory must be from 16MiB to 4GiB".into()),
     }
+});
+
+text_value!(ChallengeMode(Challenge), |text| match text {
+    "auto" => Ok(Challenge::Auto),
+    "always" => Ok(Challenge::Always),
+    "off" => Ok(Challenge::Off),
+    _ => Err("write \"auto\", \"always\" or \"off\"".into()),
 });
 
 text_value!(Bytes(Option<NonZeroU64>), |text| match text.parse() {

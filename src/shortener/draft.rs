@@ -173,6 +173,7 @@ pub(super) fn imported(
         tags,
         expires_at,
         unused_expires_at,
+        keyless,
         max_clicks,
         forward_query,
     } = row;
@@ -189,7 +190,7 @@ pub(super) fn imported(
         tags: Tags::parse(tags)?,
         expires_at: time("expires_at", expires_at, Time::parse_expiry)?,
         unused_expires_at: time("unused_expires_at", unused_expires_at, Time::parse_expiry)?,
-        keyless: unused_expires_at.is_some() && owner.is_none(),
+        keyless: *keyless == Some(true) && owner.is_none(),
         max_clicks: click_limit(*max_clicks)?,
         forward_query: *forward_query == Some(true),
         alert: (*flagged == Some(true)).then_some(FLAGGED_ELSEWHERE),

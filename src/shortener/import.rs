@@ -110,7 +110,9 @@ impl Shortener {
     fn link_from(&self, row: &Row, now: Time) -> Result<Link, Problem> {
         let destination = Destination::parse(&row.url, &self.rules)?;
         self.check_allowed(&destination)?;
-        draft::imported(row, destination, || self.new_code(), now)
+        let link = draft::imported(row, destination, || self.new_code(), now)?;
+        self.reclaimer.note(&link);
+        Ok(link)
     }
 
     fn owner_named(

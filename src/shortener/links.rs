@@ -47,9 +47,10 @@ impl Shortener {
         let ask = self.ask_for(changes.text_bytes());
         // An edit with no text, such as an expiry, is always possible.
         let payer = caller.client().filter(|_| ask.bytes > 0);
-        if let Some(client) = payer {
+        let ruling = payer.map(|client| self.admission.charge(client, &ask, self.clock.now()));
+        if let Some(ruling) = &ruling {
+            Problem::unless_admitted(ruling)?;
             self.reclaim_room(now);
-            Problem::unless_admitted(&self.admission.charge(client, &ask, self.clock.now()))?;
         }
         let bytes_before = self.stored_bytes(before.id);
         let change = Box::new(move |link: &mut Link| {
@@ -59,10 +60,10 @@ impl Shortener {
             link.bare &= is_only_a_url(link) && link.destination == old_destination;
         });
         let edited = self.store.edit(before.id, change);
-        if payer.is_some() {
+        if let Some(ruling) = &ruling {
             let growth =
                 edited.is_ok().then(|| self.stored_bytes(before.id).saturating_sub(bytes_before));
-            self.settle(caller, &ask, growth);
+            self.settle(caller, &ask, ruling, growth);
         }
         Ok(self.view(edited?, now))
     }

@@ -47,11 +47,12 @@ impl Shortener {
         let (id, now) = (view.link.id, self.now().unix());
         drop(view);
         let origin = self.origin_of(caller);
+        let is_lighter = self.holds_less_than_its_reporter(origin, id);
         let add = move |before: Option<&[u8]>| {
             let (count, first_at, reason, origin) = match before.and_then(read) {
                 Some((Stored::V1 { count, first_at, reason, .. }, first)) => {
-                    // A report that another network has seconded is nobody's to lose.
-                    (count, first_at, reason, first.filter(|first| first[1] == origin[1]))
+                    // So that a heavy reporter can't lose a report that a light one has repeated.
+                    (count, first_at, reason, if is_lighter { Some(origin) } else { first })
                 }
                 None => (0, now, String::new(), Some(origin)),
             };
@@ -85,6 +86,21 @@ impl Shortener {
             }
             _ => [mark(&caller.key_id().map_or(0, |id| u64::from(id.0.get())).to_le_bytes()); 3],
         }
+    }
+
+    fn holds_less_than_its_reporter(&self, newcomer: Origin, id: LinkId) -> bool {
+        let registry = self.store.registry();
+        let origin_in = |note| read(note)?.1;
+        let Some(reporter) = registry.note(REPORT_NOTES, id.0).and_then(origin_in) else {
+            return false;
+        };
+        let origins: Vec<_> =
+            registry.notes(REPORT_NOTES).filter_map(|note| origin_in(note.1)).collect();
+        let places = |of: Origin| {
+            [0, 1, 2]
+                .map(|level| origins.iter().filter(|origin| origin[level] == of[level]).count())
+        };
+        places(newcomer) < places(reporter)
     }
 
     /// The newest report of whoever has most in the queue, if that is more than the newcomer would.

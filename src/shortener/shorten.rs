@@ -75,7 +75,7 @@ impl Shortener {
             Ok(Created::New(link)) => Some(link),
             _ => None,
         };
-        self.settle(caller, &ask, new.map(|link| self.stored_bytes(link.id)));
+        self.settle(caller, &ask, &attempt.ruling, new.map(|link| self.stored_bytes(link.id)));
         Ok(match created? {
             Created::New(link) => {
                 self.counters.creations.add_one();
@@ -173,9 +173,15 @@ impl Shortener {
     }
 
     /// `stored_bytes` is None if the write did not happen.
-    pub(super) fn settle(&self, caller: &Caller, ask: &Ask, stored_bytes: Option<u32>) {
+    pub(super) fn settle(
+        &self,
+        caller: &Caller,
+        ask: &Ask,
+        ruling: &Ruling,
+        stored_bytes: Option<u32>,
+    ) {
         if let Some(client) = caller.client() {
-            self.admission.settle(client, ask, stored_bytes, self.clock.now());
+            self.admission.settle(client, ask, ruling, stored_bytes, self.clock.now());
         }
     }
 

@@ -42,6 +42,9 @@ pub struct Row {
     /// RFC 3339. It expires then if it has no click.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unused_expires_at: Option<String>,
+    /// It was made without a key, and may be deleted for its room once it has expired.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keyless: Option<bool>,
     #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
     #[schemars(range(max = u64::MAX))]
     pub max_clicks: Option<u64>,
@@ -72,6 +75,7 @@ columns! {
     Clicks = "clicks visits visitcount hits clicksforalltime engagements* clicks*";
     ExpiresAt = "expiresat expirein expirytime validuntil expires";
     UnusedExpiresAt = "unusedexpiresat";
+    Keyless = "keyless";
     MaxClicks = "maxclicks maxvisits";
     ForwardQuery = "forwardquery";
     CustomCode = "customcode";
@@ -119,6 +123,7 @@ impl Row {
             tags,
             expires_at,
             unused_expires_at,
+            keyless,
             max_clicks,
             forward_query,
             alert,
@@ -126,7 +131,6 @@ impl Row {
             id: _,
             owner: _,
             bare: _,
-            keyless: _,
             taken_down: _,
         } = link;
         Self {
@@ -143,6 +147,7 @@ impl Row {
             tags: tags.iter().map(String::from).collect(),
             expires_at: expires_at.map(|time| time.to_string()),
             unused_expires_at: unused_expires_at.map(|time| time.to_string()),
+            keyless: keyless.then_some(true),
             max_clicks: max_clicks.map(u64::from),
             forward_query: Some(forward_query),
         }
@@ -167,6 +172,7 @@ impl Row {
             tags: cells.tags(),
             expires_at: cells.time(Column::ExpiresAt, "the expiry")?,
             unused_expires_at: cells.time(Column::UnusedExpiresAt, "the expiry if unused")?,
+            keyless: cells.flag(Column::Keyless, "keyless")?,
             max_clicks: cells.count(Column::MaxClicks, "the click limit")?,
             forward_query: cells.flag(Column::ForwardQuery, "forward_query")?,
         })
@@ -188,6 +194,7 @@ impl Row {
             tags,
             expires_at,
             unused_expires_at,
+            keyless,
             max_clicks,
             forward_query,
         } = self;
@@ -207,6 +214,7 @@ impl Row {
             ("forward_query", Cell::Flag(*forward_query)),
             ("custom_code", Cell::Flag(*custom_code)),
             ("unused_expires_at", Cell::Text(unused_expires_at.as_deref())),
+            ("keyless", Cell::Flag(*keyless)),
         ];
         cells.into_iter()
     }

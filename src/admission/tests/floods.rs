@@ -136,8 +136,9 @@ fn a_link_that_the_store_refused_is_given_back_to_everyone() {
     let all_anonymous = Limits::new(0, 0, 1).into();
     let admission = start(Policies { all_anonymous, ..Policies::default() });
     for (number, stored_bytes) in [(1, None), (2, Some(50))] {
-        assert!(shorten(&admission, ip(number), Some(&LINK), at(1.0)).is_admitted());
-        admission.settle(address(number), &LINK, stored_bytes, at(1.0));
+        let ruling = shorten(&admission, ip(number), Some(&LINK), at(1.0));
+        assert!(ruling.is_admitted());
+        admission.settle(address(number), &LINK, &ruling, stored_bytes, at(1.0));
     }
     assert!(!shorten(&admission, ip(3), Some(&LINK), at(1.0)).is_admitted());
 }
@@ -152,4 +153,58 @@ fn reports_from_everywhere_never_fill_the_sketch_against_a_newcomer() {
         report(step % 700, f64::from(step));
     }
     assert!((1_000..1_100).filter(|number| report(*number, 50_000.0)).count() >= 95);
+}
+
+/// With the room of an empty store of 32 MiB.
+fn link_of(bytes: u32, is_solved: bool) -> Ask {
+    Ask { bytes, room_bytes: 10_000_000, is_solved, ..LINK }
+}
+
+fn from(text: &str) -> Address {
+    Address::new(text.parse().unwrap(), 64)
+}
+
+#[test]
+fn a_home_line_that_solves_challenges_shuts_out_nobody_at_its_provider() {
+    let admission = Admission::new(Policies::default(), DEFAULT_SIZES, [7; 16]);
+    let send = |text: &str, ask: Ask, second: u32| {
+        shorten(&admission, from(text), Some(&ask), at(second.into())).is_admitted()
+    };
+    let taken =
+        (0..400).filter(|n| send(&format!("2001:db8:7:{:x}::1", n % 8), link_of(2_048, true), *n));
+    assert!((100..200).contains(&taken.count()));
+    assert!(send("2001:db8:9999::1", link_of(60, false), 400));
+    assert!(send("2001:db8:8888::1", link_of(2_048, true), 400));
+}
+
+#[test]
+fn long_urls_from_one_wide_network_refuse_no_long_url_and_no_busy_provider_elsewhere() {
+    let admission = Admission::new(Policies::default(), DEFAULT_SIZES, [7; 16]);
+    let send = |text: &str, bytes, second: u32| {
+        shorten(&admission, from(text), Some(&link_of(bytes, false)), at(second.into()))
+            .is_admitted()
+    };
+    let taken = (0..256).take_while(|n| send(&format!("198.51.{n}.1"), 2_048, *n)).count();
+    assert!((50..100).contains(&taken));
+    assert!(
+        send("192.0.2.1", 1_600, 300)
+            && send("203.0.113.1", 600, 300)
+            && send("203.0.113.1", 600, 300)
+    );
+    assert!((0..300).all(|n| send(&format!("2a02:8100:{n:x}::1"), 60, 1_000 + n)));
+}
+
+#[test]
+fn the_alert_names_first_who_used_up_the_share_although_they_have_stopped() {
+    let admission = Admission::new(Policies::default(), DEFAULT_SIZES, [7; 16]);
+    let send = |text: &str, second: u32| {
+        shorten(&admission, from(text), Some(&link_of(2_048, false)), at(second.into()))
+            .is_admitted()
+    };
+    for n in 0..80 {
+        send(&format!("198.51.{n}.1"), n);
+    }
+    let refused = (0..40).filter(|n| !send(&format!("2a02:8100:{n:x}::1"), 9_000 + n));
+    assert!(refused.count() >= 25);
+    assert_eq!(named_by(&admission)[0], "198.51.0.0/16");
 }

@@ -32,7 +32,10 @@ impl Input for LinkChanges {
         &[Content::json(Shape { name: || "LinkChanges".into(), schema: link_changes })];
 
     fn read(request: &Request) -> Result<Self, Problem> {
-        draft_in(request).map(Self)
+        match draft_in(request)? {
+            Draft { solution: Some(_), .. } => Err(invalid("`altcha` is only for a new link")),
+            draft => Ok(Self(draft)),
+        }
     }
 }
 
@@ -63,6 +66,8 @@ fn link_changes(generator: &mut SchemaGenerator) -> Schema {
     let description = "A field that is left out stays as it is, and null clears one.";
     let mut schema = fields(generator, description);
     forbid_null(schema.pointer_mut("/properties/code").expect("a link has a code"));
+    let fields = schema.get_mut("properties").and_then(Value::as_object_mut);
+    fields.expect("a link has fields").remove("altcha");
     schema
 }
 

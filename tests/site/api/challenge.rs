@@ -63,7 +63,9 @@ fn a_solution_works_once_unchanged_and_in_time() {
     assert_challenged(send(&site.visitor_at("198.51.100.1"), url, &right), "has been used");
     site.clock.advance(Duration::from_secs(301));
     assert_challenged(send(&visitor, url, &late), "has expired");
-    site.user("ada").shorten(url).json(201);
+    let ada = site.user("ada");
+    let path = format!("/api/links/{}", ada.create(json!({"url": url})));
+    ada.patch(&path, json!({"altcha": "x"})).refused(400, "invalid_request");
 }
 
 #[test]

@@ -171,6 +171,7 @@ fn a_keyless_link_that_no_person_follows_in_time_expires() {
     admin.patch(&format!("/api/links/{adopted}"), json!({"expires_at": null})).json(200);
     let export = admin.get("/api/export");
     let rows: Vec<Value> = export.text().lines().map(|line| line.parse().unwrap()).collect();
+    assert_eq!(json!([rows[0]["keyless"], rows[4]["keyless"]]), json!([true, null]));
     let moved = site_with(NO_LIMITS);
     moved.admin().post("/api/import", json!({"links": rows})).json(200);
 
@@ -192,7 +193,7 @@ fn a_full_queue_of_reports_drops_the_heaviest_reporters_newest_for_anyone_else()
         site.visitor_at(address).post("/api/reports", json!({"code": format!("c{n}")})).status
     };
     assert_eq!(admitted(|n| report(&format!("192.0.2.{}", n % 3), n)), 128);
-    // Another network seconds the newest, which protects it.
+    // Another network repeats the newest, and it then counts as that one's.
     assert_eq!(
         [report("198.51.100.1", 127), report("203.0.113.1", 130), report("192.0.2.9", 131)],
         [204; 3]
@@ -201,6 +202,11 @@ fn a_full_queue_of_reports_drops_the_heaviest_reporters_newest_for_anyone_else()
     let reports = admin.get("/api/reports").json(200)["reports"].take();
     let has = |code| reports.as_array().unwrap().iter().any(|report| report["code"] == code);
     assert_eq!(["c0", "c127", "c130", "c131", "c132"].map(has), [true, true, true, true, false]);
+    // Repeating them all from a second network protects none.
+    for n in 0..100 {
+        report("2001:db8::1", n);
+    }
+    assert_eq!(report("2a00:1::1", 133), 204);
 }
 
 #[test]
