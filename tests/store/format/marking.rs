@@ -72,7 +72,10 @@ fn stored_texts_come_back_as_they_were_from_the_journal_and_from_a_snapshot() {
 fn a_data_directory_of_format_2_opens_whole() {
     let directory = files::write(&files::read(&released().with_file_name("format-2/data")));
     assert_eq!(formats_in(directory.path()), [Format::V2; 3]);
-    let links = links_of(&open(directory.path()));
+    let store = open(directory.path());
+    let links = links_of(&store);
+    let owner = links[1].owner.unwrap();
+    assert!(store.registry().retired_keys().eq([(owner, "retired")]));
     let fields = links.iter().map(|link| {
         let life = link.unused_expires_at.map(|end| end.unix() - link.created_at.unix());
         (link.destination.as_str(), link.keyless, life)
@@ -80,6 +83,7 @@ fn a_data_directory_of_format_2_opens_whole() {
     let month = Some(30 * 86_400);
     assert!(fields.eq([
         ("https://example.com/snapshot", true, month),
+        ("https://example.com/owned", false, None),
         ("https://example.com/journal", true, month)
     ]));
 }
