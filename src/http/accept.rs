@@ -103,13 +103,20 @@ impl Acceptor {
         true
     }
 
-    fn seat(&mut self, arrival: Arrival, blocker: &Arc<Blocker>) {
+    fn seat(&mut self, mut arrival: Arrival, blocker: &Arc<Blocker>) {
+        let is_crowded = self.slots.is_crowded();
+        if is_crowded {
+            self.identify(&mut arrival);
+        }
         if let Err(mut arrival) = self.slots.seat(arrival) {
-            if is_proxy(arrival.peer, &self.proxies) {
-                arrival.client = self.client_behind(&arrival);
+            if !is_crowded {
+                self.identify(&mut arrival);
             }
-            self.slots.queue(arrival, self.backlog(), blocker);
+            let has_evicted = self.slots.queue(arrival, self.backlog(), blocker);
             self.queued += 1;
+            if !has_evicted {
+                return;
+            }
         }
         // Its slot, or the one evicted for it, runs now: before anyone else can be let in.
         yield_now();
@@ -117,10 +124,13 @@ impl Acceptor {
 
     /// Looks at a proxy's first request, if that has come, and leaves it unread.
     #[inline(never)]
-    fn client_behind(&self, arrival: &Arrival) -> Client {
+    fn identify(&self, arrival: &mut Arrival) {
+        if !is_proxy(arrival.peer, &self.proxies) {
+            return;
+        }
         let mut bytes = [0; SMALL_REQUEST_BYTES];
         let len = recv(&arrival.socket, &mut bytes, RecvFlags::PEEK).map_or(0, |(len, _)| len);
-        Client::at(client_in_head(&bytes[..len], arrival.peer, &self.proxies))
+        arrival.client = Client::at(client_in_head(&bytes[..len], arrival.peer, &self.proxies));
     }
 
     /// Evicts one client, or waits a while for the chance. Yields.

@@ -42,6 +42,10 @@ impl Weight {
         self.0[1] as usize
     }
 
+    pub fn of_client(self) -> usize {
+        self.0[2] as usize
+    }
+
     pub fn plus_one(self) -> Self {
         Self(self.0.map(|count| count + 1))
     }

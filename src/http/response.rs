@@ -274,6 +274,7 @@ impl<'a> Response<'a> {
         let mut digits = itoa::Buffer::new();
         let framing: [&str; 3] = match body_bytes {
             _ if matches!(self.status, 204 | 304) => [""; 3],
+            Some(0) => ["Content-Length: 0\r\n", "", ""],
             Some(len) => ["Content-Length: ", digits.format(len), "\r\n"],
             None if self.terms.is_http_1_0 => {
                 self.terms.keep_alive = false;
@@ -288,11 +289,13 @@ impl<'a> Response<'a> {
         };
         self.output.insert(end, &[framing[0], framing[1], framing[2], last].map(str::as_bytes));
 
-        let status = digits.format(self.status).as_bytes();
-        let (reason, date) = (reason(self.status).as_bytes(), self.output.date());
-        let opening: [&[u8]; 7] =
-            [b"HTTP/1.1 ", status, b" ", reason, b"\r\nDate: ", &date, b"\r\n"];
-        self.output.insert(self.start.unwrap_or_default(), &opening);
+        let (start, date) = (self.start.unwrap_or_default(), self.output.date());
+        if let Some(opening) = opening(self.status) {
+            self.output.insert(start, &[opening.as_bytes(), &date, b"\r\n"]);
+        } else {
+            let status = digits.format(self.status).as_bytes();
+            self.output.insert(start, &[b"HTTP/1.1 ", status, b" \r\nDate: ", &date, b"\r\n"]);
+        }
     }
 
     /// Makes a chunk of the buffer from `start` on.
@@ -414,9 +417,18 @@ const NAME_BYTES: [bool; 256] = {
     occupancy
 };
 
-/// Clients ignore the phrase, so a status that linklet doesn't use goes without.
-fn reason(status: u16) -> &'static str {
-    match status {
+/// The status line, and the name of the `Date` header. Clients ignore the phrase, so a status that
+/// linklet doesn't use goes without.
+fn opening(status: u16) -> Option<&'static str> {
+    macro_rules! openings {
+        ($($status:literal => $phrase:literal,)*) => {
+            match status {
+                $($status => Some(concat!("HTTP/1.1 ", $status, " ", $phrase, "\r\nDate: ")),)*
+                _ => None,
+            }
+        };
+    }
+    openings! {
         200 => "OK",
         201 => "Created",
         202 => "Accepted",
@@ -445,6 +457,5 @@ fn reason(status: u16) -> &'static str {
         501 => "Not Implemented",
         503 => "Service Unavailable",
         507 => "Insufficient Storage",
-        _ => "",
     }
 }

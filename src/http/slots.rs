@@ -103,9 +103,13 @@ impl Slots {
         state.wake_acceptors();
         if state.lobby.len() == 0 {
             state.free.push(index);
-        } else if let Some(arrival) = state.call_newcomer(self.now()) {
-            state.assign(index, arrival);
-            state.make_room(self.now());
+        } else {
+            let (free_slots, now) = (state.free.len(), self.now());
+            match state.call_newcomer(free_slots, now) {
+                Some(arrival) => state.assign(index, arrival),
+                None => state.free.push(index),
+            }
+            state.make_room(now);
             self.publish(&state);
         }
         loop {
@@ -125,6 +129,10 @@ impl Slots {
         if state.is_closed {
             return Ok(());
         }
+        let lobby = &state.lobby;
+        if lobby.len() > 0 && !lobby.is_stranger(arrival.client) {
+            return Err(arrival);
+        }
         let Some(index) = state.free.pop() else { return Err(arrival) };
         state.assign(index, arrival);
         state.slots[index].unpark();
@@ -132,17 +140,22 @@ impl Slots {
     }
 
     /// Lets a connection that found no slot wait for one, ahead of `backlog` more in the kernel.
-    /// Yields until the lobby has a place for the next.
-    pub fn queue(&self, arrival: Arrival, backlog: usize, blocker: &Arc<Blocker>) {
+    /// True if a client was evicted for it. Yields until the lobby has a place for the next.
+    pub fn queue(&self, arrival: Arrival, backlog: usize, blocker: &Arc<Blocker>) -> bool {
         let (now, mut state) = (self.now(), self.occupancy());
+        // Room for a crowd is made as slots come free, so that the backlog is emptied quickly.
+        let is_urgent = !state.lobby.is_crowded
+            || state.lobby.len() == 0
+            || state.lobby.is_stranger(arrival.client);
         state.lobby.enter(arrival, now);
         state.lobby.backlog = backlog;
-        state.make_room(now);
+        let has_evicted = is_urgent && state.make_room(now);
         self.publish(&state);
         drop(state);
         while self.occupancy().lobby.is_full() {
             self.wait_for_room(blocker, GRACE_MAX);
         }
+        has_evicted
     }
 
     /// Nobody waits in the kernel any more.

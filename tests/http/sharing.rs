@@ -67,6 +67,19 @@ fn a_visitor_gets_the_next_slot_ahead_of_a_flood_that_came_first() {
 }
 
 #[test]
+fn in_a_crowd_a_slot_is_kept_for_a_stranger_though_nobody_can_be_evicted() {
+    let fixture = Fixture::new(16);
+    let _holders: Vec<_> = (0..15).map(|_| send_for(&fixture, HOG, "/hold")).collect();
+    let _last = send_for(&fixture, HOG, "/step");
+    let _flood: Vec<_> = (0..20).map(|_| fixture.send(get_for(HOG, "/hold"))).collect();
+    eventually(|| fixture.server.newcomers() == 20);
+    fixture.routes.steps.post();
+    eventually(|| fixture.server.connections() == 15);
+    assert_eq!(fixture.send(get_for(VISITOR, "/new")).answer().text(), "/new");
+    fixture.routes.gate.fire();
+}
+
+#[test]
 fn a_turn_goes_to_the_client_that_has_had_fewest_and_an_admin_has_one_in_reserve() {
     let fixture = Fixture::new(32);
     let _flood: Vec<_> =
@@ -91,11 +104,9 @@ fn a_slow_line_that_fills_the_slots_refuses_its_busiest_client_and_keeps_the_oth
         // With slots to spare, waiting harms nobody.
         assert_eq!(fixture.routes.refused.load(SeqCst), 0);
         let mut visitor = send_for(&fixture, VISITOR, path);
-        for client in &mut flood[turns + 1..] {
-            let answer = client.answer();
-            assert_eq!((answer.status, answer.header("Connection")), (503, Some("close")));
-        }
-        (0..turns + 2).for_each(|_| fixture.routes.steps.post());
+        let answer = flood.pop().unwrap().answer();
+        assert_eq!((answer.status, answer.header("Connection")), (503, Some("close")));
+        (0..12).for_each(|_| fixture.routes.steps.post());
         assert_eq!(visitor.answer().status, 200);
         assert!(flood[..=turns].iter_mut().all(|client| client.answer().status == 200));
     }

@@ -24,6 +24,8 @@ const LEAVING_TIME: Duration = Duration::from_millis(10);
 /// How many of the oldest newcomers, and of the newest, are compared. A light client's is chosen
 /// while it is among the newest, so the cost need not grow with a flood.
 const COMPARED_MAX: usize = 64;
+/// In a crowd one slot in this many is kept for strangers, who then wait for no eviction.
+const SLOTS_PER_KEPT_SLOT: usize = 16;
 
 pub struct Lobby {
     /// The oldest first.
@@ -77,21 +79,43 @@ impl Lobby {
             && self.waiting.iter().all(|arrival| arrival.client != client)
     }
 
+    /// Whether a client holds no slot, and is not of a busy network.
+    pub fn is_stranger(&self, client: Client) -> bool {
+        let weight = self.seated.weight(client);
+        weight == Weight::default()
+            || (weight.of_client() == 0 && weight.is_far_below(self.heaviest))
+    }
+
     /// The place of the newcomer whose client holds the fewest slots, and that client's weight.
     fn next(&self) -> Option<(usize, Weight)> {
         let oldest = 0..self.len().min(COMPARED_MAX);
         let newest = self.len().saturating_sub(COMPARED_MAX).max(oldest.end)..self.len();
-        let weigh = |place: usize| (place, self.seated.weight(self.waiting[place].client));
-        oldest.chain(newest).map(weigh).min_by_key(|(_, weight)| *weight)
+        let (mut lightest, mut last_client) = (None, None);
+        for place in oldest.chain(newest) {
+            let client = self.waiting[place].client;
+            if last_client.replace(client) == Some(client) {
+                continue;
+            }
+            let weight = self.seated.weight(client);
+            if lightest.is_none_or(|(_, least)| weight < least) {
+                lightest = Some((place, weight));
+            }
+        }
+        lightest
     }
 }
 
 impl Occupancy {
-    /// Takes a newcomer out of the lobby, for a slot that has come free.
-    pub fn call_newcomer(&mut self, now: Duration) -> Option<Arrival> {
+    /// Takes a newcomer out of the lobby for a slot that has come free beside `free_slots` others,
+    /// unless that slot is to be kept.
+    pub fn call_newcomer(&mut self, free_slots: usize, now: Duration) -> Option<Arrival> {
         self.count_seated();
         let lobby = &mut self.lobby;
         let (place, weight) = lobby.next()?;
+        let is_kept = lobby.is_crowded && free_slots < self.slots.len() / SLOTS_PER_KEPT_SLOT;
+        if is_kept && !lobby.is_stranger(lobby.waiting[place].client) {
+            return None;
+        }
         let arrival = lobby.waiting.remove(place)?;
         lobby.moved_at = now;
         lobby.is_crowded &= lobby.len() + lobby.backlog > 0;

@@ -33,7 +33,7 @@ impl Occupancy {
         let Some(line) = self.vacate(index, now) else { return };
         self.advance(line, now);
         let tally = &mut self.lines[line as usize];
-        tally.is_slow &= tally.holders > 0;
+        tally.is_slow &= if line == Line::Disk { tally.holders > 0 } else { tally.waiters > 0 };
     }
 
     pub fn review_lines(&mut self, now: Duration) {
@@ -59,8 +59,10 @@ impl Occupancy {
         let tally = &mut self.lines[place.line as usize];
         tally.holders -= 1;
         tally.ordinary_holders -= usize::from(place.claimant.rank == Rank::Ordinary);
-        // One quick turn shows that what the line waits for works again.
-        tally.is_slow &= now.saturating_sub(turn_since) >= place.line.patience() / 4;
+        // One quick turn shows that the disk works again. A step of long work is always quick.
+        if place.line == Line::Disk && now.saturating_sub(turn_since) < Line::Disk.patience() / 4 {
+            tally.is_slow = false;
+        }
         Some(place.line)
     }
 
@@ -103,15 +105,18 @@ impl Occupancy {
         }
         let tally = &mut self.lines[line as usize];
         tally.is_slow |= oldest + line.patience() <= now;
-        let slots = self.slots.len();
-        if tally.is_slow && 4 * self.open > 3 * slots {
-            self.shorten(line, slots / 8);
+        if tally.is_slow {
+            self.shorten(line);
         }
     }
 
-    /// Refuses the waiters of the clients that ask most, until `waiters_max` are left.
-    fn shorten(&mut self, line: Line, waiters_max: usize) {
-        while self.lines[line as usize].waiters > waiters_max {
+    /// Refuses the waiters of the clients that ask most, to free a quarter of the slots. The line
+    /// may keep an eighth of them.
+    fn shorten(&mut self, line: Line) {
+        let slots = self.slots.len();
+        let excess = (self.open + self.lobby.len()).saturating_sub(3 * slots / 4);
+        let refusable = self.lines[line as usize].waiters.saturating_sub(slots / 8);
+        for _ in 0..excess.min(refusable) {
             self.count_users(line, |_| true);
             let refusable = (self.waiters(line))
                 .filter(|(_, place)| place.claimant.rank != Rank::Operator || line == Line::Disk);
