@@ -2,6 +2,7 @@
 //! and an admin lists them.
 
 use std::io::{Read, Write};
+use std::iter::successors;
 use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -28,7 +29,7 @@ const PROXY: Ipv4Addr = Ipv4Addr::LOCALHOST;
 const MEASURED: Duration = Duration::from_millis(1250);
 /// For a load to build up, and a stall to be told from a pause. Failures count from the start.
 const LEAD_IN: Duration = Duration::from_millis(1250);
-const VISIT_PAUSE: Duration = Duration::from_micros(500);
+const VISIT_PERIOD: Duration = Duration::from_millis(1);
 /// A request that takes longer has failed.
 const TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -147,7 +148,7 @@ struct Visits {
     p99_ms: f64,
 }
 
-/// One visitor after another, each from a network of its own and on a new connection.
+/// A visitor each millisecond, each from a network of its own and on a new connection.
 fn visit(address: SocketAddr, links: &[Link], duration: Duration) -> Visits {
     let (started, mut times, mut failures) = (Instant::now(), Vec::new(), 0);
     let mut random = fastrand::Rng::with_seed(5);
@@ -156,8 +157,10 @@ fn visit(address: SocketAddr, links: &[Link], duration: Duration) -> Visits {
         let visitor = format!("X-Forwarded-For: 3fff:{:x}::1\r\n", random.u16(..0x1000));
         let taken = time(address, &format!("/{code}"), &visitor, &format!("Location: {url}\r\n"));
         failures += usize::from(taken.is_none());
-        times.push(taken.unwrap_or(TIMEOUT));
-        sleep(VISIT_PAUSE);
+        // Visitors who would have come meanwhile would have waited for the rest of that time.
+        let taken = taken.unwrap_or(TIMEOUT);
+        times.extend(successors(Some(taken), |left| left.checked_sub(VISIT_PERIOD)));
+        sleep(VISIT_PERIOD.saturating_sub(taken));
     }
     times.sort();
     Visits { failures, p99_ms: times[times.len() * 99 / 100].as_secs_f64() * 1e3 }
@@ -189,9 +192,9 @@ fn from_each(clients: usize, count: usize, ask: impl Fn(usize) -> (String, Habit
     (0..clients * count).map(caller).collect()
 }
 
-/// Its QR code is a large one.
+/// Its QR code is the largest.
 fn long_code() -> String {
-    "短".repeat(40)
+    "𠮷".repeat(100)
 }
 
 fn stage(fixture: &Fixture) -> &Stage {
