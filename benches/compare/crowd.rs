@@ -173,7 +173,8 @@ impl Client<'_> {
         let response = self.agent.run(request.body(body).unwrap());
         let response = response.unwrap_or_else(|error| panic!("{method} {path}: {error}"));
         let status = response.status().as_u16();
-        std::io::copy(&mut response.into_body().into_reader(), &mut std::io::sink()).unwrap();
-        status
+        // A long answer that is broken off for the crowd's sake is asked for again too.
+        let body = std::io::copy(&mut response.into_body().into_reader(), &mut std::io::sink());
+        body.map_or(503, |_| status)
     }
 }

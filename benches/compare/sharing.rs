@@ -42,10 +42,11 @@ struct Load<'a> {
 
 pub fn readers(fixture: &Fixture, report: &mut Report) {
     let path = format!("/-/qr.svg?code={}", utf8_percent_encode(&long_code(), CONTROLS));
-    for clients in [1, CLIENTS_MAX] {
+    // One client needs enough to take the spare buffers and then every heavy turn.
+    for (clients, count) in [(1, 6), (CLIENTS_MAX, 3)] {
         let request = get(&path, "").repeat(20);
-        let callers = from_each(clients, 3, |_| (request.clone(), Habit::NeverReads));
-        let name = format!("{clients} × 3 unread connections");
+        let callers = from_each(clients, count, |_| (request.clone(), Habit::NeverReads));
+        let name = format!("{clients} × {count} unread connections");
         measure(fixture, report, &name, &Load { callers, ..Load::default() });
     }
 }

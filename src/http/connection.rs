@@ -12,7 +12,7 @@ use super::framing::{Framer, Progress};
 use super::handler::Handler;
 use super::head::Body;
 use super::input::Input;
-use super::occupancy::{Arrival, Awaited};
+use super::occupancy::{Arrival, Awaited, Cut};
 use super::output::{Output, OutputBuffers};
 use super::refusal::Refusal;
 use super::request::Peer;
@@ -50,6 +50,12 @@ pub fn run_slot(slots: &Slots, index: usize, handler: &dyn Handler) {
         };
         // A bug in the loop costs one connection, not the slot. The panic is on standard error.
         let _ = catch_unwind(AssertUnwindSafe(|| connection.serve(handler)));
+        let was_evicted = connection.response.output.socket.cut == Some(Cut::Evicted);
+        drop(connection);
+        // A slot that comes free evicts the next, and that chain must not keep sockets unpolled.
+        if was_evicted && slots.is_crowded() {
+            slots.turns.stand_back_briefly(&blocker);
+        }
     }
 }
 

@@ -67,6 +67,8 @@ pub struct Place {
     /// When the request first joined: long work joins again after each step.
     pub since: Duration,
     pub has_had_turn: bool,
+    /// Some of its answer has been sent, so a refusal would break that off.
+    pub has_begun: bool,
     /// None while it waits.
     pub turn_since: Option<Duration>,
 }

@@ -150,7 +150,8 @@ impl<'a> Response<'a> {
         if line != Line::Disk {
             self.output.wait_until_writable();
         }
-        let has_turn = self.output.check().is_ok() && self.output.socket.take_turn(line, claimant);
+        let has_turn = self.output.check().is_ok()
+            && self.output.socket.take_turn(line, claimant, self.start.is_none());
         self.terms.keep_alive &= has_turn;
         has_turn
     }

@@ -211,7 +211,7 @@ impl ticker::Tick for Slots {
         }
         occupancy.reclaim_large_inputs(now);
         occupancy.review_lines(now);
-        while occupancy.make_room(now) {}
+        occupancy.make_room(now);
         self.publish(&occupancy);
         occupancy.wake_acceptors();
     }

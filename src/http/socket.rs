@@ -178,7 +178,7 @@ impl<'a> Socket<'a> {
 
     /// Yields until the request has a turn in `line`, in place of any that it had. False if it is
     /// refused.
-    pub fn take_turn(&mut self, line: Line, claimant: Claimant) -> bool {
+    pub fn take_turn(&mut self, line: Line, claimant: Claimant, has_begun: bool) -> bool {
         let now = self.slots.now();
         let earlier = self.joined.filter(|joined| joined.0 == line).map(|joined| joined.1);
         let (since, has_had_turn) = (earlier.unwrap_or(now), earlier.is_some());
@@ -187,7 +187,7 @@ impl<'a> Socket<'a> {
         occupancy.slots[self.index].client = Some(self.client);
         occupancy.join(
             self.index,
-            Place { line, claimant, since, has_had_turn, turn_since: None },
+            Place { line, claimant, since, has_had_turn, has_begun, turn_since: None },
             now,
         );
         while occupancy.slots[self.index].place.is_some_and(|place| place.turn_since.is_none()) {

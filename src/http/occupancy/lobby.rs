@@ -26,6 +26,8 @@ const LEAVING_TIME: Duration = Duration::from_millis(10);
 const COMPARED_MAX: usize = 64;
 /// In a crowd one slot in this many is kept for strangers, who then wait for no eviction.
 const SLOTS_PER_KEPT_SLOT: usize = 16;
+/// As many as a browser opens.
+const STRANGER_CONNECTIONS_MAX: usize = 6;
 
 pub struct Lobby {
     /// The oldest first.
@@ -44,7 +46,7 @@ pub struct Lobby {
 impl Lobby {
     pub fn new(capacity: Capacity, places: usize) -> Self {
         Self {
-            waiting: VecDeque::with_capacity(places),
+            waiting: VecDeque::new(),
             places,
             backlog: 0,
             is_crowded: false,
@@ -65,6 +67,8 @@ impl Lobby {
     pub fn enter(&mut self, arrival: Arrival, now: Duration) {
         if self.waiting.is_empty() {
             self.moved_at = now;
+            // Only a server that runs out of slots pays for it, and only once.
+            self.waiting.reserve_exact(self.places);
         }
         self.waiting.push_back(arrival);
     }
@@ -79,11 +83,12 @@ impl Lobby {
             && self.waiting.iter().all(|arrival| arrival.client != client)
     }
 
-    /// Whether a client holds no slot, and is not of a busy network.
+    /// Whether a client holds no slot, waits for few, and is not of a busy network.
     pub fn is_stranger(&self, client: Client) -> bool {
         let weight = self.seated.weight(client);
-        weight == Weight::default()
-            || (weight.of_client() == 0 && weight.is_far_below(self.heaviest))
+        let is_light = weight == Weight::default() || weight.is_far_below(self.heaviest);
+        let mut own = self.waiting.iter().filter(|arrival| arrival.client == client);
+        is_light && weight.of_client() == 0 && own.nth(STRANGER_CONNECTIONS_MAX).is_none()
     }
 
     /// The place of the newcomer whose client holds the fewest slots, and that client's weight.

@@ -111,19 +111,22 @@ impl Occupancy {
     }
 
     /// Refuses the waiters of the clients that ask most, to free a quarter of the slots. The line
-    /// may keep an eighth of them.
+    /// may keep an eighth of them, and a quarter for answers that have begun.
     fn shorten(&mut self, line: Line) {
         let slots = self.slots.len();
-        let excess = (self.open + self.lobby.len()).saturating_sub(3 * slots / 4);
-        let refusable = self.lines[line as usize].waiters.saturating_sub(slots / 8);
-        for _ in 0..excess.min(refusable) {
-            self.count_users(line, |_| true);
-            let refusable = (self.waiters(line))
-                .filter(|(_, place)| place.claimant.rank != Rank::Operator || line == Line::Disk);
-            let Some((index, _)) = refusable.max_by_key(|(_, place)| self.order(place)) else {
-                return;
+        let mut excess = (self.open + self.lobby.len()).saturating_sub(3 * slots / 4);
+        for (has_begun, kept) in [(false, slots / 8), (true, slots / 4)] {
+            let is_refusable = |(_, place): &(usize, &Place)| {
+                place.has_begun == has_begun
+                    && (place.claimant.rank != Rank::Operator || line == Line::Disk)
             };
-            self.refuse(index);
+            while excess > 0 && self.waiters(line).filter(is_refusable).count() > kept {
+                self.count_users(line, |_| true);
+                let refusable = self.waiters(line).filter(is_refusable);
+                let last = refusable.max_by_key(|(_, place)| self.order(place));
+                self.refuse(last.expect("some were just counted").0);
+                excess -= 1;
+            }
         }
     }
 
