@@ -44,6 +44,7 @@ mod records;
 #[cfg(test)]
 mod tests;
 mod training;
+mod varint;
 
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 

@@ -18,6 +18,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::ops::Range;
 
 use super::codebook::{self, Codebook};
+use super::varint::{Reader, number_bytes, push_counted, push_number};
 use super::{Dictionary, Place, touched};
 use crate::link::{
     AlertId, Code, DESTINATION_BYTES_MAX, Destination, FORMAT_1_TAG_MAX, GENERATED_CHARS, KEYLESS,
@@ -477,46 +478,4 @@ fn time(seconds: u64) -> Time {
 
 fn text(bytes: &[u8]) -> &str {
     str::from_utf8(bytes).expect("a record's texts were strings")
-}
-
-fn push_number(mut number: u64, out: &mut Vec<u8>) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
-}
-
-fn number_bytes(number: usize) -> usize {
-    number.max(1).ilog2() as usize / 7 + 1
-}
-
-fn push_counted(text: &str, out: &mut Vec<u8>) {
-    push_number(text.len() as u64, out);
-    out.extend_from_slice(text.as_bytes());
-}
-
-struct Reader<'a>(&'a [u8]);
-
-impl<'a> Reader<'a> {
-    fn number(&mut self) -> u64 {
-        let continued = self.0.iter().take_while(|&&byte| byte >= 0x80).count();
-        let bytes = self.bytes(continued as u64 + 1);
-        bytes.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f))
-    }
-
-    fn number_if(&mut self, bit: u8) -> Option<u64> {
-        (bit != 0).then(|| self.number())
-    }
-
-    fn bytes(&mut self, count: u64) -> &'a [u8] {
-        let (bytes, rest) = self.0.split_at(count as usize);
-        self.0 = rest;
-        bytes
-    }
-
-    fn counted(&mut self) -> &'a [u8] {
-        let count = self.number();
-        self.bytes(count)
-    }
 }
