@@ -26,7 +26,7 @@ use report::Report;
 
 type Row = fn(&Fixture, &mut Report);
 
-const ROWS: [(&str, Row); 16] = [
+const ROWS: [(&str, Row); 17] = [
     ("memory", capacity::memory),
     ("redirect", speed::redirect),
     ("connection", speed::connection),
@@ -41,6 +41,7 @@ const ROWS: [(&str, Row); 16] = [
     ("readers", sharing::readers),
     ("searches", sharing::searches),
     ("connections", sharing::connections),
+    ("challenges", sharing::challenges),
     ("stall", sharing::stalled_disk),
     ("log", sharing::full_log),
 ];

@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
@@ -80,6 +82,23 @@ pub fn connections(fixture: &Fixture, report: &mut Report) {
     callers.iter_mut().for_each(|caller| caller.source = PROXY);
     let load = Load { callers, ..Load::default() };
     measure(fixture, report, "200 connections by the proxy", &load);
+}
+
+/// Each of 100 addresses asks about as often as the default `[limits.other]` allows.
+pub fn challenges(fixture: &Fixture, report: &mut Report) {
+    let zeros = |bytes| "00".repeat(bytes);
+    let parameters = json!({"nonce": zeros(16), "expiresAt": u32::MAX});
+    let challenge = json!({"parameters": parameters, "signature": zeros(16)});
+    let payload = json!({"challenge": challenge, "solution": {"derivedKey": zeros(32)}});
+    let altcha = BASE64_STANDARD.encode(payload.to_string());
+    let body = json!({"url": "https://example.com/", "altcha": altcha}).to_string();
+    let head = "POST /api/shorten HTTP/1.1\r\nHost: sho.rt";
+    let wrong = format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+    for (name, request) in [("challenges", get("/api/challenge", "")), ("wrong solutions", wrong)] {
+        let habit = Habit::AsksAfter(Duration::from_millis(20));
+        let callers = from_each(100, 1, |_| (request.clone(), habit));
+        measure(fixture, report, name, &Load { callers, ..Load::default() });
+    }
 }
 
 pub fn stalled_disk(fixture: &Fixture, report: &mut Report) {

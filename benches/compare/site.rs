@@ -21,6 +21,7 @@ const SETTINGS: &str = "
     trusted_proxies = ['127.0.0.1']
     public = true
     abuse.detector = 'flag'
+    abuse.challenge = 'always'
     limits.other.per_second = 1_000_000
     limits.tiers.bench = { per_second = 1_000_000, per_minute = 9_000_000, per_day = 9_000_000 }
 ";

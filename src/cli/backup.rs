@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use linklet::config::Settings;
+use linklet::routes::wire;
 use linklet::store::{self, disk::RealFile};
 use serde::Serialize;
 
@@ -81,7 +82,16 @@ impl Restore {
 
 impl Verify {
     pub fn run(self, settings: &Settings, out: &mut Output) -> Outcome {
-        let report = store::verify(self.file.as_ref().unwrap_or(&settings.data_dir))?;
+        let report = store::verify(self.file.as_ref().unwrap_or(&settings.data_dir));
+        // A running server may hold the only copy, and then says how to save it.
+        if report.is_err()
+            && self.file.is_none()
+            && let Ok(status) = Control::of(settings).get::<wire::Status>("/api/status")
+            && let Some(cause) = status.storage.error
+        {
+            return Err(Failure::new(cause));
+        }
+        let report = report?;
         print(out, &report);
         Failure::unless(report.is_sound())
     }

@@ -6,6 +6,9 @@
 
 use std::ffi::{c_int, c_void};
 
+/// A mapping costs the kernel about 200 bytes.
+const STRIPE_BYTES: usize = 16 << 10;
+
 /// By default each thread keeps a heap as large as its own peak, and freeing one large block
 /// makes glibc hold on to twice as much from then on. Setting a threshold stops that.
 /// Call it before any thread starts.
@@ -29,6 +32,10 @@ pub fn settle() {
 
 /// Lets go of the code that only starting needed: the linker's, the arguments' and the settings'.
 /// The kernel maps a page again, from its cache, when it is next used.
+///
+/// With that page it would map all 64 KiB around it, but it never goes beyond one mapping. So every
+/// other stripe gets a harmless flag, which makes each stripe a mapping of its own. That lowers the
+/// peak of the benchmark's `crowd` by about 2 MiB.
 #[allow(unsafe_code, reason = "only libc lists the program's segments")]
 fn release_startup_code() {
     unsafe extern "C" fn release(
@@ -51,6 +58,12 @@ fn release_startup_code() {
             if header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_W == 0 && start < end {
                 // SAFETY: these pages were never writable, so they come back as they were.
                 unsafe { libc::madvise(start as *mut c_void, end - start, libc::MADV_DONTNEED) };
+                let stripe_bytes = STRIPE_BYTES.max(page_bytes);
+                for stripe in (start..end).step_by(2 * stripe_bytes) {
+                    let bytes = stripe_bytes.min(end - stripe);
+                    // SAFETY: it only keeps out of a core dump what the program's file has anyway.
+                    unsafe { libc::madvise(stripe as *mut c_void, bytes, libc::MADV_DONTDUMP) };
+                }
             }
         }
         0

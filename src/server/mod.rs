@@ -73,7 +73,8 @@ fn greet(instance: &Instance) -> String {
     );
     for file in rescue::saved_files(&settings.data_dir) {
         log::warn!(
-            "{} was saved when the data directory had been lost; `linklet restore` it, or delete it",
+            "{} was saved when the data directory had been lost. Delete it if those links are here \
+             again; restoring it would replace the present store",
             file.display()
         );
     }

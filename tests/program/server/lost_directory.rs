@@ -38,6 +38,7 @@ fn a_deleted_directory_stops_writes_and_is_backed_up_from_memory() {
         assert_has(&said, &["the data directory is lost", "`linklet backup FILE`"]);
     }
     service.folder.run(&["key", "revoke", "me"]).fails(1, &["`linklet backup FILE`"]);
+    service.folder.run(&["verify"]).fails(1, &["linklet backup"]);
     assert_has(&service.folder.ok(&["backup", "saved"]), &["1 link, 1 key"]);
     assert!(!service.folder.path("data").exists());
 
