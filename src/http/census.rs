@@ -80,9 +80,14 @@ impl Census {
     pub fn weight(&self, client: Client) -> Weight {
         let mut kin = self.0.as_slice();
         Weight(LEVELS.map(|bits| {
-            let start = kin.partition_point(|other| other.0 >> bits < client.0 >> bits);
-            let end = kin.partition_point(|other| other.0 >> bits <= client.0 >> bits);
-            kin = &kin[start..end];
+            let network = client.0 >> bits;
+            // Most networks have one client, however many connections, and need no search.
+            if kin.first().is_some_and(|first| first.0 >> bits < network) {
+                kin = &kin[kin.partition_point(|other| other.0 >> bits < network)..];
+            }
+            if kin.last().is_some_and(|last| last.0 >> bits > network) {
+                kin = &kin[..kin.partition_point(|other| other.0 >> bits <= network)];
+            }
             kin.len() as u32
         }))
     }

@@ -161,6 +161,11 @@ impl<'a> Response<'a> {
         self.output.socket.turn()
     }
 
+    /// For work that holds no memory: the turn ends as soon as the client has to be waited for.
+    pub fn loosen_turn(&mut self) {
+        self.output.socket.is_turn_loose = true;
+    }
+
     pub fn end_turn(&mut self) {
         self.output.socket.end_turn();
     }
@@ -387,10 +392,12 @@ impl io::Write for BodyWriter<'_, '_> {
 
     /// Sends what has been written now, which makes the response chunked.
     fn flush(&mut self) -> io::Result<()> {
-        match self.response.stage {
-            Stage::Gathering(_) | Stage::Streaming => self.response.send_chunk(),
-            _ => Ok(()),
+        if matches!(self.response.stage, Stage::Gathering(_) | Stage::Streaming) {
+            self.response.send_chunk()?;
         }
+        // A body that comes in a few large pieces would never reach a look at the clock.
+        self.pace();
+        Ok(())
     }
 }
 

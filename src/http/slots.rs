@@ -1,6 +1,6 @@
 //! A server's fixed set of connections: how each is taken and given back, and their deadlines.
 //!
-//! Only a connection that is waiting can be cut off. One whose handler runs never is.
+//! Only a connection that waits, for its client or for a turn, can be cut off.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -97,7 +97,7 @@ impl Slots {
         let mut state = self.occupancy();
         let slot = &mut state.slots[index];
         slot.blocker.get_or_insert_with(|| Arc::clone(blocker));
-        slot.waker = None;
+        (slot.waker, slot.cut) = (None, None);
         let was_taken = slot.client.take().is_some();
         state.open -= usize::from(was_taken);
         state.wake_acceptors();
@@ -148,7 +148,7 @@ impl Slots {
             || state.lobby.len() == 0
             || state.lobby.is_stranger(arrival.client);
         state.lobby.enter(arrival, now);
-        state.lobby.backlog = backlog;
+        state.set_backlog(backlog);
         let has_evicted = is_urgent && state.make_room(now);
         self.publish(&state);
         drop(state);
@@ -161,8 +161,7 @@ impl Slots {
     /// Nobody waits in the kernel any more.
     pub fn note_drained(&self) {
         let mut state = self.occupancy();
-        state.lobby.backlog = 0;
-        state.lobby.is_crowded &= state.lobby.len() > 0;
+        state.set_backlog(0);
         self.publish(&state);
     }
 
@@ -236,6 +235,11 @@ impl State {
         self.open += 1;
         self.slots[index].client = Some(arrival.client);
         self.slots[index].arrival = Some(arrival);
+    }
+
+    fn set_backlog(&mut self, backlog: usize) {
+        let slots = self.slots.len();
+        self.lobby.set_backlog(backlog, slots);
     }
 
     fn wake_acceptors(&mut self) {

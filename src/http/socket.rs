@@ -40,6 +40,8 @@ pub struct Socket<'a> {
     /// The line that the present request joined last, and when it first did.
     joined: Option<(Line, Duration)>,
     has_turn: bool,
+    /// The turn holds nothing that the answer needs, so it ends if the client has to be waited for.
+    pub is_turn_loose: bool,
     /// Epoll's edges that have not been used up.
     events: usize,
     awaited: Awaited,
@@ -78,6 +80,7 @@ impl<'a> Socket<'a> {
             client,
             joined: None,
             has_turn: false,
+            is_turn_loose: false,
             events: libc::EPOLLIN as usize,
             awaited: Awaited::FirstRequest,
             awaited_since: None,
@@ -146,8 +149,7 @@ impl<'a> Socket<'a> {
 
     /// Yields until the client has read something.
     pub fn wait_for_reader(&mut self) -> Result<(), Ended> {
-        // An answer is on its way, so the disk has done its part.
-        if matches!(self.joined, Some((Line::Disk, _))) {
+        if self.is_turn_loose {
             self.end_turn();
         }
         let awaited = Awaited::Reader { has_grace: self.has_reader_grace };
@@ -172,6 +174,12 @@ impl<'a> Socket<'a> {
             slot.wait = None;
             self.cut = slot.cut.take();
             buffer = slot.loans.granted_input.take();
+            if buffer.is_some() {
+                drop(occupancy);
+                // Each holder wakes the next, and that chain must not keep sockets unpolled.
+                self.slots.turns.stand_back_briefly(self.blocker);
+                break;
+            }
         }
         buffer
     }
@@ -183,6 +191,8 @@ impl<'a> Socket<'a> {
         let earlier = self.joined.filter(|joined| joined.0 == line).map(|joined| joined.1);
         let (since, has_had_turn) = (earlier.unwrap_or(now), earlier.is_some());
         self.joined = Some((line, since));
+        // Once an answer is on its way, the disk has done its part.
+        self.is_turn_loose = line == Line::Disk;
         let mut occupancy = self.slots.occupancy();
         occupancy.slots[self.index].client = Some(self.client);
         occupancy.join(
@@ -195,7 +205,10 @@ impl<'a> Socket<'a> {
             park(self.blocker);
             occupancy = self.slots.occupancy();
         }
-        self.has_turn = occupancy.slots[self.index].place.is_some();
+        let slot = &occupancy.slots[self.index];
+        self.has_turn = slot.place.is_some();
+        // The slot keeps its mark, and so counts as leaving until it is free.
+        self.cut = self.cut.or(slot.cut);
         self.has_turn
     }
 

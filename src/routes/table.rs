@@ -198,6 +198,8 @@ impl Output for Document {
 }
 
 fn document(exchange: &mut Exchange, _: ()) -> Reply<Document> {
+    exchange.take_heavy_turn()?;
+    exchange.response.loosen_turn();
     // Many tools can't resolve a relative server, so the document is given the real one.
     let server_url = exchange.shortener.base_url().as_str().trim_end_matches('/');
     typed::stream(exchange, 200, JSON, |body| openapi::write(body, server_url, &[ROUTES, VISITS]))

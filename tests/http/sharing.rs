@@ -96,20 +96,98 @@ fn a_turn_goes_to_the_client_that_has_had_fewest_and_an_admin_has_one_in_reserve
 }
 
 #[test]
-fn a_slow_line_that_fills_the_slots_refuses_its_busiest_client_and_keeps_the_others() {
-    for (path, turns) in [("/heavy", 2), ("/disk", 7)] {
-        let fixture = Fixture::new(16);
-        let mut flood: Vec<_> = (0..12).map(|_| send_for(&fixture, HOG, path)).collect();
-        fixture.skip_seconds(5);
-        // With slots to spare, waiting harms nobody.
-        assert_eq!(fixture.routes.refused.load(SeqCst), 0);
-        let mut visitor = send_for(&fixture, VISITOR, path);
-        let answer = flood.pop().unwrap().answer();
-        assert_eq!((answer.status, answer.header("Connection")), (503, Some("close")));
-        (0..12).for_each(|_| fixture.routes.steps.post());
-        assert_eq!(visitor.answer().status, 200);
-        assert!(flood[..=turns].iter_mut().all(|client| client.answer().status == 200));
-    }
+fn a_stalled_disk_that_fills_the_slots_refuses_its_busiest_client_and_keeps_the_others() {
+    let fixture = Fixture::new(16);
+    let mut flood: Vec<_> = (0..12).map(|_| send_for(&fixture, HOG, "/disk")).collect();
+    let mut idle = send_for(&fixture, "192.0.2.1", "/");
+    idle.answer();
+    fixture.settle();
+    fixture.skip_seconds(5);
+    // With slots to spare, waiting harms nobody.
+    assert_eq!(fixture.routes.refused.load(SeqCst), 0);
+    let mut visitor = send_for(&fixture, VISITOR, "/disk");
+    let answer = flood.pop().unwrap().answer();
+    assert_eq!((answer.status, answer.header("Connection")), (503, Some("close")));
+    (0..12).for_each(|_| fixture.routes.steps.post());
+    assert_eq!(visitor.answer().status, 200);
+    assert!(flood.iter_mut().all(|client| client.answer().status == 200));
+}
+
+#[test]
+fn a_slow_line_refuses_nobody_for_its_own_client_or_while_an_idle_connection_can_go() {
+    let fixture = Fixture::new(16);
+    let mut burst: Vec<_> = (0..15).map(|_| send_for(&fixture, HOG, "/heavy")).collect();
+    let mut idle = send_for(&fixture, "192.0.2.1", "/");
+    idle.answer();
+    fixture.skip_seconds(6);
+    let mut visitor = send_for(&fixture, VISITOR, "/heavy");
+    assert_eq!(idle.rest(), b"");
+    burst.extend((0..8).map(|_| fixture.send(get_for(HOG, "/heavy"))));
+    eventually(|| fixture.server.newcomers() == 8);
+    fixture.skip_seconds(1);
+    (0..24).for_each(|_| fixture.routes.steps.post());
+    assert_eq!(visitor.answer().status, 200);
+    assert!(burst.into_iter().all(|mut client| client.answer().status == 200));
+}
+
+#[test]
+fn a_slow_line_that_has_every_slot_gives_up_one_for_a_lighter_client() {
+    let fixture = Fixture::new(16);
+    let mut burst: Vec<_> = (0..16).map(|_| send_for(&fixture, HOG, "/heavy")).collect();
+    fixture.skip_seconds(1);
+    assert_eq!(fixture.send(get_for(VISITOR, "/new")).answer().text(), "/new");
+    let answer = burst.pop().unwrap().answer();
+    assert_eq!((answer.status, answer.header("Connection")), (503, Some("close")));
+    (0..15).for_each(|_| fixture.routes.steps.post());
+    assert!(burst.iter_mut().all(|client| client.answer().status == 200));
+}
+
+#[test]
+fn a_stuck_line_gives_up_a_slot_even_for_its_own_address() {
+    let fixture = Fixture::new(16);
+    let _burst: Vec<_> = (0..16).map(|_| send_for(&fixture, HOG, "/heavy")).collect();
+    let mut visitor = fixture.send(get_for(HOG, "/new"));
+    eventually(|| fixture.server.newcomers() == 1);
+    fixture.skip_seconds(2);
+    assert_eq!(visitor.answer().text(), "/new");
+    (0..15).for_each(|_| fixture.routes.steps.post());
+}
+
+#[test]
+fn a_flood_of_heavy_requests_is_refused_so_that_a_visitor_of_the_same_address_gets_through() {
+    let fixture = Fixture::new(8);
+    let _seated: Vec<_> = (0..8).map(|_| send_for(&fixture, HOG, "/heavy")).collect();
+    let _flood: Vec<_> = (0..32).map(|_| fixture.send(get_for(HOG, "/heavy"))).collect();
+    assert_eq!(fixture.send(get_for(HOG, "/new")).answer().text(), "/new");
+    assert!(fixture.routes.refused.load(SeqCst) >= 32);
+    (0..8).for_each(|_| fixture.routes.steps.post());
+}
+
+#[test]
+fn a_loose_turn_ends_when_its_client_pauses_and_the_answer_still_arrives() {
+    let fixture = Fixture::new(8);
+    (0..3).for_each(|_| fixture.routes.steps.post());
+    let mut paused = [HOG; 2].map(|address| send_for(&fixture, address, "/heavy/loose?8000000"));
+    assert_eq!(send_for(&fixture, VISITOR, "/heavy?5").answer().body, pattern(5));
+    assert!(paused.iter_mut().all(|client| client.answer().body.len() == 8_000_000));
+}
+
+#[test]
+fn a_slow_upload_keeps_its_large_buffer_while_only_a_heavier_client_waits() {
+    let fixture = Fixture::new(16);
+    let begin = |address| {
+        let head =
+            get_for(address, "/echo").replace("\r\n\r\n", "\r\nContent-Length: 9000\r\n\r\n");
+        let client = fixture.send([head.as_bytes(), &pattern(6000)].concat());
+        fixture.settle();
+        client
+    };
+    let mut upload = begin(VISITOR);
+    fixture.skip_seconds(1);
+    let _tricklers = [HOG; 4].map(begin);
+    fixture.skip_seconds(0);
+    fixture.settle();
+    assert_eq!(upload.send(pattern(3000)).answer().body.len(), 9000);
 }
 
 #[test]

@@ -56,11 +56,14 @@ impl Handler for Routes {
         response.set_client(ip);
         match request.path() {
             "/step" => self.steps.wait(),
-            path @ ("/heavy" | "/heavy/admin" | "/disk") => {
+            path @ ("/heavy" | "/heavy/admin" | "/heavy/loose" | "/disk") => {
                 let line = if path == "/disk" { Line::Disk } else { Line::Heavy };
                 let rank = if path.ends_with("admin") { Rank::Admin } else { Rank::Ordinary };
                 if response.take_turn(line, Claimant { client: response.client(), rank }) {
                     self.turns.lock().unwrap().push(ip.to_string());
+                    if path.ends_with("loose") {
+                        response.loosen_turn();
+                    }
                     self.steps.wait();
                     response.body("text/plain", &pattern(size));
                 } else {

@@ -49,17 +49,20 @@ impl Occupancy {
     }
 
     /// If a request waits for an input buffer, evicts a slow holder: the busiest client's, and of
-    /// those the one that has been slow for longest.
+    /// those the one that has been slow for longest. None goes for a heavier client's sake.
     pub fn reclaim_large_inputs(&mut self, now: Duration) {
         if !self.slots.iter().any(wants_input) {
             return;
         }
         ticker::hurry(RECLAIM_PERIOD);
         self.count_input_users();
+        let waiters = self.slots.iter().filter(|slot| wants_input(slot));
+        let lightest = waiters.filter_map(|slot| Some(self.users.weight(slot.client?))).min();
         let slow_holders = self.slots.iter().enumerate().filter_map(|(index, slot)| {
             let since = slot.loans.input_since?.max(self.slow_since(slot)?);
             let weight = self.users.weight(slot.client?);
-            (since + HOLDER_GRACE <= now).then_some((weight, Reverse(since), index))
+            let is_due = since + HOLDER_GRACE <= now && lightest? <= weight;
+            is_due.then_some((weight, Reverse(since), index))
         });
         match slow_holders.max() {
             Some((.., index)) if self.slots[index].wait.is_none() => self.refuse(index),

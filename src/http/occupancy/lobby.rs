@@ -28,15 +28,22 @@ const COMPARED_MAX: usize = 64;
 const SLOTS_PER_KEPT_SLOT: usize = 16;
 /// As many as a browser opens.
 const STRANGER_CONNECTIONS_MAX: usize = 6;
+/// With more newcomers than this for each slot, a visitor who can't be told from them would wait
+/// too long for their heavy work to be done.
+const FLOOD_PER_SLOT: usize = 4;
+/// When no newcomer has got a slot for this long, the lines are taken to be stuck.
+const STUCK_AFTER: Duration = Duration::from_secs(2);
 
 pub struct Lobby {
     /// The oldest first.
     waiting: VecDeque<Arrival>,
     places: usize,
     /// How many more wait in the kernel.
-    pub backlog: usize,
+    backlog: usize,
     /// Newcomers queue, so the clients that hold most are asked to close after each answer.
     pub is_crowded: bool,
+    /// Since the queue was last empty, it has been longer than [`FLOOD_PER_SLOT`] allows.
+    pub is_flooded: bool,
     /// When a newcomer last got a slot, or the first began to wait.
     moved_at: Duration,
     seated: Census,
@@ -50,6 +57,7 @@ impl Lobby {
             places,
             backlog: 0,
             is_crowded: false,
+            is_flooded: false,
             moved_at: Duration::ZERO,
             seated: Census::with_capacity(capacity.connections),
             heaviest: Weight::default(),
@@ -73,14 +81,31 @@ impl Lobby {
         self.waiting.push_back(arrival);
     }
 
+    /// Notes how many wait in the kernel, for a server with this many `slots`.
+    pub fn set_backlog(&mut self, backlog: usize, slots: usize) {
+        self.backlog = backlog;
+        self.is_flooded |= self.len() + backlog > FLOOD_PER_SLOT * slots;
+        self.calm_if_empty();
+    }
+
+    fn calm_if_empty(&mut self) {
+        if self.len() + self.backlog == 0 {
+            (self.is_crowded, self.is_flooded) = (false, false);
+        }
+    }
+
     pub fn clear(&mut self) {
         self.waiting.clear();
     }
 
-    /// Whether a client holds far fewer slots than the busiest, and wants no more.
-    pub fn spares(&self, client: Client) -> bool {
+    /// Whether a client holds far fewer slots than the busiest.
+    pub fn is_light(&self, client: Client) -> bool {
         self.seated.weight(client).is_far_below(self.heaviest)
-            && self.waiting.iter().all(|arrival| arrival.client != client)
+    }
+
+    /// Whether a client is light, and wants no more slots.
+    pub fn spares(&self, client: Client) -> bool {
+        self.is_light(client) && self.waiting.iter().all(|arrival| arrival.client != client)
     }
 
     /// Whether a client holds no slot, waits for few, and is not of a busy network.
@@ -123,7 +148,7 @@ impl Occupancy {
         }
         let arrival = lobby.waiting.remove(place)?;
         lobby.moved_at = now;
-        lobby.is_crowded &= lobby.len() + lobby.backlog > 0;
+        lobby.calm_if_empty();
         let gives_way = lobby.is_crowded && !weight.is_far_below(lobby.heaviest);
         Some(Arrival { gives_way, ..arrival })
     }
@@ -131,7 +156,11 @@ impl Occupancy {
     /// Evicts one client for the lobby's next newcomer. False if none is needed, or may go yet.
     pub fn make_room(&mut self, now: Duration) -> bool {
         let waiting = self.lobby.len();
-        if waiting == 0 || self.slots.iter().filter(|slot| slot.cut.is_some()).count() >= waiting {
+        if waiting == 0 {
+            return false;
+        }
+        let leaving = self.slots.iter().filter(|slot| slot.cut.is_some()).count();
+        if leaving >= waiting {
             return false;
         }
         self.count_seated();
@@ -140,7 +169,21 @@ impl Occupancy {
         let evicted = self.evict(newcomer, grace(self.open, queue), now);
         self.lobby.is_crowded |= evicted.is_err() || queue > self.open;
         ticker::hurry(evicted.err().unwrap_or(LEAVING_TIME));
-        evicted.is_ok()
+        evicted.is_ok() || (leaving == 0 && self.refuse_for(newcomer, now))
+    }
+
+    /// The last resort, when no eviction is in sight: a heavier client's request leaves a slow line.
+    fn refuse_for(&mut self, newcomer: Weight, now: Duration) -> bool {
+        let waited = now.saturating_sub(self.lobby.moved_at);
+        if waited < GRACE_MAX && self.slots.iter().any(|slot| slot.wait.is_some()) {
+            return false;
+        }
+        // Behind a full lobby, anyone may be waiting unseen.
+        let is_owed_a_slot =
+            newcomer == Weight::default() || self.lobby.is_full() || waited >= STUCK_AFTER;
+        self.refuse_one(&|lobby, client| {
+            is_owed_a_slot || newcomer.is_far_below(lobby.seated.weight(client))
+        })
     }
 
     /// Evicts one client for a newcomer that can't even be accepted, or says how soon to try again.

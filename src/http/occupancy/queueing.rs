@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Cut, HOLDER_GRACE, Occupancy, RECLAIM_PERIOD};
-use crate::http::census::Weight;
+use super::{Cut, HOLDER_GRACE, Lobby, Occupancy, RECLAIM_PERIOD, Slot};
+use crate::http::census::{Client, Weight};
 use crate::http::line::{Line, Place, Rank};
 use crate::http::ticker;
+
+/// Whether a connection from this address may lose its place in a line.
+type MayLose<'a> = &'a dyn Fn(&Lobby, Client) -> bool;
 
 impl Occupancy {
     /// Puts a slot in a line, in place of any turn that it has. It may get its turn at once, and it
@@ -93,7 +96,8 @@ impl Occupancy {
         }
     }
 
-    /// While anyone waits, no turn is kept by not reading, and a slow line doesn't fill the slots.
+    /// While anyone waits, no turn is kept by not reading, and no line fills the slots in a flood
+    /// or at a stalled disk.
     fn review(&mut self, line: Line, now: Duration) {
         let Some(oldest) = self.waiters(line).map(|(_, place)| place.since).min() else { return };
         ticker::hurry(RECLAIM_PERIOD);
@@ -105,29 +109,49 @@ impl Occupancy {
         }
         let tally = &mut self.lines[line as usize];
         tally.is_slow |= oldest + line.patience() <= now;
-        if tally.is_slow {
-            self.shorten(line);
+        if line == Line::Disk && tally.is_slow {
+            // No turn will end soon, so a quarter of the slots is cleared before it is asked for.
+            let is_pinned =
+                |slot: &&Slot| slot.client.is_some() && slot.wait.is_none() && slot.cut.is_none();
+            let wanted = self.slots.iter().filter(is_pinned).count() + self.lobby.len();
+            self.shorten(line, wanted.saturating_sub(3 * self.slots.len() / 4), &|_, _| true);
+        } else if line != Line::Disk && self.lobby.is_flooded {
+            self.shorten(line, usize::MAX, &|lobby, client| !lobby.is_light(client));
         }
     }
 
-    /// Refuses the waiters of the clients that ask most, to free a quarter of the slots. The line
-    /// may keep an eighth of them, and a quarter for answers that have begun.
-    fn shorten(&mut self, line: Line) {
-        let slots = self.slots.len();
-        let mut excess = (self.open + self.lobby.len()).saturating_sub(3 * slots / 4);
+    /// Frees the slot of one waiter in a slow line, if there is one that `may_lose`.
+    pub(super) fn refuse_one(&mut self, may_lose: MayLose) -> bool {
+        Line::ALL
+            .into_iter()
+            .any(|line| self.lines[line as usize].is_slow && self.shorten(line, 1, may_lose) > 0)
+    }
+
+    /// Refuses up to `wanted` waiters, of the clients that ask most, and says how many. The line may
+    /// keep an eighth of the slots, and a quarter for answers that have begun.
+    fn shorten(&mut self, line: Line, wanted: usize, may_lose: MayLose) -> usize {
+        let (slots, mut refused) = (self.slots.len(), 0);
         for (has_begun, kept) in [(false, slots / 8), (true, slots / 4)] {
-            let is_refusable = |(_, place): &(usize, &Place)| {
+            let is_refusable = |this: &Self, &(index, place): &(usize, &Place)| {
                 place.has_begun == has_begun
                     && (place.claimant.rank != Rank::Operator || line == Line::Disk)
+                    && this.slots[index].client.is_some_and(|client| may_lose(&this.lobby, client))
             };
-            while excess > 0 && self.waiters(line).filter(is_refusable).count() > kept {
+            let count = self.waiters(line).filter(|waiter| is_refusable(self, waiter)).count();
+            for _ in 0..count.saturating_sub(kept).min(wanted - refused) {
                 self.count_users(line, |_| true);
-                let refusable = self.waiters(line).filter(is_refusable);
+                let refusable = self.waiters(line).filter(|waiter| is_refusable(self, waiter));
                 let last = refusable.max_by_key(|(_, place)| self.order(place));
-                self.refuse(last.expect("some were just counted").0);
-                excess -= 1;
+                let (index, _) = last.expect("some were just counted");
+                self.refuse(index);
+                // A newcomer is waiting, so the slot can't wait for its client to close.
+                if self.lobby.len() > 0 || self.lobby.is_flooded {
+                    self.slots[index].cut = Some(Cut::Evicted);
+                }
+                refused += 1;
             }
         }
+        refused
     }
 
     /// The least is served first, and the greatest refused first. Of one client's requests, a new

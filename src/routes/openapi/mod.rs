@@ -134,7 +134,7 @@ impl<'o> Object<'o> {
         let within_braces = 1..piece.position() as usize - 1;
         self.separate()?;
         self.out.write_all(&piece.get_ref()[within_braces])?;
-        // Each send counts against the connection's turn, so that redirects get theirs meanwhile.
+        // A flush gives way when it is time to, so that redirects are answered meanwhile.
         self.out.flush()
     }
 
