@@ -164,6 +164,19 @@ fn a_flood_of_heavy_requests_is_refused_so_that_a_visitor_of_the_same_address_ge
 }
 
 #[test]
+fn a_flood_gets_no_heavy_work_without_a_key_though_turns_are_free() {
+    let fixture = Fixture::new(8);
+    let _holders: Vec<_> = (0..7).map(|_| send_for(&fixture, HOG, "/hold")).collect();
+    let _last = send_for(&fixture, HOG, "/step");
+    let mut first = fixture.send(get_for(HOG, "/heavy"));
+    let _flood: Vec<_> = (0..40).map(|_| fixture.send(get_for(HOG, "/hold"))).collect();
+    eventually(|| fixture.server.newcomers() == 41);
+    (0..2).for_each(|_| fixture.routes.steps.post());
+    assert_eq!(first.answer().status, 503);
+    fixture.routes.gate.fire();
+}
+
+#[test]
 fn a_loose_turn_ends_when_its_client_pauses_and_the_answer_still_arrives() {
     let fixture = Fixture::new(8);
     (0..3).for_each(|_| fixture.routes.steps.post());

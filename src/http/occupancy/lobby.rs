@@ -103,6 +103,13 @@ impl Lobby {
         self.seated.weight(client).is_far_below(self.heaviest)
     }
 
+    /// Whether there is a flood, and a client is among those that hold many slots in it.
+    pub fn is_flooded_by(&self, client: Client) -> bool {
+        self.is_flooded
+            && !self.is_light(client)
+            && Weight::default().plus_one().is_far_below(self.seated.weight(client))
+    }
+
     /// Whether a client is light, and wants no more slots.
     pub fn spares(&self, client: Client) -> bool {
         self.is_light(client) && self.waiting.iter().all(|arrival| arrival.client != client)
@@ -203,13 +210,19 @@ impl Occupancy {
         let Lobby { seated, heaviest, is_crowded, moved_at, .. } = &self.lobby;
         let mut retry_in = grace;
         let mut victim = None;
+        // A crowd's slots are mostly one client's, and there may be thousands.
+        let mut weighed: Option<(Option<Client>, Weight, bool, bool)> = None;
         for (index, slot) in self.slots.iter().enumerate() {
             let Some((since, mut due)) = self.patience_with(slot, grace) else { continue };
-            let weight = seated.weight(slot.client.unwrap_or_default());
-            let is_light = weight.is_far_below(*heaviest);
+            weighed.take_if(|(client, ..)| *client != slot.client);
+            let (_, weight, is_light, is_far_heavier) = *weighed.get_or_insert_with(|| {
+                let weight = seated.weight(slot.client.unwrap_or_default());
+                let is_far_heavier = newcomer.plus_one().is_far_below(weight);
+                (slot.client, weight, weight.is_far_below(*heaviest), is_far_heavier)
+            });
             let is_stale = slot.awaits(Awaited::NextRequest) && since + STALE_AFTER <= now;
             let is_hog = !is_light && (*is_crowded || 4 * weight.of_network() >= self.slots.len());
-            if is_hog && newcomer.plus_one().is_far_below(weight) {
+            if is_hog && is_far_heavier {
                 due = now;
             } else if is_light && !is_stale {
                 if weight.is_far_below(newcomer) {

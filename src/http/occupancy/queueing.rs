@@ -19,7 +19,13 @@ impl Occupancy {
         self.slots[index].place = Some(place);
         let tally = &mut self.lines[line as usize];
         tally.waiters += 1;
-        if tally.waiters == 1
+        // A flood's own heavy work would slow the clearing of it, even in a free turn.
+        let is_keyless = place.claimant.rank == Rank::Ordinary
+            && self.slots[index].client == Some(place.claimant.client);
+        let is_new_work = line == Line::Heavy && !place.has_had_turn && !place.has_begun;
+        if is_new_work && is_keyless && self.lobby.is_flooded_by(place.claimant.client) {
+            self.turn_away(index);
+        } else if tally.waiters == 1
             && tally.has_turn_for(place.claimant.rank, line.turns(self.slots.len()))
         {
             self.give_turn(index, now);
@@ -143,15 +149,19 @@ impl Occupancy {
                 let refusable = self.waiters(line).filter(|waiter| is_refusable(self, waiter));
                 let last = refusable.max_by_key(|(_, place)| self.order(place));
                 let (index, _) = last.expect("some were just counted");
-                self.refuse(index);
-                // A newcomer is waiting, so the slot can't wait for its client to close.
-                if self.lobby.len() > 0 || self.lobby.is_flooded {
-                    self.slots[index].cut = Some(Cut::Evicted);
-                }
+                self.turn_away(index);
                 refused += 1;
             }
         }
         refused
+    }
+
+    /// Refuses a waiter. If newcomers queue, its slot doesn't then wait for the client to close.
+    fn turn_away(&mut self, index: usize) {
+        self.refuse(index);
+        if self.lobby.len() > 0 || self.lobby.is_flooded {
+            self.slots[index].cut = Some(Cut::Evicted);
+        }
     }
 
     /// The least is served first, and the greatest refused first. Of one client's requests, a new
