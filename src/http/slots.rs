@@ -97,7 +97,7 @@ impl Slots {
         let mut state = self.occupancy();
         let slot = &mut state.slots[index];
         slot.blocker.get_or_insert_with(|| Arc::clone(blocker));
-        (slot.waker, slot.cut) = (None, None);
+        (slot.waker, slot.cut, slot.is_refused) = (None, None, false);
         let was_taken = slot.client.take().is_some();
         state.open -= usize::from(was_taken);
         state.wake_acceptors();

@@ -46,6 +46,8 @@ pub struct Slot {
     pub cut: Option<Cut>,
     pub loans: Loans,
     pub place: Option<Place>,
+    /// It was turned out of a line, and closes as soon as it has said so.
+    pub is_refused: bool,
 }
 
 pub struct Arrival {

@@ -57,6 +57,7 @@ impl Occupancy {
             let tally = &mut self.lines[place.line as usize];
             tally.waiters -= 1;
             tally.remembered.write(place.claimant.client);
+            self.slots[index].is_refused = true;
             self.slots[index].unpark();
         }
     }
@@ -117,8 +118,12 @@ impl Occupancy {
         tally.is_slow |= oldest + line.patience() <= now;
         if line == Line::Disk && tally.is_slow {
             // No turn will end soon, so a quarter of the slots is cleared before it is asked for.
-            let is_pinned =
-                |slot: &&Slot| slot.client.is_some() && slot.wait.is_none() && slot.cut.is_none();
+            let is_pinned = |slot: &&Slot| {
+                slot.client.is_some()
+                    && slot.wait.is_none()
+                    && slot.cut.is_none()
+                    && !slot.is_refused
+            };
             let wanted = self.slots.iter().filter(is_pinned).count() + self.lobby.len();
             self.shorten(line, wanted.saturating_sub(3 * self.slots.len() / 4), &|_, _| true);
         } else if line != Line::Disk && self.lobby.is_flooded {
