@@ -14,3 +14,4 @@ pub use access::Access;
 pub use plan::MemoryPlan;
 pub use settings::{RedirectSettings, Settings, Written};
 pub use source::{SettingsError, Source};
+pub use values::WarningPage;

@@ -9,8 +9,8 @@ use super::access::Access;
 use super::declare::{Fixed, Live, PerKey, settings};
 use super::limits::LimitsTable;
 use super::values::{
-    BaseUrl, Between, ChallengeMode, Domains, Interval, Listen, Memory, MetricsListen, Proxy,
-    RedirectStatus, Scheme, Span, WebUrl,
+    BaseUrl, Between, ChallengeMode, Contact, Domains, Interval, Listen, Memory, MetricsListen,
+    Proxy, RedirectStatus, Scheme, Span, WarningPage, WebUrl,
 };
 use crate::abuse::Mode;
 use crate::http::ListenAddress;
@@ -118,6 +118,9 @@ settings! {
         blocklist_files: Live<Vec<PathBuf>> = [],
         trusted_domains: Live<Domains> = [],
         allowed_domains: Live<Domains> = [],
+        warning_page: Live<WarningPage> = "off",
+        contact: Live<Contact>,
+        terms_url: Live<WebUrl>,
     }
 }
 

@@ -30,7 +30,17 @@ macro_rules! plain_values {
     )*};
 }
 
-plain_values!(bool, Mode);
+plain_values!(bool, Mode, WarningPage);
+
+/// Which links get a page before their redirect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WarningPage {
+    Off,
+    Flagged,
+    /// Those too that were made without a key.
+    Anonymous,
+}
 
 impl Kind for PathBuf {
     type Value = Self;
@@ -155,6 +165,19 @@ text_value!(WebUrl(Url), |text| {
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
         .ok_or("write a whole URL, starting with https:// or http://".into())
+});
+
+// As a `mailto:` URL, or that of a page.
+text_value!(Contact(Url), |text| {
+    let mailbox = text.strip_prefix("mailto:").unwrap_or(text);
+    let is_mailbox = mailbox.split_once('@').is_some_and(|(name, host)| {
+        !name.is_empty() && host.contains('.') && !mailbox.contains([' ', '<', '>', ':', '?', '#'])
+    });
+    let url = match is_mailbox {
+        true => Url::parse(&format!("mailto:{mailbox}")).ok(),
+        false => text.parse().ok().map(|WebUrl(url)| url),
+    };
+    url.ok_or("write an e-mail address, or the whole URL of a contact page".into())
 });
 
 text_value!(BaseUrl(Url), |text| {

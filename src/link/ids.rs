@@ -1,4 +1,4 @@
-//! The numbers by which the store knows links, keys and alerts.
+//! The numbers by which the store knows links, keys, alerts and strangers' networks.
 
 use std::num::NonZeroU32;
 
@@ -13,3 +13,7 @@ pub struct KeyId(pub NonZeroU32);
 /// The id of one of the detector's alerts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AlertId(pub NonZeroU32);
+
+/// A keyed hash of the network (IPv4 /24 or IPv6 /48) that a request without a key came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SourceMark(pub [u8; 3]);

@@ -4,6 +4,7 @@ mod code;
 mod destination;
 mod fields;
 mod ids;
+mod page;
 mod state;
 pub mod tagged;
 mod text;
@@ -14,7 +15,8 @@ pub use destination::{
     DESTINATION_BYTES_MAX, Destination, DestinationError, DestinationRules, host_of,
 };
 pub use fields::{FORMAT_1_TAG_MAX, KEYLESS, LINK_BYTES_MAX, Link, UNUSED_EXPIRES_AT};
-pub use ids::{AlertId, KeyId, LinkId};
+pub use ids::{AlertId, KeyId, LinkId, SourceMark};
+pub use page::page_of;
 pub use state::{State, last_second};
 pub use text::{TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, TextError, Title};
 pub use time::{Time, TimeError};

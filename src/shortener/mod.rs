@@ -20,6 +20,7 @@ mod reports;
 mod sections;
 mod sessions;
 mod shorten;
+mod sources;
 mod status;
 mod takedown;
 mod visit;

@@ -45,7 +45,7 @@ pub use tools::{
 };
 pub use writer::{Created, IDS_PER_CALL_MAX, Imported, LinkEdit, NoteEdit};
 
-use self::disk::frame::PAYLOAD_BYTES_MAX;
+use self::disk::frame::{PAYLOAD_BYTES_MAX, StoreId};
 use self::disk::{Directory, DiskFile, SNAPSHOT, Watched};
 use self::reply::Reply;
 use self::state::State;
@@ -76,6 +76,7 @@ pub const SCRATCH_BYTES: usize = registry::REGISTRY_BYTES_MAX
 /// Dropping it without `close` stops its threads and saves nothing more, as a crash would.
 pub struct Store {
     state: Arc<State>,
+    id: StoreId,
     /// None if it was opened only for reading.
     threads: Option<Threads>,
     /// It ends with the writer, since it holds the directory.
@@ -100,7 +101,7 @@ impl Store {
         if let Some(cause) = state.status().error.filter(|_| is_new) {
             return Err(unusable(io::Error::other(cause)));
         }
-        let mut store = Self::new(state, directory);
+        let mut store = Self::new(state, writer.store_id(), directory);
         store.watched = Arc::downgrade(&writer.disk());
         store.threads = Some(Threads::start(writer).map_err(&unusable)?);
         Ok(store)
@@ -114,22 +115,28 @@ impl Store {
         let options = Options { table_bytes, snapshot_interval: Duration::MAX, secret, progress };
         let loaded = load::load(&directory, data_dir, &options, Vec::new())?;
         match loaded.position {
-            Some(_) => Ok(Self::new(loaded.state, Arc::new(directory))),
+            Some(position) => Ok(Self::new(loaded.state, position.store, Arc::new(directory))),
             None => Err(OpenError::NoStore(data_dir.to_owned())),
         }
     }
 
-    fn new(state: Arc<State>, directory: Arc<Directory>) -> Self {
+    fn new(state: Arc<State>, id: StoreId, directory: Arc<Directory>) -> Self {
         let modified = directory.path().join(SNAPSHOT).metadata().and_then(|file| file.modified());
         state.agenda().status.last_snapshot = modified.ok();
         let directory = Mutex::new(Some(directory));
         Self {
             state,
+            id,
             threads: None,
             watched: Weak::new(),
             has_chores_queued: Arc::default(),
             directory,
         }
+    }
+
+    /// Random, for life, and found only in the store's files and backups: a key for stored hashes.
+    pub fn id(&self) -> [u8; 16] {
+        self.id
     }
 
     /// Hold it briefly, and never across a yield.

@@ -18,6 +18,7 @@ pub use registry::NoteEdit;
 use self::batch::Batch;
 use self::upkeep::Snapshots;
 use super::WriteError;
+use super::disk::frame::StoreId;
 use super::disk::record::{self, Record};
 use super::disk::{
     Disk, Journal, Lost, Position, RESERVE_BYTES, SNAPSHOT_DRAFT, Watched, remove_segments_before,
@@ -82,6 +83,10 @@ impl Writer {
     pub fn flush(&mut self) {
         // A failure reaches each caller through its reply.
         let _ = self.commit(Urgency::Ordinary);
+    }
+
+    pub(super) fn store_id(&self) -> StoreId {
+        self.journal.store()
     }
 
     pub(super) fn disk(&self) -> Arc<Watched> {
