@@ -1,7 +1,9 @@
 //! The routes, as their clients see them.
 
 mod abuse;
+mod blocking;
 mod challenge;
+mod detector;
 mod floods;
 mod keys;
 mod limits;

@@ -1,0 +1,1 @@
+//! Blocked domains and pages.
