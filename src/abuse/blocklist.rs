@@ -1,41 +1,37 @@
-//! Large lists of blocked domains, read from files and kept as hashes.
+//! Large lists of blocked domains and pages, read from files and kept as hashes.
+
+mod line;
 
 use std::fmt;
 use std::fs::File;
+use std::hash::Hasher;
 use std::io::{self, BufReader, Read};
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytes;
 use siphasher::sip::SipHasher13;
 
-use super::domain::{Domain, DomainError, and_parents, canonical_host};
+use super::domain::{DomainError, and_parents, canonical_host};
+use crate::link::Destination;
 use crate::resident::touched_room;
+use line::{Entry, PUNCTUATION, read_line};
 
 const LINE_BYTES_MAX: usize = 64 * 1024;
 const ODD_LINES_KEPT_MAX: usize = 10;
-/// What a hosts file says about its own machine, beside `ip6-*`.
-const MACHINE_NAMES: [&str; 8] = [
-    "localhost",
-    "localhost.localdomain",
-    "localhost4",
-    "localhost4.localdomain4",
-    "localhost6",
-    "localhost6.localdomain6",
-    "local",
-    "broadcasthost",
-];
+/// Set in a page's hash and clear in a domain's, so that each kind can be counted.
+const PAGE_BIT: u64 = 1;
 
-/// The domains of `blocklist_files`, as sorted keyed hashes. Among 200,000 of them, an unlisted
-/// name matches by chance once in 10^14.
+/// The entries of `blocklist_files`, as sorted keyed hashes. Among 200,000 of them, an unlisted
+/// name or page matches by chance once in 10^13.
 #[derive(Default)]
 pub struct FileBlocklist {
     hashes: Vec<u64>,
+    pages: usize,
     hasher: SipHasher13,
     odd_lines: Vec<OddLine>,
 }
 
-/// A line that was skipped, since it names no domain.
+/// A line that was skipped, since it names no domain or page.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OddLine {
     path: PathBuf,
@@ -48,45 +44,50 @@ pub enum BlocklistError {
     #[error("can't read the blocklist {}: {error}; correct blocklist_files", path.display())]
     Unreadable { path: PathBuf, error: io::Error },
     #[error(
-        "{first}. Most of this file is like that ({odd_lines} lines); a blocklist has a domain \
-         per line, or is a hosts file"
+        "{first}. Most of this file is like that ({odd_lines} lines); a blocklist has a URL or \
+         a domain per line, or is a hosts file"
     )]
     WrongFormat { first: OddLine, odd_lines: usize },
 }
 
 impl FileBlocklist {
-    /// The capacity that these files need. A repeated domain counts each time.
+    /// The capacity that these files need. A repeated entry counts each time.
     pub fn count(paths: &[PathBuf]) -> Result<usize, BlocklistError> {
-        paths.iter().map(|path| Ok(read_file(path, |_| ())?.domains)).sum()
+        paths.iter().map(|path| Ok(read_file(path, |_| ())?.entries)).sum()
     }
 
-    pub fn memory_bytes(domains: usize) -> usize {
-        domains * size_of::<u64>()
+    pub fn memory_bytes(entries: usize) -> usize {
+        entries * size_of::<u64>()
     }
 
-    pub fn with_capacity(domains: usize, secret: [u8; 16]) -> Self {
-        let hashes = touched_room(domains, 0);
-        Self { hashes, hasher: SipHasher13::new_with_key(&secret), odd_lines: Vec::new() }
+    pub fn with_capacity(entries: usize, secret: [u8; 16]) -> Self {
+        let hasher = SipHasher13::new_with_key(&secret);
+        Self { hashes: touched_room(entries, 0), hasher, ..Self::default() }
     }
 
-    /// Replaces the list with as many of the first domains as fit, and gives the number of all.
+    /// Replaces the list with as many of the first entries as fit, and gives the number of all.
     /// It logs the lines that it skips. After an error the list is empty.
     pub fn load(&mut self, paths: &[PathBuf]) -> Result<usize, BlocklistError> {
         self.hashes.clear();
+        self.pages = 0;
         self.odd_lines.clear();
         let listed = self.fill(paths).inspect_err(|_| self.hashes.clear())?;
         self.hashes.sort_unstable();
         self.hashes.dedup();
+        self.pages = self.hashes.iter().filter(|hash| *hash & PAGE_BIT != 0).count();
         Ok(listed)
     }
 
     fn fill(&mut self, paths: &[PathBuf]) -> Result<usize, BlocklistError> {
         let capacity = self.hashes.capacity();
-        let mut domains = 0;
+        let mut entries = 0;
         for path in paths {
-            let tally = read_file(path, |domain| {
+            let tally = read_file(path, |entry| {
                 if self.hashes.len() < capacity {
-                    self.hashes.push(self.hasher.hash(domain.as_str().as_bytes()));
+                    self.hashes.push(match entry {
+                        Entry::Domain(domain) => self.domain_hash(domain.as_str()),
+                        Entry::Page(url) => self.page_hash(url.as_str()),
+                    });
                 }
             })?;
             for line in &tally.first_odd_lines {
@@ -95,28 +96,52 @@ impl FileBlocklist {
             if tally.odd_lines > tally.first_odd_lines.len() {
                 log::warn!("{}: {} lines skipped in all", path.display(), tally.odd_lines);
             }
-            if tally.domains == 0 {
+            if tally.entries == 0 {
                 log::warn!(
-                    "the blocklist {} names no domain; did a download fail?",
+                    "the blocklist {} names no domain or page; did a download fail?",
                     path.display()
                 );
             }
-            domains += tally.domains;
+            entries += tally.entries;
             self.odd_lines.extend(tally.first_odd_lines);
         }
-        Ok(domains)
+        Ok(entries)
+    }
+
+    fn domain_hash(&self, name: &str) -> u64 {
+        self.hasher.hash(name.as_bytes()) & !PAGE_BIT
+    }
+
+    fn page_hash(&self, url: &str) -> u64 {
+        // A line can't show whether its last comma is the URL's own, so neither side has it.
+        let url = url.split('#').next().unwrap_or_default().trim_end_matches(PUNCTUATION);
+        let mut hasher = self.hasher;
+        Destination::spell_page(url, |piece| hasher.write(piece.as_bytes()));
+        hasher.finish() | PAGE_BIT
     }
 
     /// Whether the host, or a parent of it, is listed. Allocates nothing.
     pub fn covers(&self, host: &str) -> bool {
-        let is_listed =
-            |name: &str| self.hashes.binary_search(&self.hasher.hash(name.as_bytes())).is_ok();
-        !self.is_empty() && and_parents(&canonical_host(host)).any(is_listed)
+        let is_listed = |name: &str| self.hashes.binary_search(&self.domain_hash(name)).is_ok();
+        self.domains() > 0 && and_parents(&canonical_host(host)).any(is_listed)
+    }
+
+    /// Whether the page of a serialised URL is listed, in any spelling. Allocates nothing.
+    pub fn has_page(&self, url: &str) -> bool {
+        self.pages > 0 && self.hashes.binary_search(&self.page_hash(url)).is_ok()
     }
 
     /// The first ten skipped lines of each file.
     pub fn odd_lines(&self) -> &[OddLine] {
         &self.odd_lines
+    }
+
+    pub fn domains(&self) -> usize {
+        self.len() - self.pages
+    }
+
+    pub fn pages(&self) -> usize {
+        self.pages
     }
 
     pub fn len(&self) -> usize {
@@ -136,19 +161,19 @@ impl fmt::Display for OddLine {
 
 #[derive(Default)]
 struct Tally {
-    domains: usize,
+    entries: usize,
     odd_lines: usize,
     first_odd_lines: Vec<OddLine>,
 }
 
 /// Published lists have a few odd lines, which must not keep a server from starting. A file of
 /// mostly such lines is an error page or another format, and would quietly block nothing.
-fn read_file(path: &Path, mut add: impl FnMut(Domain)) -> Result<Tally, BlocklistError> {
+fn read_file(path: &Path, mut add: impl FnMut(Entry)) -> Result<Tally, BlocklistError> {
     let mut tally = Tally::default();
     let read = for_each_line(path, |number, line| {
-        let outcome = read_line(line, |domain| {
-            tally.domains += 1;
-            add(domain);
+        let outcome = read_line(line, |entry| {
+            tally.entries += 1;
+            add(entry);
         });
         if let Err(error) = outcome {
             tally.odd_lines += 1;
@@ -158,7 +183,7 @@ fn read_file(path: &Path, mut add: impl FnMut(Domain)) -> Result<Tally, Blocklis
         }
     });
     read.map_err(|error| BlocklistError::Unreadable { path: path.to_owned(), error })?;
-    if tally.odd_lines > tally.domains {
+    if tally.odd_lines > tally.entries {
         let first = tally.first_odd_lines.swap_remove(0);
         return Err(BlocklistError::WrongFormat { first, odd_lines: tally.odd_lines });
     }
@@ -187,52 +212,6 @@ fn for_each_line(path: &Path, mut visit: impl FnMut(usize, &str)) -> io::Result<
         previous = byte;
     }
     Ok(())
-}
-
-fn read_line(line: &str, mut add: impl FnMut(Domain)) -> Result<(), DomainError> {
-    // Files joined with `cat` have byte order marks inside.
-    let line = line.trim_start_matches('\u{feff}').trim();
-    if line.starts_with(['#', '!']) {
-        return Ok(());
-    }
-    let (entry, comment) = line.split_once('#').unwrap_or((line, ""));
-    // `example.com##.banner` hides part of a page; it doesn't condemn the site.
-    if comment.starts_with(['#', '@', '?', '$']) && !entry.ends_with(char::is_whitespace) {
-        return Err(DomainError::new(line, "is an ad blocker's rule, not a domain"));
-    }
-    let words = entry.split_whitespace().map(|word| word.trim_matches(['"', ',', ';']));
-    let mut words = words.filter(|word| !word.is_empty()).peekable();
-    let is_address = |word: &str| word.split('%').next().unwrap_or(word).parse::<IpAddr>().is_ok();
-    if words.clone().nth(1).is_some() && words.next_if(|word| is_address(word)).is_some() {
-        let is_own = |name: &str| {
-            MACHINE_NAMES.iter().any(|own| own.eq_ignore_ascii_case(name))
-                || (name.starts_with("ip6-") && !name.contains('.'))
-                || name == "0.0.0.0"
-        };
-        let mut outcome = Ok(());
-        for name in words.filter(|name| !is_own(name)) {
-            outcome = outcome.and(read_name(name).map(&mut add));
-        }
-        return outcome;
-    }
-    // All or nothing, so that a sentence doesn't block the site that it mentions.
-    // A line with one bad name adds none.
-    let names: Vec<_> = words.map(read_name).collect::<Result<_, _>>()?;
-    names.into_iter().for_each(add);
-    Ok(())
-}
-
-/// Stricter than `linklet block`, since nobody reads a published list before it takes effect.
-fn read_name(word: &str) -> Result<Domain, DomainError> {
-    let domain = Domain::parse_to_block(word)?;
-    let rest = word.split_once("://").map_or(word, |(_, rest)| rest);
-    if rest.trim_end_matches('/').contains(['/', '?']) {
-        return Err(DomainError::new(
-            word,
-            "is one page; to block its whole site, name the domain",
-        ));
-    }
-    Ok(domain)
 }
 
 #[cfg(test)]
@@ -272,10 +251,50 @@ mod tests {
     }
 
     #[test]
+    fn a_feeds_url_blocks_its_page_and_a_bare_site_its_domain() {
+        let pages = [
+            ("http://192.0.2.7:41234/bin.sh", "https://192.0.2.7:41234/bin.sh"),
+            ("https://a.example/login.php#signin", "http://a.example./login.php#other"),
+            ("https://a.example/in##x", "https://a.example/in"),
+            ("http://a_b.example/?3mail@b.c", "http://a_b.example/?3mail%40b.c"),
+            ("HTTP://A.example?id=%7Bid%7D&amp;u", "http://a.example/?id={id}&u"),
+            ("http://a.example/x;wget,1;", "http://a.example/x;wget,1;"),
+            ("\"http://a.example/quoted\",", "http://a.example/quoted"),
+            ("http://bücher.example/café|", "http://xn--bcher-kva.example/caf%C3%A9%7C"),
+            ("http://bank.example@a.example/u # seen on Monday", "http://a.example/u"),
+            ("hxxps://a.example/defanged", "https://a.example/defanged"),
+            ("a.example:81/bare", "http://a.example:81/bare"),
+            ("ftp://a.example/file", "ftp://a.example/file"),
+        ];
+        let lines = pages.map(|(line, _)| line).join("\r\n");
+        let sites = "http://s.example/\r\nhttps://t.example/#/a\r\nhttp://192.0.2.8:81/";
+        let list = load(99, format!("####\r\n# url\r\n{lines}\r\n{lines}\r\n{sites}")).unwrap();
+        assert_eq!((list.pages(), list.domains(), list.odd_lines()), (pages.len(), 3, &[][..]));
+        for (line, destination) in pages {
+            assert!(list.has_page(destination), "{line}");
+        }
+        for other in ["http://a.example/", "http://192.0.2.7/bin.sh", "http://a.example/in?a"] {
+            assert!(!list.has_page(other), "{other}");
+        }
+        assert!(!list.covers("a.example") && !list.covers("192.0.2.7"));
+        assert!(["w.s.example", "t.example", "192.0.2.8"].iter().all(|host| list.covers(host)));
+    }
+
+    #[test]
     fn an_odd_line_is_reported_and_blocks_nothing() {
-        for odd in ["com", "see good.com", "https://good.com/bad", "good.com##.ad", "0.0.0.0 com"] {
+        for odd in [
+            "com",
+            "see good.com",
+            "good.com##.ad",
+            "good.com/a##.ad",
+            "0.0.0.0 com",
+            "https://c.example/like good.com",
+            "*.good.com/a",
+            "192.0.2.0/24",
+            "text/html",
+        ] {
             let list = load(9, format!("a.example\r\n{odd}\r\nb.example\r\n")).unwrap();
-            assert!(list.covers("b.example") && !list.covers("good.com"), "{odd}");
+            assert!(list.covers("b.example") && list.len() == 2, "{odd}");
             assert!(list.odd_lines()[0].to_string().contains("list.txt, line 2: "), "{odd}");
         }
     }
@@ -285,6 +304,8 @@ mod tests {
         let error = |text: &str| load(9, text).err().unwrap().to_string();
         assert!(error("\n<html>\n<h1>Not Found</h1>\n").contains("list.txt, line 2: \"<html>\""));
         assert!(error("! Title\n||a.example^\n").contains("a domain per line"));
+        let csv = "# id,added,url\n\"1\",\"2031-03-14 09:30:00\",\"http://a.example/x\"\n";
+        assert!(error(csv).contains("line 2"));
         assert!(error(&"a".repeat(LINE_BYTES_MAX + 1)).contains("line 1 is longer"));
         let missing = FileBlocklist::count(&["no-such-list.txt".into()]).unwrap_err();
         assert!(missing.to_string().contains("no-such-list.txt"));

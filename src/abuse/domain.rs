@@ -60,7 +60,13 @@ impl Domain {
 
     /// Like `parse`, but `com` or `co.uk` needs its star: a slip would stop most links at once.
     pub fn parse_to_block(text: &str) -> Result<Self, DomainError> {
-        let (text, domain) = (text.trim(), Self::parse(text)?);
+        let text = text.trim();
+        if text.parse::<ipnet::IpNet>().is_ok() {
+            let problem = "is a range of addresses, and a block is for one destination; to keep \
+                           a range's clients from shortening, use `linklet ban`";
+            return Err(DomainError::new(text, problem));
+        }
+        let domain = Self::parse(text)?;
         let name = domain.as_str();
         let is_registry = psl::suffix(name.as_bytes())
             .is_some_and(|suffix| suffix == name && suffix.typ() == Some(psl::Type::Icann));
@@ -85,6 +91,11 @@ impl Domain {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Whether it is an IP address, which an operator may have taken for a client's.
+    pub fn is_address(&self) -> bool {
+        self.0.starts_with('[') || self.0.parse::<IpAddr>().is_ok()
     }
 }
 
@@ -122,6 +133,11 @@ impl DomainSet {
     /// Whether the host, or a parent of it, is in the set. Allocates nothing.
     pub fn covers(&self, host: &str) -> bool {
         !self.is_empty() && and_parents(&canonical_host(host)).any(|name| self.0.contains(name))
+    }
+
+    /// The widest domain of the set that has `domain` as a subdomain.
+    pub fn parent_of(&self, domain: &Domain) -> Option<&Domain> {
+        and_parents(domain.as_str()).skip(1).filter_map(|name| self.0.get(name)).last()
     }
 
     pub fn insert(&mut self, domain: Domain) -> bool {
@@ -215,6 +231,15 @@ mod tests {
         }
         for text in ["*.com", " *.co.uk", "evil.co.uk", "github.io", "192.0.2.1", "2001:db8::1"] {
             assert_eq!(Domain::parse_to_block(text), Ok(Domain::parse(text).unwrap()));
+        }
+    }
+
+    #[test]
+    fn an_address_is_told_from_a_name_and_a_range_is_sent_to_ban() {
+        let is_address = |text| Domain::parse(text).unwrap().is_address();
+        assert_eq!(["192.0.2.1", "2001:db8::1", "1.example"].map(is_address), [true, true, false]);
+        for range in ["192.0.2.0/24", " 2001:db8::/48"] {
+            assert!(Domain::parse_to_block(range).unwrap_err().to_string().contains("linklet ban"));
         }
     }
 

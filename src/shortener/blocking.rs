@@ -1,13 +1,20 @@
-//! Which destinations are refused, and which existing links are stopped, by their domain.
+//! Which destinations are refused, and which existing links are stopped, by their domain or page.
 
+mod respell;
+mod wrapped;
+
+use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::problem::when_full;
-use super::{Cause, Problem, Shortener};
+use super::{Caller, Cause, Problem, Shortener};
 use crate::abuse::{BlocklistError, Domain, DomainError, DomainSet, FileBlocklist};
-use crate::link::{Destination, State, host_of};
+use crate::link::{Destination, LinkId, State, host_of};
 use crate::lock::lock;
+use crate::store::table::{DestinationBuffer, Direction};
 use crate::store::{BLOCKS_MAX, Store};
+use wrapped::{DEPTH_MAX, Finding, Unwrapper};
 
 #[derive(Default)]
 pub struct Domains {
@@ -16,6 +23,19 @@ pub struct Domains {
     /// They have been loaded once.
     has_files: bool,
     shortfall: Option<String>,
+    /// Made when something is first blocked, so that no redirect has to.
+    unwrapper: Option<Unwrapper>,
+}
+
+/// Why a destination is stopped.
+#[derive(Clone, Copy, PartialEq)]
+enum Listed {
+    Domain,
+    Page,
+    /// It carries a URL that is.
+    Wrapped,
+    /// Not all that it carries was read. That stops only a new link.
+    Perhaps,
 }
 
 impl Domains {
@@ -25,10 +45,48 @@ impl Domains {
         Self { blocked: blocked.collect(), ..Self::default() }
     }
 
-    fn blocks(&self, destination: &str) -> bool {
-        let any = !self.blocked.is_empty() || !self.in_files.is_empty();
-        any && host_of(destination)
-            .is_some_and(|host| self.blocked.covers(host) || self.in_files.covers(host))
+    /// Call it after each change to the lists.
+    fn prepare(&mut self) {
+        let is_needed = !self.blocked.is_empty() || !self.in_files.is_empty();
+        let unwrapper = self.unwrapper.take();
+        self.unwrapper = is_needed.then(|| unwrapper.unwrap_or_else(Unwrapper::new));
+    }
+
+    /// Allocates nothing.
+    fn judge(&mut self, destination: &str) -> Option<Listed> {
+        let Self { blocked, in_files, unwrapper, .. } = self;
+        let unwrapper = unwrapper.as_mut()?;
+        let listing = |url: &str| {
+            if host_of(url).is_some_and(|host| blocked.covers(host) || in_files.covers(host)) {
+                return Some(Listed::Domain);
+            }
+            in_files.has_page(url).then_some(Listed::Page)
+        };
+        listing(destination).or_else(|| {
+            match unwrapper.search(destination, &|url| listing(url).is_some())? {
+                Finding::Match => Some(Listed::Wrapped),
+                Finding::TooDeep => Some(Listed::Perhaps),
+            }
+        })
+    }
+
+    fn stops(&mut self, destination: &str) -> bool {
+        self.judge(destination).is_some_and(|listed| listed != Listed::Perhaps)
+    }
+
+    /// What blocks `domain`, other than a block of that very name.
+    fn covering(&self, domain: &Domain) -> Option<String> {
+        let files = "`blocklist_files`; take it out there, and reload";
+        Some(match (self.blocked.parent_of(domain), self.in_files.covers(domain.as_str())) {
+            (None, false) => return None,
+            (None, true) => format!("by {files}"),
+            (Some(parent), false) => {
+                format!("as part of the parent domain {parent}; unblock that one")
+            }
+            (Some(parent), true) => {
+                format!("as part of the parent domain {parent}, and also by {files}")
+            }
+        })
     }
 }
 
@@ -40,8 +98,41 @@ impl Shortener {
         let changed = self.store.set_blocked(domain.to_string(), true).map_err(when_full(
             format!("{BLOCKS_MAX} domains are blocked already; put more in `blocklist_files`"),
         ))?;
-        lock(&self.domains).blocked.insert(domain.clone());
+        let mut domains = lock(&self.domains);
+        domains.blocked.insert(domain.clone());
+        domains.prepare();
         Ok((domain, changed))
+    }
+
+    /// How many of the caller's links work now, and would not after `block`. Yields.
+    pub fn links_stopped_by_block(
+        self: &Arc<Self>,
+        caller: &Caller,
+        name: &str,
+    ) -> Result<(Domain, usize), Problem> {
+        let domain = Domain::parse_to_block(name)?;
+        let (mut count, mut next) = (0, Some(LinkId(0)));
+        while let Some(from) = next {
+            self.check_key(caller)?;
+            let (caller, domain) = (caller.clone(), domain.clone());
+            (next, count) = self.offload(move |shortener| {
+                let mut trial = Domains::default();
+                trial.blocked.insert(domain);
+                trial.prepare();
+                let (mut buffer, now) = (DestinationBuffer::new(), shortener.now());
+                let next = shortener.scan_step(from, Direction::Newer, |entry| {
+                    let destination = entry.destination(&mut buffer);
+                    let is_stopped = caller.manages(entry.owner())
+                        && trial.stops(destination)
+                        && shortener.state_with_blocks(entry.state(now), destination)
+                            == State::Active;
+                    count += usize::from(is_stopped);
+                    ControlFlow::Continue(())
+                });
+                (next, count)
+            });
+        }
+        Ok((domain, count))
     }
 
     /// Yields.
@@ -49,33 +140,43 @@ impl Shortener {
         let domain = Domain::parse(name)?;
         let _turn = self.blocking_turn.lock();
         if self.store.set_blocked(domain.to_string(), false)? {
-            lock(&self.domains).blocked.remove(&domain);
+            let mut domains = lock(&self.domains);
+            domains.blocked.remove(&domain);
+            domains.prepare();
             return Ok(());
         }
-        let domains = lock(&self.domains);
-        Err(Cause::NotFound.because(if domains.in_files.covers(domain.as_str()) {
-            format!("{domain} is blocked by `blocklist_files`; take it out there, and reload")
-        } else if domains.blocked.covers(domain.as_str()) {
-            format!("{domain} is blocked as part of a parent domain; unblock that one")
-        } else {
-            format!("{domain} is not blocked")
+        Err(Cause::NotFound.because(match lock(&self.domains).covering(&domain) {
+            Some(cover) => format!("{domain} is blocked {cover}"),
+            None => format!("{domain} is not blocked"),
         }))
+    }
+
+    /// For after `unblock`: a sentence on the parent domain or the files that cover the name.
+    pub fn still_blocked(&self, name: &str) -> Option<String> {
+        let domain = Domain::parse(name).ok()?;
+        let cover = lock(&self.domains).covering(&domain)?;
+        Some(format!("{domain} is still blocked {cover}"))
     }
 
     /// The domains blocked one by one, in order, and how many more the files hold.
     pub fn blocklist(&self) -> (Vec<String>, usize) {
         let blocked = self.store.registry().blocks().iter().cloned().collect();
-        (blocked, lock(&self.domains).in_files.len())
+        (blocked, lock(&self.domains).in_files.domains())
+    }
+
+    /// How many single pages the files hold, beside their domains.
+    pub fn pages_in_files(&self) -> usize {
+        lock(&self.domains).in_files.pages()
     }
 
     pub(super) fn state_with_blocks(&self, own_state: State, destination: &str) -> State {
-        if lock(&self.domains).blocks(destination) { State::Blocked } else { own_state }
+        if lock(&self.domains).stops(destination) { State::Blocked } else { own_state }
     }
 
     pub(super) fn check_destination(&self, destination: &Destination) -> Result<(), Problem> {
         self.check_allowed(destination)?;
-        if lock(&self.domains).blocks(destination.as_str()) {
-            return Err(Cause::BlockedDomain.because("links to this domain are blocked here"));
+        if let Some(listed) = lock(&self.domains).judge(destination.as_str()) {
+            return Err(listed.into());
         }
         if self.store.table().is_taken_down(destination) {
             return Err(Cause::BlockedDomain.because("a link to this address was taken down here"));
@@ -105,11 +206,12 @@ impl Shortener {
         let mut in_files = FileBlocklist::with_capacity(room, self.random.key());
         let listed = in_files.load(files)?;
         let keeps_old = is_reload && listed > room;
+        let entries = if in_files.pages() > 0 { "domains and pages" } else { "domains" };
         let shortfall = match keeps_old {
             true => Some(format!(
-                "`blocklist_files` have grown to {listed} domains, and there is room for {room}, \
-                 so their changes are NOT in force and the earlier list is; restart linklet to \
-                 make more room"
+                "`blocklist_files` have grown to {listed} {entries}, and there is room for \
+                 {room}, so their changes are NOT in force and the earlier list is; restart \
+                 linklet to make more room"
             )),
             false => self.plan.blocklist_shortfall(listed).map(|shortfall| {
                 format!(
@@ -127,12 +229,28 @@ impl Shortener {
             // Swapped, so that the old list is freed after the lock.
             std::mem::swap(&mut domains.in_files, &mut in_files);
         }
+        domains.prepare();
         Ok(())
     }
 
     /// What of `blocklist_files` is not in force, and why.
     pub fn blocklist_shortfall(&self) -> Option<String> {
         lock(&self.domains).shortfall.clone()
+    }
+}
+
+impl From<Listed> for Problem {
+    fn from(listed: Listed) -> Self {
+        let blocked = |message| Cause::BlockedDomain.because(message);
+        match listed {
+            Listed::Domain => blocked("links to this domain are blocked here"),
+            Listed::Page => blocked("links to this page are blocked here"),
+            Listed::Wrapped => blocked("the URL has another inside it, which is blocked here"),
+            Listed::Perhaps => Cause::InvalidUrl.because(format!(
+                "the URL has others inside it more than {DEPTH_MAX} deep, too deep to check; send \
+                 the address that it should lead to"
+            )),
+        }
     }
 }
 
