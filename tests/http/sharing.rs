@@ -6,13 +6,28 @@ use crate::support::eventually;
 use crate::support::http::{Fixture, pattern};
 use crate::support::wire::{Client, get, get_for};
 
-const VISITOR: &str = "203.0.113.7";
-const HOG: &str = "198.51.100.1";
+// Not behind the proxy, whose newcomer is known only if its request has come by the time it is accepted.
+const VISITOR: &str = "127.2.0.7";
+const HOG: &str = "127.1.0.1";
 
-/// Sends a request as the proxy would, and returns once the server has dealt with it.
+/// From `address` itself if this machine has it, or else through the proxy.
+fn connect_as(fixture: &Fixture, address: &str) -> Client {
+    match address.starts_with("127.") {
+        true => Client::connect_from(address.parse().unwrap(), fixture.tcp_address()),
+        false => fixture.connect(),
+    }
+}
+
+fn arrive(fixture: &Fixture, address: &str, path: &str) -> Client {
+    let mut client = connect_as(fixture, address);
+    client.send(get_for(address, path));
+    client
+}
+
+/// Returns once the server has dealt with the request.
 fn send_for(fixture: &Fixture, address: &str, path: &str) -> Client {
     let before = fixture.routes.requests.load(SeqCst);
-    let client = fixture.send(get_for(address, path));
+    let client = arrive(fixture, address, path);
     eventually(|| fixture.routes.requests.load(SeqCst) > before);
     client
 }
@@ -20,8 +35,7 @@ fn send_for(fixture: &Fixture, address: &str, path: &str) -> Client {
 #[test]
 fn the_busiest_address_loses_a_slot_though_another_has_kept_us_waiting_longer() {
     let fixture = Fixture::new(8);
-    let from =
-        |address: &str| Client::connect_from(address.parse().unwrap(), fixture.tcp_address());
+    let from = |address| connect_as(&fixture, address);
     let mut slow = from("127.0.0.2");
     slow.send("GET /slow HTTP/1.1\r\n");
     fixture.settle();
@@ -39,7 +53,7 @@ fn the_busiest_address_loses_a_slot_though_another_has_kept_us_waiting_longer() 
 fn behind_a_proxy_a_network_of_many_addresses_loses_before_a_visitor_with_two_connections() {
     for network in ["198.51.100.", "2001:db8:1:"] {
         let fixture = Fixture::new(10);
-        let mut visitors = [VISITOR; 2].map(|address| send_for(&fixture, address, "/"));
+        let mut visitors = ["203.0.113.7"; 2].map(|address| send_for(&fixture, address, "/"));
         visitors.iter_mut().for_each(|client| _ = client.answer());
         fixture.skip_seconds(2);
         let tail = if network.contains(':') { "::1" } else { "" };
@@ -47,7 +61,7 @@ fn behind_a_proxy_a_network_of_many_addresses_loses_before_a_visitor_with_two_co
             .map(|host| send_for(&fixture, &format!("{network}{host}{tail}"), "/"))
             .collect();
         for client in &mut visitors {
-            assert_eq!(client.send(get_for(VISITOR, "/kept")).answer().text(), "/kept");
+            assert_eq!(client.send(get_for("203.0.113.7", "/kept")).answer().text(), "/kept");
         }
     }
 }
@@ -58,8 +72,8 @@ fn a_visitor_gets_the_next_slot_ahead_of_a_flood_that_came_first() {
     let _holders: Vec<_> = (0..7).map(|_| send_for(&fixture, HOG, "/hold")).collect();
     let _last = send_for(&fixture, HOG, "/step");
     // Any of these would keep the slot for good.
-    let _flood: Vec<_> = (0..20).map(|_| fixture.send(get_for(HOG, "/hold"))).collect();
-    let mut visitor = fixture.send(get_for(VISITOR, "/new"));
+    let _flood: Vec<_> = (0..20).map(|_| arrive(&fixture, HOG, "/hold")).collect();
+    let mut visitor = arrive(&fixture, VISITOR, "/new");
     eventually(|| fixture.server.newcomers() == 21);
     fixture.routes.steps.post();
     assert_eq!(visitor.answer().text(), "/new");
@@ -71,11 +85,11 @@ fn in_a_crowd_a_slot_is_kept_for_a_stranger_though_nobody_can_be_evicted() {
     let fixture = Fixture::new(16);
     let _holders: Vec<_> = (0..15).map(|_| send_for(&fixture, HOG, "/hold")).collect();
     let _last = send_for(&fixture, HOG, "/step");
-    let _flood: Vec<_> = (0..20).map(|_| fixture.send(get_for(HOG, "/hold"))).collect();
+    let _flood: Vec<_> = (0..20).map(|_| arrive(&fixture, HOG, "/hold")).collect();
     eventually(|| fixture.server.newcomers() == 20);
     fixture.routes.steps.post();
     eventually(|| fixture.server.connections() == 15);
-    assert_eq!(fixture.send(get_for(VISITOR, "/new")).answer().text(), "/new");
+    assert_eq!(arrive(&fixture, VISITOR, "/new").answer().text(), "/new");
     fixture.routes.gate.fire();
 }
 
@@ -122,7 +136,7 @@ fn a_slow_line_refuses_nobody_for_its_own_client_or_while_an_idle_connection_can
     fixture.skip_seconds(6);
     let mut visitor = send_for(&fixture, VISITOR, "/heavy");
     assert_eq!(idle.rest(), b"");
-    burst.extend((0..8).map(|_| fixture.send(get_for(HOG, "/heavy"))));
+    burst.extend((0..8).map(|_| arrive(&fixture, HOG, "/heavy")));
     eventually(|| fixture.server.newcomers() == 8);
     fixture.skip_seconds(1);
     (0..24).for_each(|_| fixture.routes.steps.post());
@@ -135,7 +149,7 @@ fn a_slow_line_that_has_every_slot_gives_up_one_for_a_lighter_client() {
     let fixture = Fixture::new(16);
     let mut burst: Vec<_> = (0..16).map(|_| send_for(&fixture, HOG, "/heavy")).collect();
     fixture.skip_seconds(1);
-    assert_eq!(fixture.send(get_for(VISITOR, "/new")).answer().text(), "/new");
+    assert_eq!(arrive(&fixture, VISITOR, "/new").answer().text(), "/new");
     let answer = burst.pop().unwrap().answer();
     assert_eq!((answer.status, answer.header("Connection")), (503, Some("close")));
     (0..15).for_each(|_| fixture.routes.steps.post());
@@ -146,7 +160,7 @@ fn a_slow_line_that_has_every_slot_gives_up_one_for_a_lighter_client() {
 fn a_stuck_line_gives_up_a_slot_even_for_its_own_address() {
     let fixture = Fixture::new(16);
     let _burst: Vec<_> = (0..16).map(|_| send_for(&fixture, HOG, "/heavy")).collect();
-    let mut visitor = fixture.send(get_for(HOG, "/new"));
+    let mut visitor = arrive(&fixture, HOG, "/new");
     eventually(|| fixture.server.newcomers() == 1);
     fixture.skip_seconds(2);
     assert_eq!(visitor.answer().text(), "/new");
@@ -157,8 +171,8 @@ fn a_stuck_line_gives_up_a_slot_even_for_its_own_address() {
 fn a_flood_of_heavy_requests_is_refused_so_that_a_visitor_of_the_same_address_gets_through() {
     let fixture = Fixture::new(8);
     let _seated: Vec<_> = (0..8).map(|_| send_for(&fixture, HOG, "/heavy")).collect();
-    let _flood: Vec<_> = (0..32).map(|_| fixture.send(get_for(HOG, "/heavy"))).collect();
-    assert_eq!(fixture.send(get_for(HOG, "/new")).answer().text(), "/new");
+    let _flood: Vec<_> = (0..32).map(|_| arrive(&fixture, HOG, "/heavy")).collect();
+    assert_eq!(arrive(&fixture, HOG, "/new").answer().text(), "/new");
     assert!(fixture.routes.refused.load(SeqCst) >= 32);
     (0..8).for_each(|_| fixture.routes.steps.post());
 }
@@ -168,8 +182,8 @@ fn a_flood_gets_no_heavy_work_without_a_key_though_turns_are_free() {
     let fixture = Fixture::new(8);
     let _holders: Vec<_> = (0..7).map(|_| send_for(&fixture, HOG, "/hold")).collect();
     let _last = send_for(&fixture, HOG, "/step");
-    let mut first = fixture.send(get_for(HOG, "/heavy"));
-    let _flood: Vec<_> = (0..40).map(|_| fixture.send(get_for(HOG, "/hold"))).collect();
+    let mut first = arrive(&fixture, HOG, "/heavy");
+    let _flood: Vec<_> = (0..40).map(|_| arrive(&fixture, HOG, "/hold")).collect();
     eventually(|| fixture.server.newcomers() == 41);
     (0..2).for_each(|_| fixture.routes.steps.post());
     assert_eq!(first.answer().status, 503);
