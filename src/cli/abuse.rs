@@ -182,7 +182,7 @@ impl Takedown {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
         let Self { code, owner, alert, dry_run, undo } = self;
         let code = code.map(|link| control.code_in(&link)).transpose()?;
-        let takedown = wire::Takedown { code, owner, alert, undo, dry_run };
+        let takedown = wire::Takedown { code, owner, alert, undo, dry_run, ..Default::default() };
         let (verb, past) = if undo { ("restore", "Restored") } else { ("take down", "Took down") };
         let sweep = control.send("POST", "/api/takedowns", &takedown)?;
         out.either(&sweep, |out, sweep| print_sweep(out, sweep, verb, past));

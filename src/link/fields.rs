@@ -5,8 +5,8 @@ use std::num::NonZeroU64;
 use super::state::last_second;
 use super::tagged::{self, Unreadable, Value};
 use super::{
-    AlertId, CODE_BYTES_MAX, Code, DESTINATION_BYTES_MAX, Destination, KeyId, LinkId, State,
-    TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, Time, Title,
+    AlertId, CODE_BYTES_MAX, Code, DESTINATION_BYTES_MAX, Destination, KeyId, LinkId, Reach,
+    SourceMark, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, Time, Title,
 };
 
 /// Everything that is stored about one short link.
@@ -20,6 +20,8 @@ pub struct Link {
     pub created_at: Time,
     pub clicks: u64,
     pub owner: Option<KeyId>,
+    /// Where a stranger made it, for 30 days. It is not stored beside an owner.
+    pub source: Option<SourceMark>,
     /// Made from a bare `url`: the same request from the same owner gets this link again.
     pub bare: bool,
     pub title: Option<Title>,
@@ -34,7 +36,7 @@ pub struct Link {
     pub forward_query: bool,
     /// The alert under which the detector flagged it.
     pub alert: Option<AlertId>,
-    pub taken_down: bool,
+    pub taken_down: Option<Reach>,
 }
 
 impl Link {
@@ -48,6 +50,7 @@ impl Link {
             created_at,
             clicks: 0,
             owner: None,
+            source: None,
             bare: false,
             title: None,
             tags: Tags::default(),
@@ -57,13 +60,13 @@ impl Link {
             max_clicks: None,
             forward_query: false,
             alert: None,
-            taken_down: false,
+            taken_down: None,
         }
     }
 
     /// Its state by its own fields; a blocked domain is for the caller to add.
     pub fn state(&self, now: Time) -> State {
-        State::of(self.taken_down, self.last_second(), self.max_clicks, self.clicks, now)
+        State::of(self.taken_down.is_some(), self.last_second(), self.max_clicks, self.clicks, now)
     }
 
     /// When it expires, as things stand.
@@ -89,10 +92,11 @@ impl Link {
             destination: _,
             created_at: _,
             clicks: _,
-            owner: _,
             bare: _,
             forward_query: _,
-            taken_down: _,
+            owner,
+            source,
+            taken_down,
             title,
             tags,
             expires_at,
@@ -109,6 +113,12 @@ impl Link {
         }
         if *keyless {
             give(KEYLESS, &[]);
+        }
+        if let (None, Some(SourceMark(bytes))) = (owner, source) {
+            give(SOURCE, bytes);
+        }
+        if *taken_down == Some(Reach::Link) {
+            give(SPARES_PAGE, &[]);
         }
         let numbers = [
             (EXPIRES_AT, expires_at.map(Time::unix)),
@@ -134,6 +144,8 @@ impl Link {
             ALERT => self.alert = Some(AlertId(value.number()?)),
             KEYLESS => self.keyless = true,
             UNUSED_EXPIRES_AT => self.unused_expires_at = Some(value.time()?),
+            SOURCE => self.source = Some(SourceMark(value.bytes()?)),
+            SPARES_PAGE => self.taken_down = self.taken_down.and(Some(Reach::Link)),
             _ => tagged::skip(tag)?,
         }
         Ok(())
@@ -148,6 +160,8 @@ const MAX_CLICKS: u32 = 8;
 const ALERT: u32 = 10;
 pub const KEYLESS: u32 = 11;
 pub const UNUSED_EXPIRES_AT: u32 = 12;
+pub const SOURCE: u32 = 13;
+pub const SPARES_PAGE: u32 = 15;
 /// New tags are above this.
 pub const FORMAT_1_TAG_MAX: u32 = ALERT;
 
@@ -157,7 +171,7 @@ pub const LINK_BYTES_MAX: usize = 39_344;
 
 const _: () = {
     let texts = 4 * (TITLE_CHARS_MAX + TAGS_MAX * TAG_CHARS_MAX);
-    let (numbers, fields) = (6 + 10 + 5 + 6, 6 + TAGS_MAX);
+    let (numbers, fields) = (6 + 10 + 5 + 6 + 3, 8 + TAGS_MAX);
     let largest = DESTINATION_BYTES_MAX + CODE_BYTES_MAX + texts + numbers;
     assert!(largest + fields * tagged::FRAMING_BYTES <= LINK_BYTES_MAX);
 };

@@ -14,9 +14,11 @@ pub use code::{CODE_BYTES_MAX, Code, CodeError, GENERATED_ALPHABET, GENERATED_CH
 pub use destination::{
     DESTINATION_BYTES_MAX, Destination, DestinationError, DestinationRules, host_of,
 };
-pub use fields::{FORMAT_1_TAG_MAX, KEYLESS, LINK_BYTES_MAX, Link, UNUSED_EXPIRES_AT};
+pub use fields::{
+    FORMAT_1_TAG_MAX, KEYLESS, LINK_BYTES_MAX, Link, SOURCE, SPARES_PAGE, UNUSED_EXPIRES_AT,
+};
 pub use ids::{AlertId, KeyId, LinkId, SourceMark};
 pub use page::page_of;
-pub use state::{State, last_second};
+pub use state::{Reach, State, last_second};
 pub use text::{TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, TextError, Title};
 pub use time::{Time, TimeError};

@@ -13,6 +13,15 @@ pub enum State {
     Blocked,
 }
 
+/// What the takedown of a link keeps out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Its destination too, in every spelling.
+    Page,
+    /// Only the link, which went for its maker's sake.
+    Link,
+}
+
 impl State {
     pub const ALL: [Self; 4] = [Self::Active, Self::Expired, Self::Exhausted, Self::Blocked];
 

@@ -57,6 +57,10 @@ impl<'a> Value<'a> {
         str::from_utf8(self.0).or(Err(Unreadable::Malformed))
     }
 
+    pub fn bytes<const LENGTH: usize>(self) -> Result<[u8; LENGTH], Unreadable> {
+        self.0.try_into().or(Err(Unreadable::Malformed))
+    }
+
     pub fn number<T: DeserializeOwned>(self) -> Result<T, Unreadable> {
         postcard::from_bytes(self.0).or(Err(Unreadable::Malformed))
     }

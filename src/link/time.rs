@@ -56,6 +56,10 @@ impl Time {
         Self::since_epoch(Duration::from_secs(self.0).saturating_add(duration))
     }
 
+    pub fn saturating_sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(duration.as_secs()))
+    }
+
     pub fn date(self) -> Date {
         self.civil().date()
     }

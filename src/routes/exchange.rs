@@ -10,7 +10,7 @@ use super::entrance::Entrance;
 use super::{input, rate_headers};
 use crate::admission::{Action, Ruling};
 use crate::config::{Access, Settings};
-use crate::http::{Peer, Request, Response};
+use crate::http::{Peer, Request, Response, client_address};
 use crate::limit::Now;
 use crate::link::Time;
 use crate::shortener::{Attempt, Caller, Cause, Draft, Problem, Shortened, Shortener};
@@ -101,12 +101,29 @@ impl<'e, 'w> Exchange<'e, 'w> {
 
     /// Charges the caller's limits, and writes the rate-limit headers.
     pub fn admit(&mut self, action: Action) -> Answer {
+        if matches!(action, Action::Shorten | Action::Report) {
+            self.check_ban()?;
+        }
         let ruling = self.shortener.admit(action, &self.caller, self.now);
         if action == Action::Shorten && ruling.is_admitted() {
             self.attempt = Some(Attempt::new(ruling));
             return Ok(());
         }
         self.announce(&ruling)
+    }
+
+    /// A banned address spends nothing that it shares with others, whatever key it has.
+    pub fn check_ban(&mut self) -> Answer {
+        match self.address().map(|address| self.shortener.check_ban(address)) {
+            Some(Err(banned)) => self.admit(Action::Other).and(Err(banned)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Where the request comes from. None for the operator.
+    pub fn address(&self) -> Option<IpAddr> {
+        let is_public = !matches!(self.caller, Caller::Operator);
+        is_public.then(|| client_address(self.request, &self.settings.trusted_proxies).ip)
     }
 
     /// After [`Action::Shorten`] was admitted. Yields.

@@ -21,6 +21,7 @@ pub fn add_headers(exchange: &mut Exchange, cause: Cause) {
         exchange.is_refused = true;
         exchange.response.header_number("Retry-After", seconds);
     }
+    exchange.is_refused |= cause == Cause::Banned;
     if cause == Cause::Unauthorized {
         exchange.response.header("WWW-Authenticate", "Bearer");
     }
@@ -34,6 +35,7 @@ pub fn status_and_name(cause: Cause) -> (u16, &'static str) {
         Cause::Unauthorized => (401, "unauthorized"),
         Cause::Forbidden => (403, "forbidden"),
         Cause::BlockedDomain => (403, "blocked_domain"),
+        Cause::Banned => (403, "banned"),
         Cause::NotFound => (404, "not_found"),
         Cause::MethodNotAllowed => (405, "method_not_allowed"),
         Cause::CodeTaken => (409, "code_taken"),

@@ -13,6 +13,8 @@ pub struct Route {
     pub(super) limit: Limit,
     /// It takes a turn at the disk before its handler runs.
     writes: bool,
+    /// Its parameter may have a slash that is not escaped.
+    takes_slash: bool,
     handler: Handler,
     pub(super) about: About,
 }
@@ -90,12 +92,26 @@ impl Route {
         // The handlers of unchecked routes know only later whether they will write.
         let writes =
             !matches!(method.as_bytes(), b"GET" | b"OPTIONS") && !matches!(who, Who::Unchecked);
-        Self { method, path, who, limit: Limit::Of(Action::Other), writes, handler, about }
+        Self {
+            method,
+            path,
+            who,
+            limit: Limit::Of(Action::Other),
+            writes,
+            takes_slash: false,
+            handler,
+            about,
+        }
     }
 
     /// For a POST that writes nothing, and so works while the disk stalls.
     pub(super) const fn without_disk(self) -> Self {
         Self { writes: false, ..self }
+    }
+
+    /// Proxies rewrite the `%2F` that the parameter would otherwise need.
+    pub(super) const fn with_slash(self) -> Self {
+        Self { takes_slash: true, ..self }
     }
 
     pub(super) const fn limit(self, limit: Limit) -> Self {
@@ -165,8 +181,8 @@ impl Route {
         };
         let (_, after) = rest.split_once('}')?;
         let parameter = path.strip_prefix(before)?.strip_suffix(after)?;
-        let is_one_segment = !parameter.is_empty() && !parameter.contains('/');
-        is_one_segment.then_some(parameter)
+        let fits = !parameter.is_empty() && (self.takes_slash || !parameter.contains('/'));
+        fits.then_some(parameter)
     }
 }
 

@@ -83,7 +83,22 @@ pub const ROUTES: &[Route] = &[
     api("POST", "/api/takedowns", Who::Admin, &Typed(abuse::take_down))
         .about("abuse", "takeDown", "Block links, or lift that")
         .answers(&[("200", "The links that changed, or would.")])
-        .refuses(&["404"]),
+        .refuses(&["404", "410"]),
+    api("GET", "/api/takedowns", Who::Admin, &Typed(abuse::takedowns))
+        .about("abuse", "listTakedowns", "List the takedowns on record")
+        .answers(&[("200", "The newest first.")]),
+    api("GET", "/api/bans", Who::Admin, &Typed(abuse::bans))
+        .about("abuse", "listBans", "List the banned addresses and ranges")
+        .answers(&[("200", "Those in force.")]),
+    api("POST", "/api/bans", Who::Admin, &Typed(abuse::ban))
+        .about("abuse", "ban", "Keep an address or range from shortening, reporting and signing in")
+        .answers(&[("200", "It replaces that range's ban."), ("201", "Banned.")])
+        .refuses(&["507"]),
+    api("DELETE", "/api/bans/{range}", Who::Admin, &Typed(abuse::unban))
+        .with_slash()
+        .about("abuse", "unban", "Lift a ban")
+        .answers(&[("200", "Lifted, but a wider one covers it."), ("204", "Lifted.")])
+        .refuses(&["400"]),
     api("GET", "/api/reports", Who::Admin, &Typed(abuse::reports))
         .about("abuse", "listReports", "List visitors' reports")
         .answers(&[("200", "The latest first.")]),
@@ -91,7 +106,7 @@ pub const ROUTES: &[Route] = &[
         .limit(Limit::Of(Action::Report))
         .about("abuse", "report", "Report a link")
         .answers(&[("204", "Noted.")])
-        .refuses(&["404", "507"]),
+        .refuses(&["403", "404", "507"]),
     api("DELETE", "/api/reports/{code}", Who::Admin, &Typed(abuse::dismiss_report))
         .about("abuse", "dismissReport", "Dismiss a report")
         .answers(&[("204", "Dismissed.")]),

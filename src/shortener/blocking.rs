@@ -178,7 +178,7 @@ impl Shortener {
         if let Some(listed) = lock(&self.domains).judge(destination.as_str()) {
             return Err(listed.into());
         }
-        if self.store.table().is_taken_down(destination) {
+        if self.is_taken_down(destination.as_str()) {
             return Err(Cause::BlockedDomain.because("a link to this address was taken down here"));
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 
 use super::{Cause, Problem};
 use crate::link::{
-    AlertId, Code, Destination, DestinationRules, Link, LinkId, Tags, Time, TimeError, Title,
+    AlertId, Code, Destination, DestinationRules, Link, LinkId, Reach, Tags, Time, TimeError, Title,
 };
 use crate::transfer::Row;
 
@@ -139,6 +139,7 @@ fn chosen_fields(link: &Link) -> impl Iterator<Item = (&'static str, Setter)> {
         bare: _,
         alert: _,
         taken_down: _,
+        source: _,
     } = link;
     let fields = [
         ("code", *custom_code, Setter::Key),
@@ -174,9 +175,11 @@ pub(super) fn imported(
         expires_at,
         unused_expires_at,
         keyless,
+        spares_url,
         max_clicks,
         forward_query,
     } = row;
+    let reach = if *spares_url == Some(true) { Reach::Link } else { Reach::Page };
     let mut link = Link {
         id: LinkId(0),
         destination,
@@ -194,7 +197,8 @@ pub(super) fn imported(
         max_clicks: click_limit(*max_clicks)?,
         forward_query: *forward_query == Some(true),
         alert: (*flagged == Some(true)).then_some(FLAGGED_ELSEWHERE),
-        taken_down: state.as_deref() == Some("blocked"),
+        taken_down: (state.as_deref() == Some("blocked")).then_some(reach),
+        source: None,
     };
     // A row without a code is known again by its destination, so a second import adds nothing.
     link.bare = code.is_none() || (owner.is_some() && is_only_a_url(&link));
@@ -208,7 +212,7 @@ fn click_limit(max_clicks: Option<u64>) -> Result<Option<NonZeroU64>, Problem> {
     }
 }
 
-fn expiry(
+pub(super) fn expiry(
     at: Option<Option<String>>,
     within: Option<Option<String>>,
     now: Time,

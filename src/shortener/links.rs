@@ -10,6 +10,7 @@ use super::{Caller, Cause, Draft, Problem, Shortener};
 use crate::clicks::LinkStats;
 use crate::link::{Code, Link, LinkId, State, Time};
 use crate::store::table::{Entry, Table};
+use crate::store::{Change, NoteChange};
 
 /// A link with what follows from the rest of the instance.
 pub struct LinkView {
@@ -39,14 +40,19 @@ impl Shortener {
         let now = self.now();
         let before = self.changeable_link(caller, code)?;
         let changes = draft.check(&self.rules, now)?;
-        let mut alert = None;
-        if let Some(new) = changes.destination.as_ref().filter(|new| **new != before.destination) {
-            self.check_destination(new)?;
-            alert = self.inspect(caller, new, now)?;
-        }
         let ask = self.ask_for(changes.text_bytes());
         // An edit with no text, such as an expiry, is always possible.
         let payer = caller.client().filter(|_| ask.bytes > 0);
+        let mut alert = None;
+        if let Some(new) = changes.destination.as_ref().filter(|new| **new != before.destination) {
+            self.check_destination(new)?;
+            // What the limits would refuse must not count towards a campaign.
+            if let Some(client) = payer {
+                Problem::unless_admitted(&self.admission.judge(client, &ask, self.clock.now()))?;
+            }
+            alert = self.inspect(caller, new, now)?;
+            self.keep_evidence(&[before.id]);
+        }
         let ruling = payer.map(|client| self.admission.charge(client, &ask, self.clock.now()));
         if let Some(ruling) = &ruling {
             Problem::unless_admitted(ruling)?;
@@ -98,10 +104,22 @@ impl Shortener {
         code_under(self.base_url(), text).unwrap_or_else(|| text.into())
     }
 
+    /// Their reports stay, unless a takedown has settled them. Yields.
     pub(super) fn delete_links(&self, ids: Vec<LinkId>) -> Result<usize, Problem> {
-        let deleted = self.store.delete(ids.clone())?;
+        self.keep_evidence(&ids);
+        let mut settled = self.dropping_reports(&ids);
+        settled.retain(|note| self.is_settled(LinkId(note.id)));
+        self.delete_with_notes(ids, settled)
+    }
+
+    /// Yields.
+    pub(super) fn delete_with_notes(
+        &self,
+        ids: Vec<LinkId>,
+        notes: Vec<NoteChange>,
+    ) -> Result<usize, Problem> {
+        let deleted = self.store.change_each(ids.clone(), Change::Delete, notes)?;
         ids.iter().for_each(|id| self.history.forget(*id));
-        self.close_reports(&ids);
         Ok(deleted)
     }
 

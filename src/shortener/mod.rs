@@ -4,6 +4,7 @@
 
 mod activity;
 mod alerts;
+mod bans;
 mod blocking;
 mod caller;
 pub mod challenge;
@@ -22,6 +23,7 @@ mod sessions;
 mod shorten;
 mod sources;
 mod status;
+mod sweep;
 mod takedown;
 mod visit;
 mod worker;
@@ -32,6 +34,7 @@ use std::sync::{Arc, Mutex};
 use siphasher::sip::SipHasher13;
 
 pub use activity::Window;
+pub use bans::{BAN_REASON_CHARS_MAX, Ban, BanDraft};
 pub use caller::Caller;
 pub use clock::{Clock, SystemClock};
 pub use draft::{Draft, TAGS_SENT_MAX};
@@ -45,7 +48,8 @@ pub use reports::Report;
 pub use sessions::SESSION_LIFE;
 pub use shorten::{Attempt, Shortened};
 pub use status::{BusyClient, Counts, Status};
-pub use takedown::{Selection, Sweep};
+pub use sweep::Sweep;
+pub use takedown::{Selection, Takedown, Taken};
 pub use visit::{Outcome, Redirect, Visitor};
 
 pub use crate::store::Key;
@@ -69,6 +73,9 @@ pub struct Shortener {
     domains: Mutex<blocking::Domains>,
     /// Makes a block's change on disk and in `domains` one step.
     blocking_turn: may::sync::Mutex<()>,
+    /// Likewise for what is read and then written of bans, and of takedowns.
+    banning_turn: may::sync::Mutex<()>,
+    takedown_turn: may::sync::Mutex<()>,
     settings: Mutex<Arc<Settings>>,
     rules: DestinationRules,
     plan: MemoryPlan,
@@ -79,6 +86,7 @@ pub struct Shortener {
     sessions: sessions::Sessions,
     challenges: challenge::Challenges,
     reclaimer: reclaim::Reclaimer,
+    forgetting: sources::Forgetting,
     report_marker: SipHasher13,
     worker: worker::Worker,
     random: random::Random,
@@ -165,6 +173,8 @@ impl Shortener {
             history,
             unsaved_alerts: alerts::Unsaved::default(),
             blocking_turn: may::sync::Mutex::new(()),
+            banning_turn: may::sync::Mutex::new(()),
+            takedown_turn: may::sync::Mutex::new(()),
             settings: Mutex::new(Arc::new(settings.clone())),
             rules: DestinationRules { schemes: settings.schemes.clone(), base_url },
             plan,
@@ -174,6 +184,7 @@ impl Shortener {
             sessions: sessions::Sessions::new(random.key()),
             challenges: challenge::Challenges::new(&random),
             reclaimer: reclaim::Reclaimer::default(),
+            forgetting: sources::Forgetting::starting_at(now),
             report_marker: SipHasher13::new_with_key(&random.key()),
             worker: worker::Worker::start()?,
             random,
@@ -210,6 +221,7 @@ impl Shortener {
         self.sample_activity();
         self.raise_flood_alert();
         self.save_alerts_soon();
+        self.forget_old_sources_soon();
     }
 
     /// Puts click totals, history and quotas on disk now, ahead of a backup.

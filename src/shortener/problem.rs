@@ -23,6 +23,7 @@ pub enum Cause {
     Unauthorized,
     Forbidden,
     BlockedDomain,
+    Banned,
     NotFound,
     MethodNotAllowed,
     CodeTaken,

@@ -80,6 +80,9 @@ impl Shortener {
             Created::New(link) => {
                 self.counters.creations.add_one();
                 self.reclaimer.note(&link);
+                if link.source.is_some() {
+                    self.forgetting.note(link.created_at);
+                }
                 Shortened::New(self.view(link, now))
             }
             Created::Existing(link) => Shortened::Existing(self.view(link, now)),
@@ -110,7 +113,8 @@ impl Shortener {
         let mut link = Link::new(self.new_code(), destination, now);
         changes.apply(&mut link);
         link.owner = caller.key_id();
-        if let Caller::Anonymous(_) = caller {
+        if let Caller::Anonymous(address) = caller {
+            link.source = Some(self.source_mark(*address));
             self.restrict_anonymous(&mut link)?;
         } else {
             link.bare = is_only_a_url(&link);

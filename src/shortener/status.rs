@@ -40,6 +40,7 @@ pub(super) struct Counters {
     pub redirects: Counter,
     pub creations: Counter,
     pub refusals: Counter,
+    pub first_reports: Counter,
 }
 
 #[derive(Default)]
@@ -67,6 +68,11 @@ impl Shortener {
             creations: self.counters.creations.get(),
             refusals: self.counters.refusals.get(),
         }
+    }
+
+    /// How many reports, since the start, were the first of their link.
+    pub fn first_reports(&self) -> u64 {
+        self.counters.first_reports.get()
     }
 
     pub fn is_writable(&self) -> bool {

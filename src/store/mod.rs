@@ -11,6 +11,7 @@ pub mod fuzz;
 mod key;
 mod load;
 mod need;
+mod notes;
 mod pace;
 mod registry;
 mod reply;
@@ -35,15 +36,14 @@ pub use error::{OpenError, WriteError};
 pub use key::{Key, NewKey};
 pub use load::Options;
 pub use need::table_bytes_needed;
-pub use registry::{
-    BLOCKS_MAX, KEY_TEXT_BYTES_MAX, KEYS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, Registry,
-};
+pub use notes::{BANS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, NoteChange, kind as note_kind};
+pub use registry::{BLOCKS_MAX, KEY_TEXT_BYTES_MAX, KEYS_MAX, Registry};
 pub use section::Section;
 pub use tools::{
     BackupReport, Contents, Damage, RepairReport, RestoreReport, ToolError, VerifyReport, backup,
     receive_backup, repair, restore, verify,
 };
-pub use writer::{Created, IDS_PER_CALL_MAX, Imported, LinkEdit, NoteEdit};
+pub use writer::{Change, Created, IDS_PER_CALL_MAX, Imported, LinkEdit, NoteEdit};
 
 use self::disk::frame::{PAYLOAD_BYTES_MAX, StoreId};
 use self::disk::{Directory, DiskFile, SNAPSHOT, Watched};
@@ -192,9 +192,20 @@ impl Store {
         self.call(move |writer, reply| reply.send(writer.delete(ids)))
     }
 
-    /// Gives the number of links that changed.
-    pub fn set_taken_down(&self, ids: Vec<LinkId>, down: bool) -> Result<usize, WriteError> {
-        self.call(move |writer, reply| reply.send(writer.set_taken_down(ids, down)))
+    /// All or nothing, with the notes. Each of those is of another kind, whose oldest make way for
+    /// it. Gives the number of links that changed.
+    pub fn change_each(
+        &self,
+        ids: Vec<LinkId>,
+        change: Change,
+        notes: Vec<NoteChange>,
+    ) -> Result<usize, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.change_each(ids, change, notes)))
+    }
+
+    /// After an error, some of the links may have been edited.
+    pub fn edit_each(&self, ids: Vec<LinkId>, edit: fn(&mut Link)) -> Result<(), WriteError> {
+        self.call(move |writer, reply| reply.send(writer.edit_each(ids, edit)))
     }
 
     /// Counts a click of a `max_clicks` link, on disk first. False if none is left.

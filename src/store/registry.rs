@@ -1,9 +1,10 @@
 //! What is stored beside the links: keys, blocked domains and notes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Bound::{Excluded, Unbounded};
 
 use super::key::Key;
+use super::notes::{ENTRY_BYTES, NOTES_BYTES_MAX, Notes};
 use super::retired::RetiredKeys;
 use crate::link::KeyId;
 
@@ -16,12 +17,6 @@ pub const BLOCKS_MAX: usize = 2000;
 const DOMAIN_BYTES_MAX: usize = 255;
 /// All blocked domains together: 48 bytes each, where most have under 20.
 const BLOCKS_BYTES_MAX: usize = 48 * BLOCKS_MAX;
-pub const NOTES_PER_KIND_MAX: usize = 128;
-pub const NOTE_BYTES_MAX: usize = 2560;
-/// All notes together, each with `ENTRY_BYTES`: a kind of the largest and a kind of 1 KiB.
-const NOTES_BYTES_MAX: usize = NOTES_PER_KIND_MAX * (NOTE_BYTES_MAX + 1024 + 2 * ENTRY_BYTES);
-/// An entry's share of a half-empty tree node, and the allocator's header.
-const ENTRY_BYTES: usize = 64;
 
 pub(super) const REGISTRY_BYTES_MAX: usize = KEYS_MAX * size_of::<Key>()
     + KEY_TEXTS_BYTES_MAX
@@ -35,7 +30,7 @@ pub struct Registry {
     keys: Vec<Key>,
     retired: RetiredKeys,
     blocks: BTreeSet<String>,
-    notes: BTreeMap<(u8, u32), Box<[u8]>>,
+    pub(super) notes: Notes,
 }
 
 impl Registry {
@@ -83,11 +78,11 @@ impl Registry {
 
     /// In order of id.
     pub fn notes(&self, kind: u8) -> impl DoubleEndedIterator<Item = (u32, &[u8])> {
-        self.notes.range((kind, 0)..=(kind, u32::MAX)).map(|((_, id), value)| (*id, &**value))
+        self.notes.of_kind(kind)
     }
 
     pub fn note(&self, kind: u8, id: u32) -> Option<&[u8]> {
-        self.notes.get(&(kind, id)).map(AsRef::as_ref)
+        self.notes.get(kind, id)
     }
 
     pub(super) fn has_room_for_key(&self, name: &str, tier: &str) -> bool {
@@ -103,14 +98,6 @@ impl Registry {
         self.blocks.len() < BLOCKS_MAX
             && domain.len() <= DOMAIN_BYTES_MAX
             && bytes + domain.len() <= BLOCKS_BYTES_MAX
-    }
-
-    pub(super) fn has_room_for_note(&self, kind: u8, id: u32, value: &[u8]) -> bool {
-        let others = self.notes.iter().filter(|(place, _)| **place != (kind, id));
-        let bytes: usize = others.clone().map(|(_, other)| other.len() + ENTRY_BYTES).sum();
-        value.len() <= NOTE_BYTES_MAX
-            && others.filter(|(place, _)| place.0 == kind).count() < NOTES_PER_KIND_MAX
-            && bytes + value.len() + ENTRY_BYTES <= NOTES_BYTES_MAX
     }
 
     pub(super) fn put_key(&mut self, key: Key) {
@@ -138,13 +125,6 @@ impl Registry {
         };
     }
 
-    pub(super) fn set_note(&mut self, kind: u8, id: u32, value: Option<&[u8]>) {
-        match value {
-            Some(value) => self.notes.insert((kind, id), value.into()),
-            None => self.notes.remove(&(kind, id)),
-        };
-    }
-
     // A snapshot walks the registry with these, an entry per lock.
 
     pub(super) fn key_after(&self, last: Option<KeyId>) -> Option<Key> {
@@ -157,11 +137,6 @@ impl Registry {
 
     pub(super) fn block_after(&self, last: Option<&str>) -> Option<String> {
         self.blocks.range::<str, _>((last.map_or(Unbounded, Excluded), Unbounded)).next().cloned()
-    }
-
-    pub(super) fn note_after(&self, last: Option<(u8, u32)>) -> Option<((u8, u32), Vec<u8>)> {
-        let mut later = self.notes.range((last.map_or(Unbounded, Excluded), Unbounded));
-        later.next().map(|(place, value)| (*place, value.to_vec()))
     }
 }
 

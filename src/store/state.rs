@@ -57,7 +57,7 @@ impl State {
         for domain in successors(block(None), |last| block(Some(last))) {
             push(&Record::Blocked(&domain, true))?;
         }
-        let note = |last| self.registry().note_after(last);
+        let note = |last| self.registry().notes.after(last);
         for ((kind, id), value) in successors(note(None), |(last, _)| note(Some(*last))) {
             push(&Record::Note { kind, id, value: Some(&value) })?;
         }
@@ -98,7 +98,7 @@ pub(super) fn apply_to_table(table: &mut Table, record: &Record<'_>) -> Result<(
         Record::Link(link) => table.put(link)?,
         Record::Delete(id) => _ = table.remove(*id),
         Record::Clicks(id, clicks) => table.raise_clicks(*id, *clicks),
-        Record::TakenDown(id, down) => _ = table.set_taken_down(*id, *down),
+        Record::TakenDown(id, reach) => _ = table.set_taken_down(*id, *reach),
         _ => {}
     }
     Ok(())
@@ -110,7 +110,7 @@ pub(super) fn apply_to_registry(registry: &mut Registry, record: &Record<'_>) {
         Record::Key(key) => registry.put_key(key.as_ref().clone()),
         Record::RetiredKey(id, name) => registry.retire_key(*id, *name),
         Record::Blocked(domain, blocked) => registry.set_blocked(domain, *blocked),
-        Record::Note { kind, id, value } => registry.set_note(*kind, *id, *value),
+        Record::Note { kind, id, value } => registry.notes.set(*kind, *id, *value),
         _ => {}
     }
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::whole::whole_number;
-use crate::link::{Link, State};
+use crate::link::{Link, Reach, State};
 
 /// A line of a JSON Lines export, or a row of `POST /api/import`. The server validates it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +45,9 @@ pub struct Row {
     /// It was made without a key, and may be deleted for its room once it has expired.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keyless: Option<bool>,
+    /// It is blocked, but its destination may be shortened again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spares_url: Option<bool>,
     #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
     #[schemars(range(max = u64::MAX))]
     pub max_clicks: Option<u64>,
@@ -76,6 +79,7 @@ columns! {
     ExpiresAt = "expiresat expirein expirytime validuntil expires";
     UnusedExpiresAt = "unusedexpiresat";
     Keyless = "keyless";
+    SparesUrl = "sparesurl";
     MaxClicks = "maxclicks maxvisits";
     ForwardQuery = "forwardquery";
     CustomCode = "customcode";
@@ -127,11 +131,13 @@ impl Row {
             max_clicks,
             forward_query,
             alert,
+            taken_down,
             // An import works these out again.
             id: _,
             owner: _,
             bare: _,
-            taken_down: _,
+            // It means nothing in another store.
+            source: _,
         } = link;
         Self {
             url: destination.as_str().into(),
@@ -148,6 +154,7 @@ impl Row {
             expires_at: expires_at.map(|time| time.to_string()),
             unused_expires_at: unused_expires_at.map(|time| time.to_string()),
             keyless: keyless.then_some(true),
+            spares_url: (taken_down == Some(Reach::Link)).then_some(true),
             max_clicks: max_clicks.map(u64::from),
             forward_query: Some(forward_query),
         }
@@ -173,6 +180,7 @@ impl Row {
             expires_at: cells.time(Column::ExpiresAt, "the expiry")?,
             unused_expires_at: cells.time(Column::UnusedExpiresAt, "the expiry if unused")?,
             keyless: cells.flag(Column::Keyless, "keyless")?,
+            spares_url: cells.flag(Column::SparesUrl, "spares_url")?,
             max_clicks: cells.count(Column::MaxClicks, "the click limit")?,
             forward_query: cells.flag(Column::ForwardQuery, "forward_query")?,
         })
@@ -195,6 +203,7 @@ impl Row {
             expires_at,
             unused_expires_at,
             keyless,
+            spares_url,
             max_clicks,
             forward_query,
         } = self;
@@ -215,6 +224,7 @@ impl Row {
             ("custom_code", Cell::Flag(*custom_code)),
             ("unused_expires_at", Cell::Text(unused_expires_at.as_deref())),
             ("keyless", Cell::Flag(*keyless)),
+            ("spares_url", Cell::Flag(*spares_url)),
         ];
         cells.into_iter()
     }

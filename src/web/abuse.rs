@@ -75,10 +75,9 @@ pub struct ReportRow {
 
 impl ReportRow {
     pub fn new(report: Report, now: Time) -> Self {
-        let link = &report.link.link;
         Self {
-            code: link.code.to_string(),
-            destination: clip(link.destination.as_str(), URL_CHARS_MAX),
+            code: report.code,
+            destination: clip(&report.url, URL_CHARS_MAX),
             reason: report.reason,
             count: Count(report.count.into()),
             last: Moment { time: report.last_at, now },

@@ -114,6 +114,7 @@ impl Form {
             bare: _,
             alert: _,
             taken_down: _,
+            source: _,
         } = link;
         // A browser would change these in a one-line field, which would pass for an edit.
         let one_line = |text: &str| text.replace(['\r', '\n', '\0'], " ");

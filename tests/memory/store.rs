@@ -1,6 +1,7 @@
 //! The store keeps to `SCRATCH_BYTES`, by a count of what it allocates.
 
 use linklet::link::{DESTINATION_BYTES_MAX, Destination, Link};
+use linklet::store::note_kind;
 use linklet::store::{NewKey, Options, SCRATCH_BYTES, Store, WriteError};
 
 use crate::alone::alone;
@@ -20,11 +21,15 @@ fn fill(store: &Store) {
     let taken = [
         until_too_many(|number| store.create_key(key(number)).map(drop)),
         until_too_many(|number| store.set_blocked(format!("{number:048}"), true).map(drop)),
-        until_too_many(|id| note(1, id, 2560)),
-        until_too_many(|id| note(2, id, 1024)),
-        until_too_many(|id| note(3, id, 1)),
+        until_too_many(|id| note(note_kind::ALERT, id, 1024)),
+        until_too_many(|id| note(note_kind::REPORT, id, 2560)),
+        until_too_many(|id| note(note_kind::BAN, id, 64)),
+        until_too_many(|id| note(note_kind::TAKEDOWN, id, 64)),
+        until_too_many(|id| note(note_kind::TAKEN_LINKS, id, 8)),
+        until_too_many(|id| note(note_kind::TAKEN_PAGES, id, 8)),
+        until_too_many(|id| note(u8::MAX, id, 1)),
     ];
-    assert_eq!(taken, [1000, 2000, 128, 128, 0]);
+    assert_eq!(taken, [1000, 2000, 128, 128, 1000, 250, 1365, 910, 0]);
     let destination = Destination::from_stored("x".repeat(DESTINATION_BYTES_MAX)).unwrap();
     let largest = |code| Link { destination: destination.clone(), ..link(code) };
     store.import(["a", "b", "c"].map(largest).into()).unwrap();

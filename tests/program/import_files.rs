@@ -362,6 +362,7 @@ fn random_row(random: &mut fastrand::Rng) -> Row {
         expires_at: random.bool().then(|| "9999-12-31T23:59:59Z".into()),
         unused_expires_at: None,
         keyless: None,
+        spares_url: None,
         max_clicks: random.bool().then(|| random.u64(1..)),
         forward_query: Some(random.bool()),
     }

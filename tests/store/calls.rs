@@ -3,7 +3,9 @@
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use linklet::link::Reach;
 use linklet::link::{Link, LinkId, Title};
+use linklet::store::Change;
 use linklet::store::{Created, Imported, OpenError, Store, WriteError};
 
 use crate::support::in_parallel;
@@ -16,7 +18,7 @@ fn every_kind_of_write_survives_a_crash_and_then_a_clean_stop() {
     let [kept, deleted, _] = ["kept", "deleted", "other"].map(|code| create(&store, link(code)));
     store.edit(kept.id, Box::new(|link| link.title = Title::parse("Menu").unwrap())).unwrap();
     assert_eq!(store.delete(vec![deleted.id, deleted.id, LinkId(99)]), Ok(1));
-    assert_eq!(store.set_taken_down(vec![kept.id], true), Ok(1));
+    assert_eq!(store.change_each(vec![kept.id], Change::TakeDown(Reach::Link), Vec::new()), Ok(1));
     let key = store.create_key(new_key("shop")).unwrap();
     store.rotate_key(key.id, [9; 32]).unwrap();
     assert_eq!(store.set_blocked("spam.example".into(), true), Ok(true));

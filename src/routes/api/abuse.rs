@@ -7,7 +7,7 @@ use crate::routes::exchange::{Exchange, JSON};
 use crate::routes::input::{self, Fields, invalid};
 use crate::routes::typed::{self, Content, Input, Json, Reply};
 use crate::routes::wire;
-use crate::shortener::{BusyClient, Problem, Selection};
+use crate::shortener::{Ban, BanDraft, BusyClient, Problem, Selection, Takedown, Taken};
 
 pub fn top_clients(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::TopClients>> {
     let shown = |list: Vec<BusyClient>| {
@@ -66,18 +66,100 @@ pub fn unblock(exchange: &mut Exchange, _: ()) -> Reply<()> {
 
 pub fn take_down(
     exchange: &mut Exchange,
-    Json(takedown): Json<wire::Takedown>,
-) -> Reply<Json<wire::Sweep>> {
-    let wire::Takedown { code, owner, alert, undo, dry_run } = takedown;
-    let selection = match (code, owner, alert) {
-        (Some(code), None, None) => Selection::Code(code),
-        (None, Some(owner), None) => Selection::Owner(owner),
-        (None, None, Some(alert)) => Selection::Alert(AlertId(alert)),
-        _ => return Err(invalid("send exactly one of `code`, `owner` and `alert`")),
-    };
+    Json(asked): Json<wire::Takedown>,
+) -> Reply<Json<wire::Taken>> {
+    let dry_run = asked.dry_run;
+    let Taken { id, links, twins, remaining, deletes } = carry_out(exchange, asked)?;
+    let sweep = swept(links, dry_run);
+    typed::json(exchange, 200, &wire::Taken { id, sweep, twins, remaining, deleted: deletes })
+}
+
+/// For the dashboard too. Yields.
+pub fn carry_out(exchange: &mut Exchange, asked: wire::Takedown) -> Result<Taken, Problem> {
+    let wire::Takedown {
+        code,
+        same_source,
+        owner,
+        earlier_keys,
+        alert,
+        undo_id,
+        delete,
+        undo,
+        dry_run,
+    } = asked;
+    if same_source && code.is_none() {
+        return Err(invalid("`same_source` needs the `code` of a link from that source"));
+    } else if earlier_keys && owner.is_none() {
+        return Err(invalid("`earlier_keys` needs an `owner`"));
+    } else if delete && (undo || undo_id.is_some()) {
+        return Err(invalid("`delete` can't go with an undo"));
+    }
     exchange.take_heavy_turn()?;
-    let sweep = exchange.shortener.take_down(&exchange.caller, selection, undo, dry_run)?;
-    typed::json(exchange, 200, &swept(sweep, dry_run))
+    let (shortener, caller) = (exchange.shortener, &exchange.caller);
+    let selection = match (code, owner, alert, undo_id) {
+        (Some(code), None, None, None) if same_source => Selection::Source(code),
+        (Some(code), None, None, None) => Selection::Code(code),
+        (None, Some(name), None, None) => {
+            Selection::Owner { name, with_earlier_keys: earlier_keys }
+        }
+        (None, None, Some(alert), None) => Selection::Alert(AlertId(alert)),
+        (None, None, None, Some(id)) => return shortener.undo_takedown(caller, id.get(), dry_run),
+        _ => return Err(invalid("send exactly one of `code`, `owner`, `alert` and `undo_id`")),
+    };
+    match undo {
+        true => shortener.restore(caller, &selection, dry_run),
+        false => shortener.take_down(caller, &selection, delete, dry_run),
+    }
+}
+
+pub fn takedowns(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Takedowns>> {
+    exchange.take_heavy_turn()?;
+    let shown = |Takedown { entry, can_undo }| wire::PastTakedown {
+        id: entry.id,
+        at: entry.at().to_string(),
+        by: entry.by().into(),
+        what: entry.target.to_string(),
+        count: entry.count,
+        deleted: entry.deletes,
+        undone: entry.is_undone,
+        can_undo,
+    };
+    let takedowns = exchange.shortener.takedowns().into_iter().map(shown).collect();
+    typed::json(exchange, 200, &wire::Takedowns { takedowns })
+}
+
+pub fn bans(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Bans>> {
+    exchange.take_heavy_turn()?;
+    let bans = exchange.shortener.bans().into_iter().map(shown_ban).collect();
+    typed::json(exchange, 200, &wire::Bans { bans })
+}
+
+pub fn ban(exchange: &mut Exchange, Json(new): Json<wire::NewBan>) -> Reply<Json<wire::Ban>> {
+    let wire::NewBan { range, reason, expires_at, expires_in } = new;
+    let (ban, is_new) =
+        exchange.shortener.ban(BanDraft { range, reason, expires_at, expires_in })?;
+    typed::json(exchange, if is_new { 201 } else { 200 }, &shown_ban(ban))
+}
+
+pub fn unban(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::StillCovered>> {
+    let (range, wider) = exchange.shortener.unban(&exchange.parameter)?;
+    lifted(exchange, wider.map(|wider| format!("{range} is still banned as part of {wider}")))
+}
+
+fn shown_ban(Ban { range, reason, expires_at }: Ban) -> wire::Ban {
+    wire::Ban {
+        range: range.to_string(),
+        reason: Some(reason).filter(|reason| !reason.is_empty()),
+        expires_at: expires_at.map(|time| time.to_string()),
+    }
+}
+
+/// 204, unless there is something to add.
+fn lifted(exchange: &mut Exchange, message: Option<String>) -> Reply<Json<wire::StillCovered>> {
+    match message {
+        Some(message) => typed::json(exchange, 200, &wire::StillCovered { message }),
+        None => typed::by_hand(exchange.send_nothing()),
+    }
 }
 
 /// A form is taken too.
@@ -108,10 +190,14 @@ pub fn report(exchange: &mut Exchange, report: wire::NewReport) -> Reply<()> {
 pub fn reports(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Reports>> {
     exchange.take_heavy_turn()?;
     let reports = exchange.shortener.reports().map(|report| wire::Report {
-        code: report.link.link.code.to_string(),
-        url: report.link.link.destination.as_str().into(),
+        state: report.state_name().into(),
+        code: report.code,
+        url: report.url,
+        current_url: report.current_url,
         count: report.count,
         reason: report.reason,
+        reasons: report.reasons,
+        other_urls: report.other_urls,
         first_at: report.first_at.to_string(),
         last_at: report.last_at.to_string(),
     });
@@ -123,6 +209,7 @@ pub fn reports(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Reports>> {
 }
 
 pub fn dismiss_report(exchange: &mut Exchange, _: ()) -> Reply<()> {
-    exchange.shortener.dismiss_report(&exchange.parameter)?;
+    let link = exchange.shortener.report_of(&exchange.parameter)?.link;
+    exchange.shortener.dismiss_report(link)?;
     typed::nothing(exchange)
 }

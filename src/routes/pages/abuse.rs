@@ -3,8 +3,10 @@
 use super::links::see_link;
 use super::reply::{self, frame, see_other};
 use crate::link::AlertId;
+use crate::routes::api::abuse::carry_out;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
+use crate::routes::wire;
 use crate::shortener::{Cause, Problem, Selection};
 use crate::web::Paged;
 use crate::web::abuse::{Abuse, AlertRow, Campaign, Done, ReportRow};
@@ -25,11 +27,9 @@ pub fn campaign(exchange: &mut Exchange) -> Answer {
     let alert = alert.ok_or_else(|| {
         Cause::NotFound.because("there is no such alert; old ones make way for new ones")
     })?;
-    let dry_run = |undo| {
-        exchange.shortener.take_down(&exchange.caller, Selection::Alert(alert.id), undo, true)
-    };
-    let working = dry_run(false)?.into();
-    let taken_down = dry_run(true)?.into();
+    let (shortener, selection) = (exchange.shortener, Selection::Alert(alert.id));
+    let working = shortener.take_down(&exchange.caller, &selection, false, true)?.links.into();
+    let taken_down = shortener.restore(&exchange.caller, &selection, true)?.links.into();
     let alert = AlertRow::new(alert, exchange.time());
     reply::page(exchange, &Campaign { frame: frame(exchange), alert, working, taken_down })
 }
@@ -39,16 +39,14 @@ pub fn take_down(exchange: &mut Exchange) -> Answer {
     let mut form = Fields::of_body(exchange.request)?;
     let undo = form.take("undo").is_some();
     if let Some(alert) = alert_in(&mut form, "alert")? {
-        let links = exchange
-            .shortener
-            .take_down(&exchange.caller, Selection::Alert(alert), undo, false)?
-            .count;
+        let asked = wire::Takedown { alert: Some(alert.0), undo, ..Default::default() };
+        let links = carry_out(exchange, asked)?.links.count;
         let done = if undo { "restored" } else { "taken-down" };
         let (alert, links) = (alert.0.to_string(), links.to_string());
         return see_other(exchange, PATH, &[("done", done), ("alert", &alert), ("links", &links)]);
     }
     let code = form.take("code").unwrap_or_default();
-    exchange.shortener.take_down(&exchange.caller, Selection::Code(code.clone()), undo, false)?;
+    carry_out(exchange, wire::Takedown { code: Some(code.clone()), undo, ..Default::default() })?;
     match undo {
         true => see_link(exchange, &code, "restored"),
         false => see_other(exchange, PATH, &[("done", "link-taken-down"), ("code", &code)]),
@@ -57,7 +55,7 @@ pub fn take_down(exchange: &mut Exchange) -> Answer {
 
 pub fn dismiss(exchange: &mut Exchange) -> Answer {
     let code = Fields::of_body(exchange.request)?.take("code").unwrap_or_default();
-    exchange.shortener.dismiss_report(&code)?;
+    exchange.shortener.dismiss_report(exchange.shortener.report_of(&code)?.link)?;
     see_other(exchange, PATH, &[("done", "dismissed")])
 }
 
@@ -109,7 +107,7 @@ fn done_in(exchange: &Exchange, query: &mut Fields) -> Result<Option<Done>, Prob
         "link-taken-down" => {
             let Some(code) = query.take("code") else { return Ok(None) };
             match exchange.shortener.link(&exchange.caller, &code) {
-                Ok(view) if view.link.taken_down => {
+                Ok(view) if view.link.taken_down.is_some() => {
                     Some(Done::LinkTakenDown { code: view.link.code.to_string() })
                 }
                 _ => None,

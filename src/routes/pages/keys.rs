@@ -60,7 +60,12 @@ pub fn revoke(exchange: &mut Exchange) -> Answer {
         // A takedown ends with its caller's key, which may be the one just revoked.
         let is_own = exchange.caller.key_id() == Some(id);
         let caller = if is_own { &Caller::Operator } else { &exchange.caller };
-        exchange.shortener.take_down(caller, Selection::Owner(name), false, false)?;
+        exchange.shortener.take_down(
+            caller,
+            &Selection::Owner { name, with_earlier_keys: false },
+            false,
+            false,
+        )?;
     }
     see_other(exchange, "/admin/keys", &[("done", "revoked")])
 }

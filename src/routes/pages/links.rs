@@ -5,10 +5,12 @@
 use super::reply::{self, frame, query_of, see_other};
 use crate::admission::Action;
 use crate::link::LinkId;
+use crate::routes::api::abuse::carry_out;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
+use crate::routes::wire;
 use crate::routes::wire::{LinkQuery, draft_in_form};
-use crate::shortener::{Draft, Filter, LinkView, Problem, Selection, Shortened};
+use crate::shortener::{Draft, Filter, LinkView, Problem, Shortened};
 use crate::web::link_form::Form;
 use crate::web::links::{Delete, Detail, List, New, Rows};
 
@@ -93,7 +95,7 @@ pub fn take_down(exchange: &mut Exchange) -> Answer {
     let mut form = Fields::of_body(exchange.request)?;
     let code = form.take("code").unwrap_or_default();
     let undo = form.take("undo").is_some();
-    exchange.shortener.take_down(&exchange.caller, Selection::Code(code.clone()), undo, false)?;
+    carry_out(exchange, wire::Takedown { code: Some(code.clone()), undo, ..Default::default() })?;
     see_link(exchange, &code, if undo { "restored" } else { "taken-down" })
 }
 

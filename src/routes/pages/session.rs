@@ -69,7 +69,8 @@ pub fn sign_in(exchange: &mut Exchange, pages: &[Route]) -> Answer {
     let secret = form.take("key").unwrap_or_default();
     let next = next_in(&mut form, pages);
     let admitted = exchange
-        .identify(Some(secret.trim().as_bytes()))
+        .check_ban()
+        .and_then(|()| exchange.identify(Some(secret.trim().as_bytes())))
         .and_then(|()| exchange.admit(Action::Other));
     if let Err(problem) = admitted {
         let page = SignIn { error: Some((&problem).into()), ..sign_in_page(exchange, next) };

@@ -96,6 +96,7 @@ impl From<LinkView> for Link {
             // The view has these in the form that people know.
             owner: _,
             taken_down: _,
+            source: _,
             // The store's own business.
             id: _,
             custom_code: _,

@@ -2,17 +2,17 @@
 //!
 //! Doc comments on the types and their fields are the descriptions in the OpenAPI document.
 
+mod abuse;
 mod challenge;
 mod link;
 mod patterns;
 mod query;
 mod values;
 
-use std::num::NonZeroU32;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use abuse::*;
 pub use challenge::Challenge;
 pub(super) use link::draft_in_form;
 pub use link::{Link, LinkFields};
@@ -21,7 +21,7 @@ use values::AtMost;
 pub(super) use values::forbid_null;
 
 use crate::shortener::IMPORT_ROWS_MAX;
-use crate::transfer::{Row, whole_number};
+use crate::transfer::Row;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Error {
@@ -101,89 +101,18 @@ pub struct Keys {
     pub keys: Vec<Key>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct TopClients {
-    pub clients: Vec<TopClient>,
-    /// Those in which several addresses are busy.
-    #[serde(default)]
-    pub networks: Vec<TopClient>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub struct TopClient {
-    /// An address, a key's name or a network.
-    pub client: String,
-    pub requests: u64,
-    pub refused: u64,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Alerts {
-    pub alerts: Vec<Alert>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub struct Alert {
-    pub id: NonZeroU32,
-    pub rule: String,
-    /// Null for a campaign from many clients.
-    pub client: Option<String>,
-    pub family: String,
-    #[schemars(extend("enum" = ["flagged", "throttled"]))]
-    pub action: String,
-    pub count: u64,
-    #[schemars(extend("format" = "date-time"))]
-    pub first_at: String,
-    #[schemars(extend("format" = "date-time"))]
-    pub last_at: String,
-    pub description: String,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Blocklist {
-    pub domains: Vec<String>,
-    pub domains_in_files: usize,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Block {
-    #[schemars(length(min = 1), example = &"spam.example")]
-    pub domain: String,
-}
-
-/// Exactly one of `code`, `owner` and `alert` selects the links.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[schemars(extend("oneOf" = [
-    {"required": ["code"], "properties": {"code": {"type": "string"}}},
-    {"required": ["owner"], "properties": {"owner": {"type": "string"}}},
-    {"required": ["alert"], "properties": {"alert": {"type": "integer"}}}
-]))]
-pub struct Takedown {
-    pub code: Option<String>,
-    pub owner: Option<String>,
-    #[serde(deserialize_with = "whole_number")]
-    #[schemars(range(max = u32::MAX))]
-    pub alert: Option<NonZeroU32>,
-    pub undo: bool,
-    pub dry_run: bool,
-}
-
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Prune {
     pub dry_run: bool,
 }
 
-/// The links that a takedown or a prune changed, or would change.
+/// The links that were changed, or would be.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Sweep {
     pub count: usize,
     pub dry_run: bool,
-    /// The oldest of them, up to 1,000.
+    /// Up to 1,000 of them.
     pub links: Vec<SweptLink>,
 }
 
@@ -192,34 +121,6 @@ pub struct Sweep {
 pub struct SweptLink {
     pub code: String,
     pub url: String,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewReport {
-    /// A code or a short URL.
-    pub code: String,
-    /// Up to 500 characters.
-    #[schemars(length(max = 500))]
-    pub reason: Option<String>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Reports {
-    pub reports: Vec<Report>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub struct Report {
-    pub code: String,
-    pub url: String,
-    pub count: u32,
-    pub reason: String,
-    #[schemars(extend("format" = "date-time"))]
-    pub first_at: String,
-    #[schemars(extend("format" = "date-time"))]
-    pub last_at: String,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{StoreId, checksum, field};
 use crate::link::tagged::{self, Unreadable, Value};
-use crate::link::{Code, Destination, KeyId, LINK_BYTES_MAX, Link, LinkId, Time};
+use crate::link::{
+    Code, Destination, KeyId, LINK_BYTES_MAX, Link, LinkId, Reach, SPARES_PAGE, Time,
+};
 use crate::store::key::Key;
 
 /// A kind and a 24-bit length before the body, and a checksum after it.
@@ -19,7 +21,7 @@ pub enum Record<'a> {
     Link(Cow<'a, Link>),
     Delete(LinkId),
     Clicks(LinkId, u64),
-    TakenDown(LinkId, bool),
+    TakenDown(LinkId, Option<Reach>),
     Key(Cow<'a, Key>),
     /// A revoked key makes way. Its name stays if links show it.
     RetiredKey(KeyId, Option<&'a str>),
@@ -73,7 +75,7 @@ impl<'a> Record<'a> {
             Self::Link(link) => (LINK, encode_link(link, out)),
             Self::Delete(id) => (DELETE, put(out, id.0)),
             Self::Clicks(id, clicks) => (CLICKS, put(out, (id.0, clicks))),
-            Self::TakenDown(id, down) => (TAKEN_DOWN, put(out, (id.0, down))),
+            Self::TakenDown(id, reach) => (TAKEN_DOWN, encode_takedown(*id, *reach, out)),
             Self::Key(key) => {
                 let flags = pack([key.admin, key.revoked]);
                 let created_at = key.created_at.unix();
@@ -103,7 +105,7 @@ impl<'a> Record<'a> {
             LINK => Self::Link(Cow::Owned(decode_link(&mut body)?)),
             DELETE => Self::Delete(LinkId(body.take()?)),
             CLICKS => Self::Clicks(LinkId(body.take()?), body.take()?),
-            TAKEN_DOWN => Self::TakenDown(LinkId(body.take()?), body.take()?),
+            TAKEN_DOWN => Self::TakenDown(LinkId(body.take()?), decode_takedown(&mut body)?),
             KEY => Self::Key(Cow::Owned(decode_key(&mut body)?)),
             RETIRED_KEY => Self::RetiredKey(KeyId(body.take()?), body.take()?),
             BLOCKED => Self::Blocked(body.take()?, body.take()?),
@@ -155,7 +157,7 @@ fn record_checksum(store: &StoreId, covered: &[u8]) -> u32 {
 }
 
 fn encode_link(link: &Link, out: &mut Vec<u8>) {
-    let flags = pack([link.custom_code, link.bare, link.forward_query, link.taken_down]);
+    let flags = pack([link.custom_code, link.bare, link.forward_query, link.taken_down.is_some()]);
     let owner = link.owner.map_or(0, |key| key.0.get());
     put(out, (link.id.0, flags, link.created_at.unix(), link.clicks, owner));
     put(out, (link.code.as_str(), link.destination.as_str()));
@@ -172,12 +174,32 @@ fn decode_link(body: &mut Body<'_>) -> Result<Link, Unreadable> {
     let mut link = Link::new(code, destination, created_at);
     (link.id, link.clicks) = (LinkId(id.get()), clicks);
     link.owner = NonZeroU32::new(owner).map(KeyId);
-    [link.custom_code, link.bare, link.forward_query, link.taken_down] = flags;
+    let is_down;
+    [link.custom_code, link.bare, link.forward_query, is_down] = flags;
+    link.taken_down = is_down.then_some(Reach::Page);
     for field in body.tagged_fields() {
         let (tag, value) = field?;
         link.set_tagged(tag, value)?;
     }
     if link.variable_bytes() <= LINK_BYTES_MAX { Ok(link) } else { Err(Malformed) }
+}
+
+fn encode_takedown(id: LinkId, reach: Option<Reach>, out: &mut Vec<u8>) {
+    put(out, (id.0, reach.is_some()));
+    if reach == Some(Reach::Link) {
+        tagged::push(SPARES_PAGE, &[], out);
+    }
+}
+
+fn decode_takedown(body: &mut Body<'_>) -> Result<Option<Reach>, Unreadable> {
+    let (is_down, mut reach): (bool, _) = (body.take()?, Reach::Page);
+    for field in body.tagged_fields() {
+        match field?.0 {
+            SPARES_PAGE => reach = Reach::Link,
+            other => tagged::skip(other)?,
+        }
+    }
+    Ok(is_down.then_some(reach))
 }
 
 fn decode_key(body: &mut Body<'_>) -> Result<Key, Unreadable> {

@@ -8,8 +8,9 @@ impl Table {
     /// Counts a click and marks the link dirty. The total stops at `u64::MAX`.
     pub fn add_click(&mut self, place: Place) {
         let record = self.records.arena.record_mut(place);
-        self.dirty_links += usize::from(!record::is_dirty(record));
+        let was_dirty = record::is_dirty(record);
         record::set_dirty(record, true);
+        self.dirty_links += usize::from(record::is_dirty(record) != was_dirty);
         let clicks = Entry::new(place, record, &self.records.dictionary).clicks();
         self.records.arena.note_dirty(place);
         self.set_clicks(place, clicks.saturating_add(1));

@@ -4,7 +4,7 @@ use std::hash::Hasher;
 
 use super::index::{DEPTH_MAX, Index, Key, Node};
 use super::{DestinationBuffer, Entry, Records};
-use crate::link::KeyId;
+use crate::link::{KeyId, Reach, page_of};
 
 /// A code in any ASCII case. Custom and generated codes hash alike but form separate trees, so one
 /// probe finds either kind and the root of a custom code's tree is always custom.
@@ -84,8 +84,12 @@ pub enum Scope {
 }
 
 impl Scope {
-    pub fn of(taken_down: bool, bare: bool, owner: Option<KeyId>) -> Option<Self> {
-        if taken_down { Some(Self::TakenDown) } else { bare.then_some(Self::Bare(owner)) }
+    pub fn of(taken_down: Option<Reach>, bare: bool, owner: Option<KeyId>) -> Option<Self> {
+        match taken_down {
+            Some(Reach::Page) => Some(Self::TakenDown),
+            Some(Reach::Link) => None,
+            None => bare.then_some(Self::Bare(owner)),
+        }
     }
 
     pub fn hash_of(self, records: &Records, destination: &str) -> u64 {
@@ -94,7 +98,10 @@ impl Scope {
             Self::TakenDown => u64::MAX,
             Self::Bare(owner) => owner.map_or(0, |owner| owner.0.get().into()),
         });
-        hasher.write(destination.as_bytes());
+        match self {
+            Self::TakenDown => hasher.write(page_of(destination).as_bytes()),
+            Self::Bare(_) => hasher.write(destination.as_bytes()),
+        }
         hasher.finish()
     }
 
@@ -134,7 +141,10 @@ impl Key for DestinationKey<'_> {
 
     fn is_key_of(&self, id: u32) -> bool {
         self.records.get(id).is_some_and(|entry| {
-            Scope::of_entry(&entry) == Some(self.scope) && entry.has_destination(self.destination)
+            let has_page = || page_of(&entry.owned_destination()) == page_of(self.destination);
+            Scope::of_entry(&entry) == Some(self.scope)
+                && (entry.has_destination(self.destination)
+                    || (self.scope == Scope::TakenDown && has_page()))
         })
     }
 

@@ -14,8 +14,8 @@
 //!   capacity is a number of bytes, whatever the links' sizes and the order they came in. Beside
 //!   a record, a block notes its length (1 or 3 bytes) and any gap in the ids before it (1 to 5).
 //! - An `index` holds ids, so records move without it knowing. Both have a place for every link:
-//!   a taken-down link is filed under its destination, and any other bare link under its owner
-//!   and destination.
+//!   a link that was taken down with its page is filed under that, and a bare link that is not down
+//!   under its owner and destination.
 //! - The `dictionary` codes destinations as 12-bit tokens, which `learning` takes from the table's
 //!   own links.
 //! - The `plan` divides the memory between these.
@@ -50,7 +50,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use siphasher::sip::SipHasher13;
 
-use crate::link::{Destination, KeyId, Link, LinkId};
+use crate::link::{Destination, KeyId, Link, LinkId, Reach};
 use crate::resident::touched;
 use arena::Arena;
 pub use capacity::{Full, Reservation, Usage};
@@ -133,16 +133,16 @@ impl Table {
 
     /// The owner's newest bare link to this destination that is not taken down.
     pub fn find_bare(&self, owner: Option<KeyId>, destination: &Destination) -> Option<Entry<'_>> {
-        self.records.get(self.newest_to(Scope::Bare(owner), destination)?)
+        self.records.get(self.newest_to(Scope::Bare(owner), destination.as_str())?)
     }
 
-    /// Whether any taken-down link has this destination.
-    pub fn is_taken_down(&self, destination: &Destination) -> bool {
+    /// Whether a link was taken down with this destination's page.
+    pub fn is_taken_down(&self, destination: &str) -> bool {
         self.newest_to(Scope::TakenDown, destination).is_some()
     }
 
-    fn newest_to(&self, scope: Scope, destination: &Destination) -> Option<u32> {
-        let key = DestinationKey::new(&self.records, scope, destination.as_str());
+    fn newest_to(&self, scope: Scope, destination: &str) -> Option<u32> {
+        let key = DestinationKey::new(&self.records, scope, destination);
         self.by_destination.newest(&key)
     }
 
@@ -160,6 +160,7 @@ impl Table {
         let codebook = self.records.dictionary.codebook_for(id);
         record::encode(link, old.as_ref(), codebook, &mut self.record_scratch);
         let old_bytes = old.as_ref().map(Entry::record_bytes);
+        let is_cleaned = old.is_some_and(|old| old.is_dirty()) && link.taken_down.is_some();
         let growth_bytes = self.record_scratch.len().saturating_sub(old_bytes.unwrap_or(0));
         let arena = &self.records.arena;
         let lacks_bytes = growth_bytes > 0 && !arena.has_room_for(growth_bytes);
@@ -168,6 +169,7 @@ impl Table {
         }
 
         if let Some(old_bytes) = old_bytes {
+            self.dirty_links -= usize::from(is_cleaned);
             self.note_freed(old_bytes.saturating_sub(self.record_scratch.len()));
             self.unfile_code(id);
             self.unfile_destination(id);
@@ -184,12 +186,15 @@ impl Table {
         Ok(())
     }
 
-    /// True if that changed the link. It never needs space.
-    pub fn set_taken_down(&mut self, id: LinkId, taken_down: bool) -> bool {
-        let changing = self.get(id).filter(|entry| entry.taken_down() != taken_down);
-        let Some(place) = changing.map(|entry| entry.place()) else { return false };
+    /// True if that changed the link. It never needs space. The link's clicks then count as saved.
+    pub fn set_taken_down(&mut self, id: LinkId, reach: Option<Reach>) -> bool {
+        let Some(entry) = self.get(id).filter(|entry| entry.taken_down() != reach) else {
+            return false;
+        };
+        let (place, was_dirty) = (entry.place(), entry.is_dirty());
+        self.dirty_links -= usize::from(was_dirty);
         self.unfile_destination(id.0);
-        record::set_taken_down(self.records.arena.record_mut(place), taken_down);
+        record::set_taken_down(self.records.arena.record_mut(place), reach);
         if let Some(key) = DestinationKey::of(&self.records, id.0, &mut self.destination_scratch) {
             self.by_destination.insert(&key, id.0);
         }

@@ -3,13 +3,15 @@
 //!
 //! ```text
 //! flags: u8 | created_at: u32 | clicks: u22 | a short code: u42, or else 2 spare bits
-//! [extras: u8 | [clicks: u64]] | [length | any other code] | [owner]
+//! [extras: u8 | [clicks: u64]] | [length | any other code] | [owner, or 0 and a source mark]
 //! [era: 6 bits, under the extension's length | extension] | [the fields that extras names]
 //! destination
 //! ```
 //!
 //! The extension holds every field that came after format 1, in the link's own tagged form, so
 //! storing a new field needs nothing here. The era is the upper bits of a `created_at` after 2106.
+//!
+//! A link that is taken down gets no clicks, so its flag `DIRTY` says instead that its page is spared.
 //!
 //! A short code has 7 letters, digits, `-` or `_`. Numbers of no stated width are LEB128. The
 //! destination runs to the record's end.
@@ -22,8 +24,8 @@ use super::varint::{Reader, number_bytes, push_counted, push_number};
 use super::{Dictionary, Place, touched};
 use crate::link::{
     AlertId, Code, DESTINATION_BYTES_MAX, Destination, FORMAT_1_TAG_MAX, GENERATED_CHARS, KEYLESS,
-    KeyId, LINK_BYTES_MAX, Link, LinkId, State, Time, Title, UNUSED_EXPIRES_AT, last_second,
-    tagged,
+    KeyId, LINK_BYTES_MAX, Link, LinkId, Reach, SOURCE, SPARES_PAGE, SourceMark, State, Time,
+    Title, UNUSED_EXPIRES_AT, last_second, tagged,
 };
 
 /// With the fields of fixed width, the owner, the era, and lengths of more than a byte.
@@ -32,6 +34,7 @@ pub const RECORD_BYTES_MAX: usize = LINK_BYTES_MAX + 48;
 /// With an empty code and a destination of one character.
 pub const RECORD_BYTES_MIN: usize = CLICKS_AT.end + 2;
 
+const VALID: &str = "a record is made from a valid link";
 const CREATED_AT: Range<usize> = 1..5;
 const CLICKS_AT: Range<usize> = 5..8;
 /// The clicks and the short code above them.
@@ -84,6 +87,7 @@ pub struct Entry<'a> {
     short_code: [u8; GENERATED_CHARS],
     other_code: Option<&'a [u8]>,
     owner: u32,
+    source: &'a [u8],
     /// The fields that `extras` names, and then the destination.
     tail: &'a [u8],
 }
@@ -137,8 +141,11 @@ impl<'a> Entry<'a> {
             0 => (Default::default(), Some(reader.counted())),
             _ => (unpack_code(little_endian(&record[WORD_AT]) >> CLICK_BITS), None),
         };
-        let owner = reader.number_if(flags & flag::OWNER).unwrap_or(0) as u32;
-        Self { place, record, dictionary, short_code, other_code, owner, tail: reader.0 }
+        let owner = reader.number_if(flags & flag::OWNER);
+        let source =
+            if owner == Some(0) { reader.bytes(size_of::<SourceMark>() as u64) } else { &[] };
+        let owner = owner.unwrap_or(0) as u32;
+        Self { place, record, dictionary, short_code, other_code, owner, source, tail: reader.0 }
     }
 
     pub fn id(&self) -> LinkId {
@@ -160,6 +167,10 @@ impl<'a> Entry<'a> {
         NonZeroU32::new(self.owner).map(KeyId)
     }
 
+    pub fn source(&self) -> Option<SourceMark> {
+        self.source.try_into().ok().map(SourceMark)
+    }
+
     pub fn created_at(&self) -> Time {
         time(self.tail().era << 32 | little_endian(&self.record[CREATED_AT]))
     }
@@ -176,8 +187,9 @@ impl<'a> Entry<'a> {
         extras(self.record) & extra::FORWARD_QUERY != 0
     }
 
-    pub fn taken_down(&self) -> bool {
-        self.record[0] & flag::TAKEN_DOWN != 0
+    pub fn taken_down(&self) -> Option<Reach> {
+        let reach = if self.record[0] & flag::DIRTY != 0 { Reach::Link } else { Reach::Page };
+        (self.record[0] & flag::TAKEN_DOWN != 0).then_some(reach)
     }
 
     pub fn alert(&self) -> Option<AlertId> {
@@ -187,7 +199,7 @@ impl<'a> Entry<'a> {
     pub fn state(&self, now: Time) -> State {
         let (tail, clicks) = (self.tail(), self.clicks());
         let last = last_second(tail.expires_at.map(time), tail.unused_expires_at(), clicks);
-        State::of(self.taken_down(), last, NonZeroU64::new(tail.max_clicks), clicks, now)
+        State::of(self.taken_down().is_some(), last, NonZeroU64::new(tail.max_clicks), clicks, now)
     }
 
     /// Whether it expires unless someone follows it.
@@ -226,19 +238,15 @@ impl<'a> Entry<'a> {
     }
 
     pub fn to_link(&self) -> Link {
-        const VALID: &str = "a record is made from a valid link";
         let tail = self.tail();
-        let destination = match self.codebook() {
-            Some(codebook) => codebook.decode_to_vec(tail.destination),
-            None => tail.destination.to_vec(),
-        };
-        let destination = String::from_utf8(destination).ok().and_then(Destination::from_stored);
+        let destination = Destination::from_stored(self.owned_destination());
         let code = Code::from_stored(text(self.code())).expect(VALID);
         let mut link = Link {
             id: self.id(),
             custom_code: self.custom_code(),
             clicks: self.clicks(),
             owner: self.owner(),
+            source: self.source(),
             bare: self.bare(),
             title: Title::from_stored(text(tail.title)),
             expires_at: self.expires_at(),
@@ -257,6 +265,13 @@ impl<'a> Entry<'a> {
         link
     }
 
+    pub(super) fn owned_destination(&self) -> String {
+        let stored = self.tail().destination;
+        let plain =
+            self.codebook().map_or_else(|| stored.to_vec(), |book| book.decode_to_vec(stored));
+        String::from_utf8(plain).expect(VALID)
+    }
+
     pub(super) fn code(&self) -> &[u8] {
         self.other_code.unwrap_or(&self.short_code)
     }
@@ -269,7 +284,8 @@ impl<'a> Entry<'a> {
         self.record[0] & flag::BARE != 0
     }
 
-    pub(super) fn is_dirty(&self) -> bool {
+    /// Whether it has clicks that are not yet saved.
+    pub fn is_dirty(&self) -> bool {
         is_dirty(self.record)
     }
 
@@ -330,7 +346,7 @@ pub fn encode(link: &Link, old: Option<&Entry>, codebook: Option<&Codebook>, out
     let short_code = pack_code(link.code.as_str());
     let mut extension = Vec::new();
     link.each_tagged(|tag, value| {
-        if tag > FORMAT_1_TAG_MAX {
+        if tag > FORMAT_1_TAG_MAX && !matches!(tag, SOURCE | SPARES_PAGE) {
             tagged::push(tag, value, &mut extension);
         }
     });
@@ -347,15 +363,15 @@ pub fn encode(link: &Link, old: Option<&Entry>, codebook: Option<&Codebook>, out
         | bit(extra::TITLE, link.title.is_some())
         | bit(extra::TAGS, !link.tags.is_empty());
     let flags = bit(flag::DIRTY, old.is_some_and(Entry::is_dirty))
-        | bit(flag::TAKEN_DOWN, link.taken_down)
         | bit(flag::CUSTOM_CODE, link.custom_code)
         | bit(flag::BARE, link.bare)
         | bit(flag::SHORT_CODE, short_code.is_some())
-        | bit(flag::OWNER, link.owner.is_some())
+        | bit(flag::OWNER, link.owner.is_some() || link.source.is_some())
         | bit(flag::EXTRAS, extras != 0);
 
     out.clear();
     out.push(flags);
+    set_taken_down(out, link.taken_down);
     out.extend_from_slice(&(link.created_at.unix() as u32).to_le_bytes());
     out.extend_from_slice(&(short_code.unwrap_or(0) << CLICK_BITS).to_le_bytes());
     out.truncate(extras_at(out));
@@ -369,6 +385,9 @@ pub fn encode(link: &Link, old: Option<&Entry>, codebook: Option<&Codebook>, out
     }
     if let Some(owner) = link.owner {
         push_number(owner.0.get().into(), out);
+    } else if let Some(SourceMark(bytes)) = link.source {
+        out.push(0);
+        out.extend(bytes);
     }
     if extended != 0 {
         push_number(extended, out);
@@ -398,15 +417,20 @@ fn push_destination(plain: &[u8], codebook: Option<&Codebook>, record: &mut Vec<
 }
 
 pub fn is_dirty(record: &[u8]) -> bool {
-    record[0] & flag::DIRTY != 0
+    record[0] & (flag::DIRTY | flag::TAKEN_DOWN) == flag::DIRTY
 }
 
+/// A link that is taken down is never dirty.
 pub fn set_dirty(record: &mut [u8], is_dirty: bool) {
-    set_flag(record, flag::DIRTY, is_dirty);
+    if record[0] & flag::TAKEN_DOWN == 0 {
+        set_flag(record, flag::DIRTY, is_dirty);
+    }
 }
 
-pub fn set_taken_down(record: &mut [u8], is_taken_down: bool) {
-    set_flag(record, flag::TAKEN_DOWN, is_taken_down);
+pub fn set_taken_down(record: &mut [u8], reach: Option<Reach>) {
+    let second_flag = reach.map_or(is_dirty(record), |reach| reach == Reach::Link);
+    set_flag(record, flag::DIRTY, second_flag);
+    set_flag(record, flag::TAKEN_DOWN, reach.is_some());
 }
 
 fn set_flag(record: &mut [u8], flag: u8, is_set: bool) {

@@ -4,17 +4,25 @@ use std::borrow::Cow;
 
 use super::batch::Claim;
 use super::{Urgency, Writer};
-use crate::link::{Link, LinkId, State};
-use crate::store::WriteError;
+use crate::link::{Link, LinkId, Reach, State};
 use crate::store::disk::record::Record;
 use crate::store::pace::Pace;
 use crate::store::reply::Reply;
 use crate::store::table::{DestinationBuffer, Entry, Table};
+use crate::store::{NoteChange, WriteError};
 
-/// This many fit one frame, so that a call is all or nothing.
-pub const IDS_PER_CALL_MAX: usize = 4096;
+/// This many fit one frame, with their clicks and a few notes, so that a call is all or nothing.
+pub const IDS_PER_CALL_MAX: usize = 2048;
 
 pub type LinkEdit = Box<dyn FnOnce(&mut Link) + Send>;
+
+/// What is done to many links at once. None of it needs room in the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Delete,
+    TakeDown(Reach),
+    Restore,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Created {
@@ -99,35 +107,72 @@ impl Writer {
     }
 
     pub fn delete(&mut self, ids: Vec<LinkId>) -> Result<usize, WriteError> {
-        self.change_each(ids, Urgency::Deletion, |entry| Some(Record::Delete(entry.id())))
+        self.change_each(ids, Change::Delete, Vec::new())
     }
 
-    pub fn set_taken_down(&mut self, ids: Vec<LinkId>, down: bool) -> Result<usize, WriteError> {
-        self.change_each(ids, Urgency::Urgent, |entry| {
-            (entry.taken_down() != down).then_some(Record::TakenDown(entry.id(), down))
-        })
-    }
-
-    fn change_each(
+    /// Changes the links and the notes in one frame, and gives the number of links that changed.
+    /// Each note is of another kind, whose oldest make way for it.
+    pub fn change_each(
         &mut self,
         mut ids: Vec<LinkId>,
-        urgency: Urgency,
-        change: impl Fn(Entry<'_>) -> Option<Record<'static>>,
+        change: Change,
+        notes: Vec<NoteChange>,
     ) -> Result<usize, WriteError> {
+        let mut displaced = Vec::new();
+        for NoteChange { kind, id, value } in &notes {
+            let Some(value) = value else { continue };
+            let in_the_way = self.state.registry().notes.in_the_way_of(*kind, *id, value);
+            let gone = |id| NoteChange { kind: *kind, id, value: None };
+            displaced.extend(in_the_way.ok_or(WriteError::TooMany)?.into_iter().map(gone));
+        }
         if ids.len() > IDS_PER_CALL_MAX {
             return Err(WriteError::TooMany);
         }
         self.flush();
+        for NoteChange { kind, id, value } in displaced.into_iter().chain(notes) {
+            self.batch.push(&Record::Note { kind, id, value: value.as_deref() });
+        }
         ids.sort_unstable();
         ids.dedup();
         let mut changed = 0;
         for id in ids {
-            if let Some(record) = self.state.table().get(id).and_then(&change) {
-                self.batch.push(&record);
-                changed += 1;
+            changed += usize::from(self.stage_change(id, change));
+        }
+        let urgency = if change == Change::Delete { Urgency::Deletion } else { Urgency::Urgent };
+        self.commit(urgency).map(|()| changed)
+    }
+
+    /// Edits each link that is still there, in as few frames as they fit.
+    pub fn edit_each(&mut self, ids: Vec<LinkId>, edit: fn(&mut Link)) -> Result<(), WriteError> {
+        let mut pace = Pace::start();
+        for id in ids {
+            pace.give_way(&self.state.traffic);
+            match self.stage_edit(id, Box::new(edit)) {
+                Ok(_) | Err(WriteError::NotFound) => {}
+                Err(error) => return Err(error),
             }
         }
-        self.commit(urgency).map(|()| changed)
+        self.commit(Urgency::Ordinary)
+    }
+
+    /// False if there is nothing to change.
+    fn stage_change(&mut self, id: LinkId, change: Change) -> bool {
+        let table = self.state.table();
+        let Some(entry) = table.get(id) else { return false };
+        let record = match (change, entry.taken_down()) {
+            (Change::Delete, _) => Record::Delete(id),
+            (Change::Restore, Some(_)) => Record::TakenDown(id, None),
+            (Change::TakeDown(reach), None) => {
+                // The table forgets that they are unsaved.
+                if entry.is_dirty() {
+                    self.batch.push(&Record::Clicks(id, entry.clicks()));
+                }
+                Record::TakenDown(id, Some(reach))
+            }
+            (Change::Restore, None) | (Change::TakeDown(_), Some(_)) => return false,
+        };
+        self.batch.push(&record);
+        true
     }
 
     /// Gives the bare twin, if there is one to answer with instead.

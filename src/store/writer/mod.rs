@@ -12,7 +12,7 @@ mod upkeep;
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
-pub use links::{Created, IDS_PER_CALL_MAX, Imported, LinkEdit};
+pub use links::{Change, Created, IDS_PER_CALL_MAX, Imported, LinkEdit};
 pub use registry::NoteEdit;
 
 use self::batch::Batch;

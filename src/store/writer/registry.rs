@@ -55,11 +55,11 @@ impl Writer {
     pub fn edit_note(&mut self, kind: u8, id: u32, edit: NoteEdit) -> Result<(), WriteError> {
         let old = self.state.registry().note(kind, id).map(<[u8]>::to_vec);
         let new = edit(old.as_deref());
+        let fits =
+            |new| self.state.registry().notes.in_the_way_of(kind, id, new) == Some(Vec::new());
         let urgency = match &new {
             None => Urgency::Urgent,
-            Some(new) if self.state.registry().has_room_for_note(kind, id, new) => {
-                Urgency::Ordinary
-            }
+            Some(new) if fits(new) => Urgency::Ordinary,
             Some(_) => return Err(WriteError::TooMany),
         };
         let record = Record::Note { kind, id, value: new.as_deref() };

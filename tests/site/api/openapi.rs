@@ -144,6 +144,7 @@ fn every_route_takes_and_gives_what_the_document_says() {
         "createKey": {"name": "name", "admin": false, "tier": "bulk"},
         "block": {"domain": "domain.example"},
         "takeDown": {"code": "code", "owner": null, "alert": null, "undo": false, "dry_run": true},
+        "ban": {"range": "192.0.2.0/24", "reason": "spam", "expires_in": "7d"},
         "report": {"code": "code", "reason": "spam"},
         "import": {"links": [exported, {"url": ""}], "dry_run": false},
         "prune": {"dry_run": true},
@@ -163,7 +164,10 @@ fn every_route_takes_and_gives_what_the_document_says() {
             let schema = &operation["requestBody"]["content"]["application/json"]["schema"];
             assert_described(&document, schema, body, &path);
         }
-        let target = path.replace("{domain}", "domain.example").replace(['{', '}'], "");
+        let target = path
+            .replace("{domain}", "domain.example")
+            .replace("{range}", "192.0.2.0/24")
+            .replace(['{', '}'], "");
         let reply = admin.send(&method, &target, &body.to_string());
         let status = if reply.status / 100 == 3 { "3XX".into() } else { reply.status.to_string() };
         let response = &operation["responses"][status];

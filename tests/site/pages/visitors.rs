@@ -82,7 +82,7 @@ fn no_visitors_page_gives_away_a_limited_or_stopped_links_destination() {
     let site = Site::open();
     let admin = site.admin();
     admin.create(json!({"url": PLACE, "code": "once", "max_clicks": 1}));
-    admin.create(json!({"url": PLACE, "code": "down"}));
+    admin.create(json!({"url": format!("{PLACE}/down"), "code": "down"}));
     admin.post("/api/takedowns", json!({"code": "down"})).json(200);
     let bot = site.browser().with("User-Agent", "Slackbot 1.0");
     let long = "x".repeat(501);

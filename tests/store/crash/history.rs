@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
 use std::time::Duration;
 
+use linklet::link::Reach;
 use linklet::link::{Destination, KeyId, Link, LinkId, Title};
+use linklet::store::Change;
 use linklet::store::disk::frame::Format;
 use linklet::store::disk::{CURSOR, Disk, Listing, Reader, segment_name};
 use linklet::store::stepped::{Chores, Receipt, Reply};
@@ -344,6 +346,9 @@ impl History<'_> {
     }
 
     fn click(&mut self, machine: &mut Machine, link: Link) {
+        if link.taken_down.is_some() {
+            return;
+        }
         *self.clicks_max.entry(name(&link)).or_default() += 1;
         if link.max_clicks.is_some() {
             let (reply, receipt) = Reply::pair();
@@ -363,9 +368,11 @@ impl History<'_> {
         let (answer, after) = if self.random.bool() {
             (machine.writer.delete(vec![link.id]), None)
         } else {
-            let taken_down = self.random.bool();
+            let reach = if self.random.bool() { Reach::Page } else { Reach::Link };
+            let taken_down = self.random.bool().then_some(link.taken_down.unwrap_or(reach));
+            let change = taken_down.map_or(Change::Restore, Change::TakeDown);
             let after = value(&Link { taken_down, ..link.clone() });
-            (machine.writer.set_taken_down(vec![link.id], taken_down), Some(after))
+            (machine.writer.change_each(vec![link.id], change, Vec::new()), Some(after))
         };
         self.settle(name(&link), after, answer.map(drop));
         Ok(())

@@ -5,7 +5,9 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use linklet::link::Reach;
 use linklet::link::{AlertId, Code, Link, LinkId, Tags, Title};
+use linklet::store::Change;
 use linklet::store::{NewKey, OpenError, Section, Store};
 
 use crate::support::store::{KEY_ONE, create, link, new_key, options, time};
@@ -74,7 +76,7 @@ pub fn write(directory: &Path) {
     let deleted = create(&store, link("deleted"));
     store.delete(vec![deleted.id]).unwrap();
     store.spend_click(LinkId(1)).unwrap();
-    store.set_taken_down(vec![LinkId(2)], true).unwrap();
+    store.change_each(vec![LinkId(2)], Change::TakeDown(Reach::Page), Vec::new()).unwrap();
     let leaked = store.create_key(NewKey { hash: [2; 32], ..new_key("leaked") }).unwrap();
     store.revoke_key(leaked.id).unwrap();
     store.set_blocked("pardoned.example".into(), false).unwrap();
@@ -82,5 +84,5 @@ pub fn write(directory: &Path) {
 }
 
 pub fn links() -> Vec<Link> {
-    vec![Link { clicks: 301, ..full_link() }, Link { taken_down: true, ..bare_link() }]
+    vec![Link { clicks: 301, ..full_link() }, Link { taken_down: Some(Reach::Page), ..bare_link() }]
 }

@@ -57,7 +57,7 @@ fn a_full_table_still_takes_what_needs_no_space() {
     assert_eq!(write(&mut table, &link(1, "u".repeat(200))), Err(Full));
     let renamed = Link { code: code("renamed"), ..link(1, "v".repeat(60)) };
     assert_eq!(table.reserve(&mut Reservation::default(), &renamed, true, 0.5), Ok(()));
-    assert!((1..next_id).all(|id| table.set_taken_down(LinkId(id), true)));
+    assert!((1..next_id).all(|id| table.set_taken_down(LinkId(id), Some(Reach::Link))));
     table.raise_clicks(LinkId(2), 1 << 50);
     assert_eq!(table.get(LinkId(2)).unwrap().clicks(), 1 << 50);
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
+use crate::link::SourceMark;
 
 const TABLE_BYTES: usize = MIB;
 
@@ -62,7 +63,8 @@ impl Model {
             // A replay may bring back an id below the highest.
             13 => self.write(near),
             14 => {
-                let down = self.rng.bool();
+                let down = [None, Some(Reach::Page), Some(Reach::Link)][self.rng.usize(..3)];
+                self.dirty.retain(|dirty| *dirty != id || down.is_none());
                 let link = self.links.get_mut(&id).filter(|link| link.taken_down != down);
                 let changed = link.map(|link| link.taken_down = down).is_some();
                 assert_eq!(self.table.set_taken_down(LinkId(id), down), changed);
@@ -109,7 +111,8 @@ impl Model {
             link.custom_code = rng.u8(..4) > 0;
         }
         (link.clicks, link.bare, link.owner) = (clicks, rng.bool(), key(rng.u32(..3) * 100));
-        link.taken_down = rng.u8(..8) == 0;
+        link.taken_down = [Reach::Page, Reach::Link].get(rng.usize(..12)).copied();
+        link.source = (link.owner.is_none() && rng.bool()).then(|| SourceMark([0, rng.u8(..), 0]));
         match rng.u8(..12) {
             0 => link.title = Title::parse(&"é".repeat(rng.usize(..200))).unwrap(),
             1 => link.tags = Tags::parse(["a", &"ü".repeat(rng.usize(60..=64))]).unwrap(),
@@ -122,6 +125,7 @@ impl Model {
             return;
         }
         link.clicks = clicks.max(self.links.get(&id).map_or(0, |old| old.clicks));
+        self.dirty.retain(|dirty| *dirty != id || link.taken_down.is_none());
         self.links.insert(id, link);
     }
 
@@ -129,7 +133,7 @@ impl Model {
         if let Some(link) = self.links.get_mut(&id) {
             self.table.add_click(self.table.get(LinkId(id)).unwrap().place());
             link.clicks = link.clicks.saturating_add(1);
-            self.dirty.insert(id);
+            self.dirty.extend(link.taken_down.is_none().then_some(id));
         }
     }
 
@@ -165,7 +169,9 @@ fn check_lookups(table: &Table, links: &[Link]) {
     for link in links {
         assert_eq!(table.find(link.code.as_str()).unwrap().code(), link.code.as_str().as_bytes());
         assert_eq!(table.get(link.id).unwrap().destination(&mut buffer), link.destination.as_str());
-        assert!(!link.taken_down || table.is_taken_down(&link.destination));
+        assert!(
+            link.taken_down != Some(Reach::Page) || table.is_taken_down(link.destination.as_str())
+        );
     }
     let promo = newest(&|link| link.custom_code && link.code.as_str().starts_with(['p', 'P']));
     assert_eq!(id_of(table.find_folded("promo-sale")), promo);
@@ -174,11 +180,15 @@ fn check_lookups(table: &Table, links: &[Link]) {
         assert_eq!(table.find(text).is_some(), is_known);
     }
     for shared in (0..5).map(|number| destination(Model::shared_url(number))) {
-        let down = newest(&|link| link.taken_down && link.destination == shared);
-        assert_eq!(table.is_taken_down(&shared), down.is_some());
+        let down =
+            newest(&|link| link.taken_down == Some(Reach::Page) && link.destination == shared);
+        assert_eq!(table.is_taken_down(shared.as_str()), down.is_some());
         for owner in [0, 100, 200, 300].map(key) {
             let bare = newest(&|link| {
-                link.bare && !link.taken_down && link.owner == owner && link.destination == shared
+                link.bare
+                    && link.taken_down.is_none()
+                    && link.owner == owner
+                    && link.destination == shared
             });
             assert_eq!(id_of(table.find_bare(owner, &shared)), bare);
         }

@@ -11,20 +11,22 @@ fn a_destination_is_taken_down_while_any_of_its_links_is() {
     let mut ids = Vec::from_iter(1..=1500);
     for &id in &ids {
         table.put(&Link { bare: id % 2 == 0, ..link(id, url) }).unwrap();
-        assert!(table.set_taken_down(LinkId(id), true));
+        assert!(table.set_taken_down(LinkId(id), Some(Reach::Page)));
     }
     assert!(table.find_bare(None, &destination(url)).is_none());
-    assert!(!table.is_taken_down(&destination("https://spam.example/other")));
+    assert!(!table.is_taken_down("https://spam.example/other"));
     Rng::with_seed(1).shuffle(&mut ids);
     for id in ids {
-        assert!(table.is_taken_down(&destination(url)));
+        assert!(table.is_taken_down("http://spam.example./#x"));
         match id % 3 {
-            0 => assert!(table.set_taken_down(LinkId(id), false)),
+            0 => assert!(table.set_taken_down(LinkId(id), None)),
             1 => assert!(table.remove(LinkId(id))),
-            _ => table.put(&Link { taken_down: true, ..link(id, "https://b.example/") }).unwrap(),
+            _ => table
+                .put(&Link { taken_down: Some(Reach::Page), ..link(id, "https://b.example/") })
+                .unwrap(),
         }
     }
-    assert!(!table.is_taken_down(&destination(url)));
+    assert!(!table.is_taken_down("http://spam.example./#x"));
     assert_eq!(table.find_bare(None, &destination(url)).unwrap().id(), LinkId(1500));
 }
 

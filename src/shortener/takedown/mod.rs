@@ -1,0 +1,104 @@
+//! Taking links down, on the record.
+
+mod id_list;
+mod ledger;
+mod search;
+mod selection;
+mod undo;
+
+use std::sync::Arc;
+
+pub use ledger::Takedown;
+pub use selection::Selection;
+
+use self::search::{Batch, Pages, Search};
+use super::{Caller, Problem, Shortener, Sweep};
+use crate::link::Reach;
+use crate::store::Change;
+use crate::store::note_kind::TAKEDOWN;
+
+/// What a takedown or its undoing did, or would do.
+#[derive(Default)]
+pub struct Taken {
+    /// None if nothing went on the record.
+    pub id: Option<u32>,
+    pub links: Sweep,
+    /// How many of them were not selected, but lead to the same page as one that was.
+    pub twins: usize,
+    /// Working links that were left: others of an alert's family, or of earlier keys of a name.
+    pub remaining: usize,
+    /// The takedown deletes its links.
+    pub deletes: bool,
+}
+
+impl Shortener {
+    /// Blocks the selected links, or `deletes` them. Yields.
+    pub fn take_down(
+        self: &Arc<Self>,
+        caller: &Caller,
+        selection: &Selection,
+        deletes: bool,
+        dry_run: bool,
+    ) -> Result<Taken, Problem> {
+        let _turn = (!dry_run).then(|| self.takedown_turn.lock());
+        let (target, selector) = selection.resolve(self)?;
+        let (reach, now) = (selection.reach(), self.now());
+        let by = match caller {
+            Caller::Key(key) => Some(key.name.clone()),
+            _ => None,
+        };
+        let id = ledger::next_id(&self.store.registry(), TAKEDOWN);
+        let mut entry = ledger::Entry::new(id, now, by, target, deletes);
+        let mut settle = |search: &mut Search| {
+            let batch = std::mem::take(&mut search.batch);
+            if !dry_run && (!batch.ids.is_empty() || !batch.pages.is_empty()) {
+                self.write_takedown(&mut entry, batch, reach)?;
+                search.taken.id = Some(id);
+            }
+            Ok(())
+        };
+        let mut next_pages = (reach == Reach::Page).then(|| Pages::first(selector.clone()));
+        let taken = Taken { deletes, ..Taken::default() };
+        let mut search =
+            Search { selector, pages: None, deletes, now, batch: Batch::default(), taken };
+        loop {
+            if let Some(pages) = next_pages {
+                let pages = self.sweep(caller, pages, |_| Ok(()))?;
+                search.pages = Some(self.offload(move |_| pages.settled()));
+            }
+            search = self.sweep(caller, search, &mut settle)?;
+            next_pages = search.pages.take().and_then(Pages::next);
+            if next_pages.is_none() {
+                return Ok(search.taken);
+            }
+        }
+    }
+
+    /// The links and their record go in one write, so a crash leaves both or neither. Yields.
+    fn write_takedown(
+        &self,
+        entry: &mut ledger::Entry,
+        batch: Batch,
+        reach: Reach,
+    ) -> Result<(), Problem> {
+        let Batch { ids, pages, .. } = batch;
+        let (registry, mut notes) = (self.store.registry(), Vec::new());
+        if !entry.deletes && !ids.is_empty() {
+            entry.lists += 1;
+            notes.push(ledger::links_note(&registry, entry.id, &ids));
+        }
+        if !pages.is_empty() {
+            notes.push(ledger::pages_note(&registry, entry.id, pages));
+        }
+        drop(registry);
+        entry.count += ids.len() as u64;
+        notes.push(entry.note());
+        if entry.deletes {
+            notes.extend(self.dropping_reports(&ids));
+            self.delete_with_notes(ids, notes)?;
+        } else {
+            self.store.change_each(ids, Change::TakeDown(reach), notes)?;
+        }
+        Ok(())
+    }
+}

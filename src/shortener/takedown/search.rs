@@ -1,0 +1,141 @@
+//! Finding the links that a takedown takes: those selected, and with them the twins, which lead to
+//! the same pages.
+
+use std::ops::RangeInclusive;
+
+use super::Taken;
+use super::id_list;
+use super::ledger::{PART_BYTES_MAX, PageHash};
+use super::selection::Selector;
+use crate::link::{LinkId, Reach, State, Time};
+use crate::shortener::Shortener;
+use crate::shortener::sweep::Gather;
+use crate::store::IDS_PER_CALL_MAX;
+use crate::store::table::{DestinationBuffer, Entry};
+
+/// With the half as many again that gather between sorts, they take 144 KiB.
+const PAGES_MAX: usize = 16 * 1024;
+const LAST_PAGE: PageHash = [u8::MAX; 6];
+
+/// The selected links' pages, of those in a range. A campaign with more than can be held is gone
+/// through in several ranges.
+pub struct Pages {
+    selector: Selector,
+    range: RangeInclusive<PageHash>,
+    found: Vec<PageHash>,
+}
+
+pub struct Search {
+    pub selector: Selector,
+    /// None if no twins are taken.
+    pub pages: Option<Pages>,
+    pub deletes: bool,
+    pub now: Time,
+    pub batch: Batch,
+    pub taken: Taken,
+}
+
+/// What one write does.
+#[derive(Default)]
+pub struct Batch {
+    pub ids: Vec<LinkId>,
+    ids_bytes: usize,
+    /// To be kept out, though no link will stand for them.
+    pub pages: Vec<PageHash>,
+}
+
+impl Pages {
+    pub fn first(selector: Selector) -> Self {
+        Self { selector, range: PageHash::default()..=LAST_PAGE, found: Vec::new() }
+    }
+
+    /// An empty set for the next range, if there is one.
+    pub fn next(self) -> Option<Self> {
+        let mut number = [0; 8];
+        number[2..].copy_from_slice(self.range.end());
+        let [0, 0, start @ ..] = (u64::from_be_bytes(number) + 1).to_be_bytes() else {
+            return None;
+        };
+        Some(Self { range: start..=LAST_PAGE, ..Self::first(self.selector) })
+    }
+
+    /// Ready to be searched.
+    pub fn settled(mut self) -> Self {
+        self.settle();
+        self
+    }
+
+    /// Sorts them, and narrows the range to those that it may keep.
+    fn settle(&mut self) {
+        self.found.sort_unstable();
+        self.found.dedup();
+        if self.found.len() > PAGES_MAX {
+            self.found.truncate(PAGES_MAX);
+            self.range = *self.range.start()..=self.found[PAGES_MAX - 1];
+        }
+    }
+}
+
+impl Gather for Pages {
+    fn visit(&mut self, shortener: &Shortener, entry: &Entry<'_>, buffer: &mut DestinationBuffer) {
+        if !self.selector.selects(entry, buffer) {
+            return;
+        }
+        if self.found.len() == PAGES_MAX {
+            self.found.reserve_exact(PAGES_MAX / 2);
+        } else if self.found.len() == PAGES_MAX + PAGES_MAX / 2 {
+            self.settle();
+        }
+        let page = shortener.page_hash(entry.destination(buffer));
+        if self.range.contains(&page) {
+            self.found.push(page);
+        }
+    }
+}
+
+impl Gather for Search {
+    fn visit(&mut self, shortener: &Shortener, entry: &Entry<'_>, buffer: &mut DestinationBuffer) {
+        let is_taken = match &self.pages {
+            None => self.selector.selects(entry, buffer),
+            Some(pages) => match shortener.page_hash(entry.destination(buffer)) {
+                page if pages.range.contains(&page) => pages.found.binary_search(&page).is_ok(),
+                _ => return,
+            },
+        };
+        if is_taken {
+            self.take(shortener, entry, buffer);
+        } else if self.selector.comes_near(entry, buffer) {
+            let state =
+                shortener.state_with_blocks(entry.state(self.now), entry.destination(buffer));
+            self.taken.remaining += usize::from(state == State::Active);
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        let Batch { ids, ids_bytes, pages } = &self.batch;
+        ids.len() == IDS_PER_CALL_MAX
+            || ids_bytes + id_list::cost_bytes(None, LinkId(u32::MAX)) > PART_BYTES_MAX
+            || (pages.len() + 1) * size_of::<PageHash>() > PART_BYTES_MAX
+    }
+}
+
+impl Search {
+    fn take(&mut self, shortener: &Shortener, entry: &Entry<'_>, buffer: &mut DestinationBuffer) {
+        let takes_page = self.pages.is_some();
+        let keeps_page_out = match entry.taken_down() {
+            Some(Reach::Page) => self.deletes,
+            _ if self.deletes => takes_page,
+            Some(Reach::Link) => takes_page && !shortener.is_taken_down(entry.destination(buffer)),
+            None => false,
+        };
+        if keeps_page_out {
+            self.batch.pages.push(shortener.page_hash(entry.destination(buffer)));
+        }
+        if self.deletes || entry.taken_down().is_none() {
+            self.batch.ids_bytes += id_list::cost_bytes(self.batch.ids.last(), entry.id());
+            self.batch.ids.push(entry.id());
+            self.taken.links.add(entry);
+            self.taken.twins += usize::from(takes_page && !self.selector.selects(entry, buffer));
+        }
+    }
+}
