@@ -18,6 +18,7 @@ OWN_KEY = "schemathesis-itself"
 LASTING_CODE = "menu"
 PLAIN_URL = "https://example.com/page"
 PLAIN_DOMAIN = "spam.example"
+PLAIN_RANGE = "192.0.2.0/24"
 
 
 @schemathesis.hook
@@ -30,9 +31,10 @@ def before_call(context, case, kwargs):
         and case.path_parameters.get("code") == LASTING_CODE
     ):
         case.path_parameters["code"] = "another"
-    # Random text is seldom a URL, a domain or a tier, and its refusal hides all other fields.
-    # So about three values in four are replaced.
+    # Random text is seldom a URL, a domain, a range or a tier, and its refusal hides all other
+    # fields. So about three values in four are replaced.
     plain = {"url": PLAIN_URL, "domain": PLAIN_DOMAIN, "tier": "bulk"}
+    plain["range"] = PLAIN_RANGE
     if case.path.startswith(("/api/reports", "/api/takedowns")):
         plain["code"] = LASTING_CODE
     if case.meta.generation.mode.is_positive:
@@ -71,6 +73,12 @@ def is_refused_beyond_schema(fields, refusal):
     # So it does for a domain, with the public suffix list.
     if re.search(r"is (not a domain|a range|an ending)|has a wildcard", message):
         return fields["domain"] != PLAIN_DOMAIN
+    # JSON Schema has formats for addresses, but none for ranges.
+    if message.startswith("a ban takes"):
+        return fields["range"] != PLAIN_RANGE
+    # Whether a link has a source is the store's to say.
+    if re.match(r"that link('s network| was made with a key)", message):
+        return fields["same_source"]
     # The patterns are exact for ASCII. Beyond it, the rules go by Unicode's properties and by bytes.
     if error == "invalid_code":
         return not fields["code"].isascii()

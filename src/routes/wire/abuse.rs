@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Sweep;
+use super::{Sweep, patterns};
 use crate::shortener::BAN_REASON_CHARS_MAX;
 use crate::transfer::whole_number;
 
@@ -144,6 +144,10 @@ pub struct PastTakedown {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("not" = {
+    "required": ["expires_at", "expires_in"],
+    "properties": {"expires_at": {"type": "string"}, "expires_in": {"type": "string"}}
+}))]
 pub struct NewBan {
     /// An address, or a range in CIDR's notation. An IPv6 address stands for its /64.
     #[schemars(length(min = 1), example = &"192.0.2.0/24")]
@@ -152,8 +156,10 @@ pub struct NewBan {
     #[schemars(length(max = BAN_REASON_CHARS_MAX))]
     pub reason: Option<String>,
     /// An RFC 3339 time, or a date. With neither this nor expires_in, the ban is for good.
+    #[schemars(extend("anyOf" = [{"format": "date-time"}, {"format": "date"}]))]
     pub expires_at: Option<String>,
     /// A duration such as 7d.
+    #[schemars(pattern(patterns::DURATION))]
     pub expires_in: Option<String>,
 }
 
