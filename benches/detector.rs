@@ -1,26 +1,47 @@
 //! Replays honest URLs through the detector at 10,000 a day, and prints what it flagged and
 //! throttled. `CORPUS=path` names a file with a URL per line; without it, URLs are generated.
+//! `LINKS_PER_DAY=N` sets another rate, `TAIL=N` leaves out every host with more than N URLs, and
 //! `ALERTS=1` lists the alerts.
 
+use std::collections::HashMap;
 use std::hint::black_box;
 use std::io::Write;
+use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use linklet::abuse::{Detector, FileBlocklist, Source, Verdict};
-use linklet::link::{Destination, DestinationRules, KeyId, Time};
+use linklet::admission::Address;
+use linklet::link::{Destination, DestinationRules, KeyId, SourceMark, Time};
 
 const LINKS_PER_DAY: u64 = 10_000;
-const ADDRESSES: u32 = 2000;
-const FLAGGED_PERCENT_MAX: f64 = 1.;
+const FLAGGED_PERCENT_MAX: f64 = 0.1;
 const BLOCKED_DOMAINS: usize = 200_000;
 
 #[derive(Clone, Copy, Debug)]
 enum Sender {
     ManyAddresses,
+    Campus,
     OneKey,
     OneAddress,
+}
+
+impl Sender {
+    const ALL: [Self; 4] = [Self::ManyAddresses, Self::Campus, Self::OneKey, Self::OneAddress];
+
+    /// One of 2,000 networks, one of 250 addresses in a /24, or always the same.
+    fn source(self, random: &mut fastrand::Rng) -> Source<'static> {
+        let (network, host) = match self {
+            Self::ManyAddresses => (random.u16(..2000), 1),
+            Self::Campus => (0, random.u8(..250)),
+            Self::OneAddress => (0, 1),
+            Self::OneKey => return Source::Key { id: KeyId(NonZeroU32::MIN), name: "bulk" },
+        };
+        let [high, low] = network.to_be_bytes();
+        let address = Address::new(IpAddr::from([10, high, low, host]), 64);
+        Source::Address(address, SourceMark([low, high, 0]))
+    }
 }
 
 fn main() -> ExitCode {
@@ -35,39 +56,56 @@ fn main() -> ExitCode {
         base_url: "https://sho.rt".parse().unwrap(),
     };
     let started = Instant::now();
-    let urls: Vec<_> =
+    let mut urls: Vec<_> =
         text.lines().filter_map(|url| Destination::parse(url, &rules).ok()).collect();
     assert!(!urls.is_empty(), "CORPUS has no URL");
     let parse_ns = ns_each(started, urls.len());
-    println!("{} URLs at {LINKS_PER_DAY} a day; parsing one takes {parse_ns:.0} ns\n", urls.len());
+    if let Some(most) = setting("TAIL") {
+        keep_small_hosts(&mut urls, most);
+    }
+    let per_day = setting("LINKS_PER_DAY").unwrap_or(LINKS_PER_DAY);
+    println!("{} URLs at {per_day} a day; parsing one takes {parse_ns:.0} ns\n", urls.len());
 
     println!("memory    sender         throttled  flagged           alerts  ns a link  x parsing");
     let mut all_met = true;
     for memory_kib in [256, 768, 2048] {
-        for sender in [Sender::ManyAddresses, Sender::OneKey, Sender::OneAddress] {
-            all_met &= replay(&urls, memory_kib, sender, parse_ns);
+        for sender in Sender::ALL {
+            all_met &= replay(&urls, per_day, memory_kib, sender, parse_ns);
         }
     }
     let verdict = if all_met { "met" } else { "MISSED" };
-    println!("\nTarget, none throttled and under {FLAGGED_PERCENT_MAX}% flagged: {verdict}");
+    println!("\nTarget, none throttled and at most {FLAGGED_PERCENT_MAX}% flagged: {verdict}");
     time_blocklist(&urls);
     if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn replay(urls: &[Destination], memory_kib: usize, sender: Sender, parse_ns: f64) -> bool {
+fn setting(name: &str) -> Option<u64> {
+    let text = std::env::var(name).ok()?;
+    Some(text.parse().unwrap_or_else(|error| panic!("{name}: {error}")))
+}
+
+fn keep_small_hosts(urls: &mut Vec<Destination>, most: u64) {
+    let mut counts = HashMap::new();
+    for url in urls.iter() {
+        *counts.entry(url.host().map(String::from)).or_insert(0) += 1;
+    }
+    urls.retain(|url| counts[&url.host().map(String::from)] <= most);
+}
+
+fn replay(
+    urls: &[Destination],
+    per_day: u64,
+    memory_kib: usize,
+    sender: Sender,
+    parse_ns: f64,
+) -> bool {
     let mut detector = Detector::new(memory_kib << 10, [1; 16]);
-    let addresses: Vec<_> = (0..ADDRESSES).map(|n| format!("2001:db8:{n:x}::/64")).collect();
     let mut random = fastrand::Rng::with_seed(1);
     let (mut flagged, mut throttled) = (0, 0);
     let started = Instant::now();
     for (n, url) in (0..).zip(urls) {
-        let source = match sender {
-            Sender::ManyAddresses => Source::Address(&addresses[random.usize(..addresses.len())]),
-            Sender::OneKey => Source::Key { id: KeyId(NonZeroU32::MIN), name: "bulk" },
-            Sender::OneAddress => Source::Address(&addresses[0]),
-        };
-        let now = Time::from_unix(1_900_000_000 + n * 86_400 / LINKS_PER_DAY).unwrap();
-        match detector.inspect(source, url, now) {
+        let now = Time::from_unix(1_900_000_000 + n * 86_400 / per_day).unwrap();
+        match detector.inspect(sender.source(&mut random), url, now) {
             Verdict::Clean => {}
             Verdict::Flag(_) => flagged += 1,
             Verdict::Throttle { .. } => throttled += 1,
@@ -85,7 +123,7 @@ fn replay(urls: &[Destination], memory_kib: usize, sender: Sender, parse_ns: f64
     if std::env::var_os("ALERTS").is_some() {
         alerts.iter().for_each(|alert| println!("    {}", alert.describe()));
     }
-    throttled == 0 && percent < FLAGGED_PERCENT_MAX
+    throttled == 0 && percent <= FLAGGED_PERCENT_MAX
 }
 
 fn time_blocklist(urls: &[Destination]) {

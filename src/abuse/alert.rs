@@ -1,15 +1,21 @@
 //! What the detector says about one campaign, and how that is stored.
 
-use std::num::NonZeroU32;
+use std::net::IpAddr;
 
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 use super::domain::canonical_host;
+use super::looks::Path;
 use super::name::Site;
-use super::rule::{Rule, Scope};
-use super::signal::{Standing, signals};
-use crate::link::{AlertId, KeyId, Time, host_of};
+use super::rule::{Rule, Scope, Standing};
+use super::sighting::DAY_SECONDS;
+use super::signal::{Signal, domain_digest, kindred_signals, signals};
+use super::trace::Trace;
+use crate::link::{AlertId, KeyId, SourceMark, Time, host_of};
 
+/// A campaign's last links may be repeats of its first, which are not flagged.
+const AFTERMATH_SECONDS: u64 = 3600;
 pub(super) const TRACES_MAX: usize = 8;
 pub(super) const TEXT_BYTES_MAX: usize = 96;
 /// A later version may append fields without changing this; readers ignore what follows.
@@ -20,7 +26,7 @@ pub struct Alert {
     pub id: AlertId,
     /// The most telling of the rules that the campaign tripped.
     pub rule: Rule,
-    /// None: many.
+    /// An address, a network or a key's name. None: many.
     pub client: Option<String>,
     /// A domain, subdomain or path of the campaign, or a flood's networks. It may be a client's
     /// text: escape it.
@@ -30,6 +36,11 @@ pub struct Alert {
     pub count: u64,
     pub first_at: Time,
     pub last_at: Time,
+    /// Until its campaign goes on notably, or is first throttled.
+    pub is_dismissed: bool,
+    pub(super) dismissed_at_count: u64,
+    /// The wide network and the network, or the key, whose request raised it.
+    pub(super) origin: [u64; 2],
     pub(super) traces: heapless::Vec<Trace, TRACES_MAX>,
 }
 
@@ -39,28 +50,15 @@ pub enum Action {
     Throttled,
 }
 
-/// A bucket that the campaign filled.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Trace {
-    pub rule: Rule,
-    pub scope: Scope,
-    pub family: u64,
-    pub mark: Option<u64>,
-    /// The digest of the bucket's client; 0 for everyone's.
-    pub client: u64,
-    /// That client's key.
-    pub owner: Option<NonZeroU32>,
-    pub level: f32,
-    pub since: u32,
-    pub updated_at: u32,
-}
-
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the stored alert is damaged, or was written by a newer linklet")]
 pub struct RestoreError;
 
 /// Rule, client, family, action, count, first and last time, traces.
 type Stored<'a> = (Rule, Option<&'a str>, &'a str, Action, u64, u64, u64, Vec<Trace>);
+/// What follows, except in the first alerts: whether it is dismissed and at what count, its origin,
+/// and each trace's source and dissent.
+type Appended = (bool, u64, [u64; 2], Vec<(Option<[u8; 3]>, i8)>);
 
 impl Alert {
     /// One sentence on what was seen.
@@ -75,6 +73,8 @@ impl Alert {
             Rule::ManyLinks => format!("a burst of links to {family}"),
             Rule::NewDomain => format!("a burst of links to {family}, a domain new here"),
             Rule::ManyDomains => format!("links to many domains new here, such as {family}"),
+            Rule::SignInPages => format!("links to sign-in pages on new domains such as {family}"),
+            Rule::OtherShorteners => format!("links to other shorteners, such as {family}"),
             Rule::Flood => {
                 let count = self.count;
                 return format!(
@@ -91,25 +91,92 @@ impl Alert {
         format!("{client} sent {seen}; {} {requests} {action}.", self.count)
     }
 
-    /// Whether a link that doesn't carry this alert's id belongs to its campaign all the same.
-    /// Links don't record an address, so an anonymous one belongs only if its name gives it away.
+    /// Like [`Self::includes`], for a link whose network is not known.
     pub fn covers(&self, destination: &str, owner: Option<KeyId>, created_at: Time) -> bool {
-        let owner = owner.map(|key| key.0);
-        let in_reach = |trace: &&Trace| {
-            (u64::from(trace.since)..=self.last_at.unix()).contains(&created_at.unix())
-                && trace.owner == owner
+        self.includes(destination, owner, None, created_at)
+    }
+
+    /// Whether a link that doesn't carry this alert's id belongs to its campaign all the same: it
+    /// is of the family, from the campaign's time, and from its client if it has one.
+    pub fn includes(
+        &self,
+        destination: &str,
+        owner: Option<KeyId>,
+        source: Option<SourceMark>,
+        created_at: Time,
+    ) -> bool {
+        self.includes_unless_familiar(destination, owner, source, created_at, |_| None)
+    }
+
+    /// `first_link_at` tells since when a domain has had links.
+    pub(super) fn includes_unless_familiar(
+        &self,
+        destination: &str,
+        owner: Option<KeyId>,
+        source: Option<SourceMark>,
+        created_at: Time,
+        first_link_at: impl Fn(u64) -> Option<u32>,
+    ) -> bool {
+        let end = self.last_at.unix() + AFTERMATH_SECONDS;
+        let in_reach = |trace: &Trace| {
+            (u64::from(trace.since)..=end).contains(&created_at.unix())
+                && trace.owner == owner.map(|key| key.0)
+                // Variety says nothing about a link's campaign, if anything else does.
+                && (trace.rule != Rule::ManyDomains || self.rule == Rule::ManyDomains)
         };
-        let mut traces = self.traces.iter().filter(in_reach).peekable();
-        let Some(host) = traces.peek().and_then(|_| host_of(destination)) else { return false };
-        let host = canonical_host(host);
-        let signals = signals(destination, &Site::of(&host), Standing::default());
-        traces.any(|trace| {
-            signals.iter().any(|signal| {
-                (signal.rule, signal.family) == (trace.rule, trace.family)
-                    && !signal.is_spared
-                    && (owner.is_some() || (signal.mark.is_some() && signal.mark == trace.mark))
+        let is_bystander = |trace: &Trace, domain| {
+            let counts_domains = trace.family != domain && trace.rule != Rule::OtherShorteners;
+            counts_domains
+                && trace.scope != Scope::Client
+                && first_link_at(domain)
+                    .is_some_and(|at| at < trace.since.saturating_sub(DAY_SECONDS))
+        };
+        self.traces.iter().any(in_reach)
+            && self.has_family(destination, |trace, signal, domain| {
+                in_reach(trace) && trace.takes(signal, source) && !is_bystander(trace, domain)
             })
-        })
+    }
+
+    /// Whether a destination is of the campaign's family, whoever linked to it and whenever.
+    /// Unrelated new domains are no family.
+    pub fn resembles(&self, destination: &str) -> bool {
+        self.has_family(destination, |trace, _, _| trace.rule != Rule::ManyDomains)
+    }
+
+    /// Whether a trace has a family of the destination, and passes a test that also gets its domain.
+    fn has_family(
+        &self,
+        destination: &str,
+        test: impl Fn(&Trace, &Signal<'_>, u64) -> bool,
+    ) -> bool {
+        let Some(host) = host_of(destination).map(canonical_host) else { return false };
+        let site = Site::of(&host);
+        let stranger = Standing { is_young: true, ..Standing::default() };
+        let (path, domain) = (Path::of(destination), domain_digest(&site));
+        let has_any = |signals: &[Signal<'_>], is_open: fn(&Trace) -> bool| {
+            signals.iter().any(|signal| {
+                let mut traces = self.traces.iter().filter(|trace| trace.has_family_of(signal));
+                traces.any(|trace| is_open(trace) && test(trace, signal, domain))
+            })
+        };
+        // Where the names are unrelated, no real brand is among them to be spared.
+        let is_of_templates = matches!(self.rule, Rule::SamePath | Rule::SameSubdomain);
+        has_any(&signals(&site, path, stranger, false), |_| true)
+            || (is_of_templates
+                && has_any(&kindred_signals(&site, path), |trace| trace.scope != Scope::Everyone))
+    }
+
+    /// The addresses or networks that an operator could ban for it.
+    pub fn ranges(&self) -> Vec<String> {
+        let text = match self.rule {
+            Rule::Flood => &self.family,
+            // A key's name may look like an address.
+            _ if self.traces.iter().any(|trace| trace.owner.is_some()) => "",
+            _ => self.client.as_deref().unwrap_or_default(),
+        };
+        let is_range =
+            |text: &&str| text.parse::<IpAddr>().is_ok() || text.parse::<IpNet>().is_ok();
+        text.split(", ").filter(is_range).map(String::from).collect()
     }
 
     pub(super) fn encode(&self) -> Vec<u8> {
@@ -117,12 +184,25 @@ impl Alert {
         let (client, traces) = (self.client.as_deref(), self.traces.to_vec());
         let stored: Stored =
             (self.rule, client, &self.family, self.action, self.count, first_at, last_at, traces);
-        postcard::to_extend(&stored, vec![FORMAT_VERSION]).expect("a Vec takes any length")
+        let of_traces =
+            self.traces.iter().map(|trace| (trace.source.map(|it| it.0), trace.dissent));
+        let appended: Appended =
+            (self.is_dismissed, self.dismissed_at_count, self.origin, of_traces.collect());
+        postcard::to_extend(&(stored, appended), vec![FORMAT_VERSION])
+            .expect("a Vec takes any length")
     }
 
     pub(super) fn decode(id: AlertId, bytes: &[u8]) -> Option<Self> {
-        let stored: Stored = postcard::from_bytes(bytes.strip_prefix(&[FORMAT_VERSION])?).ok()?;
-        let (rule, client, family, action, count, first_at, last_at, traces) = stored;
+        let (stored, rest): (Stored, _) =
+            postcard::take_from_bytes(bytes.strip_prefix(&[FORMAT_VERSION])?).ok()?;
+        let (rule, client, family, action, count, first_at, last_at, mut traces) = stored;
+        let (is_dismissed, dismissed_at_count, origin, of_traces): Appended = match rest {
+            [] => Appended::default(),
+            _ => postcard::from_bytes(rest).ok()?,
+        };
+        for (trace, (source, dissent)) in traces.iter_mut().zip(of_traces) {
+            (trace.source, trace.dissent) = (source.map(SourceMark), dissent);
+        }
         Some(Self {
             id,
             rule,
@@ -132,6 +212,9 @@ impl Alert {
             count,
             first_at: Time::from_unix(first_at)?,
             last_at: Time::from_unix(last_at)?,
+            is_dismissed,
+            dismissed_at_count,
+            origin,
             traces: traces.into_iter().take(TRACES_MAX).collect(),
         })
     }
@@ -143,14 +226,6 @@ impl Action {
             Self::Flagged => "flagged",
             Self::Throttled => "throttled",
         }
-    }
-}
-
-impl Trace {
-    /// Two keys that each link much to one site are two stories; two that share a pattern of
-    /// names are one.
-    pub fn is_same_campaign(&self, other: &Self) -> bool {
-        self.family == other.family && (self.rule.is_about_naming() || self.owner == other.owner)
     }
 }
 

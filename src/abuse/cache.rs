@@ -1,4 +1,4 @@
-//! The detector's fixed memory: leaky buckets and sightings, in caches of fingerprints.
+//! The detector's fixed memory: leaky buckets and their members, in caches of fingerprints.
 
 use prefetch_index::prefetch_index;
 use siphasher::sip::SipHasher13;
@@ -10,7 +10,8 @@ const WAYS: usize = 8;
 /// The latest entries of a set are never replaced. In a cache full of worthy junk, a campaign's
 /// first link would otherwise always be the next to go.
 const NEWEST_WAYS: usize = 3;
-const DAY_SECONDS: u32 = 86_400;
+/// No bucket takes a week to drain.
+const DRAIN_SECONDS_MAX: f64 = 7. * 86_400.;
 
 /// A set-associative cache, each set newest first. A newcomer replaces the least worthy, so junk
 /// that is seen once displaces other junk. The hash is keyed, so nobody can aim at a set.
@@ -26,7 +27,8 @@ struct Slot<T> {
     value: T,
 }
 
-/// The default value is what a free slot holds, and is worth the least.
+/// The default value is what a free slot holds, and is worth the least. What lies ahead of the
+/// clock counts as that far behind it, or a clock that was once wrong would keep it for good.
 pub trait Entry: Copy + Default {
     fn worth(&self, now: u32) -> f64;
 }
@@ -86,15 +88,28 @@ pub struct Bucket {
     /// When it was last empty.
     pub since: u32,
     pub drain_seconds: u16,
+    /// Its scope's count of ordinary links when it was updated. That count wraps.
+    pub links: u16,
 }
 
 impl Bucket {
-    /// The bucket as it stands at `now`. A clock that went back drains nothing.
+    /// The bucket as it stands at `now`. A clock that went back drains it too, so none can freeze.
     pub fn at(self, now: u32) -> Self {
-        let elapsed = now.saturating_sub(self.updated_at) as f32;
-        let level = (self.level - elapsed / f32::from(self.drain_seconds.max(1))).max(0.);
-        let since = if level > 0. { self.since.min(now) } else { now };
-        Self { level, updated_at: now, since, ..self }
+        let elapsed = now.abs_diff(self.updated_at) as f32;
+        let bucket = Self { updated_at: now, since: self.since.min(now), ..self };
+        bucket.less(elapsed / f32::from(self.drain_seconds.max(1)))
+    }
+
+    /// Once its scope's count has reached `links`.
+    pub fn after(self, links: u16, drain_per_link: f32) -> Self {
+        // None, if the count was forgotten and began again.
+        let since = links.wrapping_sub(self.links).cast_signed().max(0);
+        Self { links, ..self.less(f32::from(since) * drain_per_link) }
+    }
+
+    fn less(self, members: f32) -> Self {
+        let level = (self.level - members).max(0.);
+        Self { level, since: if level > 0. { self.since } else { self.updated_at }, ..self }
     }
 
     pub fn seconds_to_drain(self, members: f32) -> u32 {
@@ -117,24 +132,8 @@ pub struct Member {
 }
 
 impl Entry for Member {
-    fn worth(&self, _now: u32) -> f64 {
-        self.matters_until.into()
-    }
-}
-
-/// A domain that has links.
-#[derive(Clone, Copy, Default)]
-pub struct Sighting {
-    pub first_at: u32,
-    pub last_at: u32,
-    /// Its first link was flagged for its name, subdomain or path.
-    pub is_suspect: bool,
-}
-
-impl Entry for Sighting {
-    /// A domain that has been in use for long outlasts a flood of newer ones, by up to a week.
-    fn worth(&self, _now: u32) -> f64 {
-        let in_use = self.last_at.saturating_sub(self.first_at).saturating_mul(24);
-        f64::from(self.last_at) + f64::from(in_use.min(7 * DAY_SECONDS))
+    fn worth(&self, now: u32) -> f64 {
+        let left = f64::from(self.matters_until) - f64::from(now);
+        if left > DRAIN_SECONDS_MAX { -left } else { left }
     }
 }

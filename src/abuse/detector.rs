@@ -1,27 +1,24 @@
 //! Judges each new link by how fast its families are growing.
 
+mod memory;
+
 use smallvec::SmallVec;
 
-use super::alert::{Action, Alert, RestoreError, Trace};
-use super::alert_log::{AlertLog, Finding};
-use super::cache::{Bucket, FingerprintCache, Key, Member, Sighting};
-use super::domain::{DomainSet, canonical_host};
-use super::name::Site;
-use super::rule::{Rule, Scope, Thresholds};
-use super::signal::{Signal, Standing, digest, signals};
-use crate::link::{AlertId, Destination, KeyId, Time};
+pub use memory::StoredLink;
 
-const YOUNG_SECONDS: u32 = 86_400;
-/// Just after a start every domain is new to the detector, so these don't count as young.
-const WARM_UP_SECONDS: u32 = 3600;
-/// A busy client meets many blogs on one platform, and many names with one word. Those buckets
-/// drain faster once its recent links pass this many, which is an address's default daily quota.
-const BUSY_LINKS: f32 = 200.;
-const BUSY_LINKS_PER_SPEEDUP: f32 = 20.;
-const BUSY_LINKS_MAX: f32 = BUSY_LINKS + 50. * BUSY_LINKS_PER_SPEEDUP;
-const RECENT_SECONDS: f32 = 3. * 3600.;
-/// Honest traffic has many new domains too, but among familiar ones: each offsets this many.
-const FAMILIAR_DOMAIN_CREDIT: f32 = 2.;
+use super::alert::{Action, Alert};
+use super::alert_log::{AlertLog, Finding};
+use super::cache::{Bucket, FingerprintCache, Key, Member};
+use super::client::{Client, Source};
+use super::domain::{DomainSet, canonical_host};
+use super::looks::Path;
+use super::name::Site;
+use super::rule::{Rule, Scope, Standing, Thresholds};
+use super::sighting::{Blame, Sighting, sender_of};
+use super::signal::{Signal, domain_digest, signals};
+use super::tally::Tally;
+use super::trace::Trace;
+use crate::link::{AlertId, Destination, Time};
 
 pub struct Detector {
     mode: Mode,
@@ -30,7 +27,10 @@ pub struct Detector {
     members: FingerprintCache<Member>,
     domains: FingerprintCache<Sighting>,
     alerts: AlertLog,
-    first_link_at: Option<u32>,
+    /// The time of the instance's first link.
+    began_at: u32,
+    tallies: FingerprintCache<Tally>,
+    everyones_tally: Tally,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
@@ -42,16 +42,6 @@ pub enum Mode {
     Off,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Source<'a> {
-    /// Its label, such as "203.0.113.9".
-    Address(&'a str),
-    Key {
-        id: KeyId,
-        name: &'a str,
-    },
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Clean,
@@ -59,13 +49,12 @@ pub enum Verdict {
     Throttle { alert: AlertId, retry_after_seconds: u64 },
 }
 
-/// Who asks, and when.
-#[derive(Clone, Copy)]
+/// Who asks, for what kind of domain, and when.
 struct Request<'a> {
-    label: &'a str,
-    client: u64,
-    owner: Option<KeyId>,
-    /// Unix seconds, as the tables hold them.
+    client: Client<'a>,
+    standing: Standing,
+    /// By scope.
+    tallies: [Tally; 3],
     now: u32,
 }
 
@@ -88,10 +77,12 @@ impl Detector {
             mode: Mode::default(),
             trusted: DomainSet::default(),
             buckets: FingerprintCache::new(4 * tenth, &secret),
-            members: FingerprintCache::new(3 * tenth, &secret),
-            domains: FingerprintCache::new(3 * tenth, &secret),
+            members: FingerprintCache::new(2 * tenth, &secret),
+            domains: FingerprintCache::new(7 * tenth / 2, &secret),
             alerts: AlertLog::new(),
-            first_link_at: None,
+            began_at: u32::MAX,
+            tallies: FingerprintCache::new(tenth / 2, &secret),
+            everyones_tally: Tally::default(),
         }
     }
 
@@ -99,68 +90,74 @@ impl Detector {
         (self.mode, self.trusted) = (mode, trusted);
     }
 
+    pub fn is_on(&self) -> bool {
+        self.mode != Mode::Off
+    }
+
     /// Judges a link and, unless it is refused, counts it. A refusal fills no bucket, so a client
     /// that waits as told is admitted.
     pub fn inspect(&mut self, source: Source<'_>, destination: &Destination, now: Time) -> Verdict {
-        let is_watched = |host: &&str| self.mode != Mode::Off && !self.trusted.covers(host);
+        let is_watched = |host: &&str| self.is_on() && !self.trusted.covers(host);
         let Some(host) = destination.host().filter(is_watched) else { return Verdict::Clean };
         let host = canonical_host(host);
-        let site = Site::of(&host);
-        let request = Request::new(source, now);
-        let domain_key = self.domains.key([digest(&[site.domain]), 0, 0]);
-        let sighting = self.domains.get(domain_key);
+        let (site, path) = (Site::of(&host), Path::of(destination.as_str()));
+        let domain = domain_digest(&site);
+        let sighting = self.domains.get(self.domain_key(domain));
+        let client = &Client::of(source);
+        let mut request = self.request(*client, sighting, seconds(now));
 
-        let mut signals = signals(destination.as_str(), &site, self.standing(sighting, request));
-        if request.owner.is_some() {
-            signals.retain(|signal| signal.rule != Rule::NewDomain);
-        }
-        if sighting.is_none() {
-            signals.push(Signal::new(Rule::ManyDomains, request.client, None, site.domain));
-        }
+        let signals = signals(&site, path, request.standing, client.owner().is_some());
         let keys: SmallVec<[_; 20]> =
-            signals.iter().map(|signal| self.keys_of(signal, request)).collect();
+            signals.iter().map(|signal| self.keys_of(signal, client)).collect();
         let mut readings = SmallVec::<[_; 20]>::new();
         readings.extend(
-            signals.iter().zip(&keys).map(|(&signal, &keys)| self.read(signal, keys, request)),
+            signals.iter().zip(&keys).map(|(&signal, &keys)| self.read(signal, keys, &request)),
         );
-        let mut findings: Vec<_> = (readings.iter().filter(|reading| reading.is_tripped))
-            .map(|reading| Finding {
-                trace: reading.trace(request),
-                example: reading.signal.example,
-            })
-            .collect();
-        findings.sort_by_key(|finding| finding.trace.rule);
+        let tripped = readings.iter().filter(|reading| reading.is_tripped);
+        let mut findings: Vec<_> = tripped.map(|reading| reading.finding(&request)).collect();
+        findings.sort_by_key(|finding| finding.trace.rule.rank());
 
         let wait = readings.iter().filter_map(Reading::wait_seconds).max();
         if let Some(retry_after_seconds) = wait.filter(|_| self.mode == Mode::Throttle) {
-            let alert = self.alerts.record(&findings, request.label, Action::Throttled, now);
+            // The wait must start now, even if the clock has gone back.
+            for reading in readings.iter().filter(|reading| reading.is_tripped) {
+                self.buckets.put(reading.key, reading.bucket, request.now);
+            }
+            let alert = self.alerts.record(&findings, &[], client, Action::Throttled, now);
             return Verdict::Throttle { alert, retry_after_seconds };
         }
-        self.count(&readings, request);
-        self.count_client(request, sighting.is_some());
-        let is_suspect = findings.iter().any(|finding| finding.trace.rule.is_about_naming());
-        let first = sighting.unwrap_or(Sighting { first_at: request.now, last_at: 0, is_suspect });
-        self.domains.put(domain_key, Sighting { last_at: request.now, ..first }, request.now);
-        match findings.is_empty() {
-            true => Verdict::Clean,
-            false => {
-                Verdict::Flag(self.alerts.record(&findings, request.label, Action::Flagged, now))
-            }
+        let mut wider = Vec::new();
+        if !findings.is_empty() {
+            let half_tripped = readings.iter().filter(|reading| reading.is_half_tripped());
+            wider.extend(half_tripped.map(|reading| reading.finding(&request).trace));
         }
+        let alert = self.flag(domain, sighting, (&findings, &wider), client, now);
+        let is_ordinary = alert.is_none()
+            && (path.is_readable() || request.standing.is_known)
+            && !readings.iter().any(Reading::is_unusual);
+        self.tally(&mut request, domain, is_ordinary);
+        self.count(&readings, &request);
+        alert.map_or(Verdict::Clean, Verdict::Flag)
     }
 
-    fn standing(&mut self, sighting: Option<Sighting>, Request { now, .. }: Request) -> Standing {
-        let warm_at = self.first_link_at.get_or_insert(now).saturating_add(WARM_UP_SECONDS);
-        let first_at = sighting.map_or(now, |sighting| sighting.first_at);
-        Standing {
-            is_known: sighting.is_some_and(|sighting| !sighting.is_suspect),
-            is_young: first_at >= warm_at && now.saturating_sub(first_at) < YOUNG_SECONDS,
+    fn request<'a>(
+        &mut self,
+        client: Client<'a>,
+        sighting: Option<Sighting>,
+        now: u32,
+    ) -> Request<'a> {
+        self.began_at = self.began_at.min(now);
+        let mut tallies = [self.everyones_tally; 3];
+        for scope in [Scope::Client, Scope::Network] {
+            tallies[scope as usize] =
+                self.tallies.get(self.tally_key(&client, scope)).unwrap_or_default();
         }
+        Request { client, standing: Sighting::standing(sighting, self.began_at, now), tallies, now }
     }
 
     /// Of the signal's bucket, and of its member.
-    fn keys_of(&self, signal: &Signal<'_>, request: Request) -> (Key, Option<Key>) {
-        let key = self.bucket_key(signal.rule, request.client_in(signal.scope), signal.family);
+    fn keys_of(&self, signal: &Signal<'_>, client: &Client<'_>) -> (Key, Option<Key>) {
+        let key = self.bucket_key(signal.rule, client.digest_in(signal.scope), signal.family);
         (key, signal.member.map(|member| self.members.key([key.0, member, 0])))
     }
 
@@ -168,15 +165,13 @@ impl Detector {
         &self,
         signal: Signal<'a>,
         (key, member_key): (Key, Option<Key>),
-        request: Request,
+        request: &Request<'_>,
     ) -> Reading<'a> {
-        let mut thresholds = signal.rule.thresholds(signal.scope, request.owner.is_some());
-        if signal.scope == Scope::Client && matches!(signal.rule, Rule::ManyHosts | Rule::SameWord)
-        {
-            let speedup = (self.volume(request).1.level - BUSY_LINKS) / BUSY_LINKS_PER_SPEEDUP;
-            thresholds.drain_seconds /= (speedup as u16).max(1);
-        }
+        let has_key = request.client.owner().is_some();
+        let thresholds = signal.rule.thresholds(signal.scope, has_key, request.standing);
+        let links = request.tallies[signal.scope as usize].ordinary_links;
         let bucket = self.buckets.get(key).unwrap_or_default().at(request.now);
+        let bucket = bucket.after(links, thresholds.drain_per_link);
         let member = member_key.and_then(|key| self.members.get(key));
         let is_tripped = !signal.is_spared
             && match member {
@@ -184,26 +179,64 @@ impl Detector {
                 // Another link to a flagged member is flagged too, until the campaign cools.
                 Some(member) => member.was_flagged && bucket.level > thresholds.flag_above / 2.,
             };
-        Reading {
-            signal,
-            thresholds,
-            key,
-            bucket,
-            member_key,
-            is_new: member.is_none(),
-            is_tripped,
+        let is_new = member.is_none();
+        Reading { signal, thresholds, key, bucket, member_key, is_new, is_tripped }
+    }
+
+    /// Notes an admitted link against its domain, and gives the alert that flags it, if any.
+    fn flag(
+        &mut self,
+        domain: u64,
+        known: Option<Sighting>,
+        (findings, wider): (&[Finding<'_>], &[Trace]),
+        client: &Client<'_>,
+        time: Time,
+    ) -> Option<AlertId> {
+        let (sender, now) = (sender_of(client.owner(), client.mark()), seconds(time));
+        let mut sighting = known.unwrap_or(Sighting::new(sender, now));
+        let alert = if findings.is_empty() {
+            let past =
+                sighting.blame(now).filter(|&(id, blame)| self.still_flags(id, blame, client));
+            past.map(|(id, _)| id).inspect(|&id| self.alerts.record_return(id, client, time))
+        } else {
+            let alert = self.alerts.record(findings, wider, client, Action::Flagged, time);
+            let traces = findings.iter().map(|finding| &finding.trace);
+            sighting.flag_for(alert, traces, domain, known.is_none(), now);
+            Some(alert)
+        };
+        sighting.add_link(sender, now, alert.is_some());
+        // Even if the clock has gone back.
+        sighting.last_at = now;
+        self.domains.put(self.domain_key(domain), sighting, now);
+        alert
+    }
+
+    /// Whether an earlier alert against a domain holds for this client's link to it.
+    fn still_flags(&self, id: AlertId, blame: Blame, client: &Client<'_>) -> bool {
+        let Some(alert) = self.alerts.get(id) else { return false };
+        match blame {
+            // That rule counts no key's links.
+            Blame::Everyone => alert.rule != Rule::NewDomain || client.owner().is_none(),
+            Blame::Sender => alert.traces.iter().any(|trace| {
+                trace.scope != Scope::Everyone && trace.client == client.digest_in(trace.scope)
+            }),
         }
     }
 
-    fn count(&mut self, readings: &[Reading<'_>], Request { owner, now, .. }: Request) {
-        // A key may go on past a flag. That must not get anonymous clients refused.
-        let is_flagged_key = owner.is_some()
-            && readings.iter().any(|read| read.is_tripped && read.signal.scope == Scope::Client);
+    fn count(&mut self, readings: &[Reading<'_>], &Request { tallies, now, .. }: &Request<'_>) {
+        // What a client sends past a flag of its own must not get others flagged or refused.
+        let is_flagged = readings.iter().any(|reading| {
+            let Signal { scope, rule, .. } = reading.signal;
+            reading.is_tripped && scope != Scope::Everyone && rule != Rule::ManyDomains
+        });
         for reading in readings {
-            if is_flagged_key && reading.signal.scope == Scope::Everyone {
+            let scope = reading.signal.scope;
+            if is_flagged && scope == Scope::Everyone {
                 continue;
             }
-            let mut bucket = reading.bucket;
+            // With the new count, so that a link doesn't drain its own families.
+            let mut bucket =
+                Bucket { links: tallies[scope as usize].ordinary_links, ..reading.bucket };
             if reading.is_new {
                 bucket.level = (bucket.level + 1.).min(reading.thresholds.level_max());
                 bucket.drain_seconds = reading.thresholds.drain_seconds;
@@ -220,27 +253,25 @@ impl Detector {
         }
     }
 
-    fn count_client(&mut self, request: Request, is_familiar_domain: bool) {
-        let (key, volume) = self.volume(request);
-        let level = (volume.level + 1.).min(BUSY_LINKS_MAX);
-        let drain_seconds = (RECENT_SECONDS / level.max(BUSY_LINKS)) as u16;
-        self.buckets.put(key, Bucket { level, drain_seconds, ..volume }, request.now);
-
-        let key = self.bucket_key(Rule::ManyDomains, request.client, request.client);
-        if let Some(variety) = self.buckets.get(key).filter(|_| is_familiar_domain) {
-            let level = variety.level - FAMILIAR_DOMAIN_CREDIT;
-            self.buckets.put(key, Bucket { level, ..variety }, request.now);
+    fn tally(&mut self, request: &mut Request<'_>, domain: u64, is_ordinary: bool) {
+        let Request { client, tallies, now, .. } = request;
+        tallies.iter_mut().for_each(|tally| tally.add(domain, is_ordinary, *now));
+        self.everyones_tally = tallies[Scope::Everyone as usize];
+        for scope in [Scope::Client, Scope::Network] {
+            self.tallies.put(self.tally_key(client, scope), tallies[scope as usize], *now);
         }
     }
 
-    /// The client's recent links.
-    fn volume(&self, request: Request) -> (Key, Bucket) {
-        let key = self.bucket_key(Rule::ManyLinks, request.client, request.client);
-        (key, self.buckets.get(key).unwrap_or_default().at(request.now))
+    fn tally_key(&self, client: &Client<'_>, scope: Scope) -> Key {
+        self.tallies.key([client.digest_in(scope), 0, 0])
     }
 
     fn bucket_key(&self, rule: Rule, client: u64, family: u64) -> Key {
         self.buckets.key([rule as u64, client, family])
+    }
+
+    fn domain_key(&self, domain: u64) -> Key {
+        self.domains.key([domain, 0, 0])
     }
 
     /// Adds requests that the limits turned away to the alert of the present flood.
@@ -254,47 +285,22 @@ impl Detector {
     }
 
     pub fn alert(&self, id: AlertId) -> Option<&Alert> {
-        self.alerts.newest_first().find(|alert| alert.id == id)
+        self.alerts.get(id)
     }
 
-    /// What to store since the last call, at most 1 KiB an alert. `None` deletes; those come first.
-    pub fn take_changes(&mut self) -> Vec<(AlertId, Option<Vec<u8>>)> {
-        self.alerts.take_changes()
+    pub fn open_alerts(&self) -> usize {
+        self.alerts.newest_first().filter(|alert| !alert.is_dismissed).count()
     }
 
-    /// Takes back a stored alert and refills its buckets, so a restart gives its campaign nothing.
-    pub fn restore(&mut self, id: AlertId, bytes: &[u8]) -> Result<(), RestoreError> {
-        let alert = Alert::decode(id, bytes).ok_or(RestoreError)?;
-        for &Trace { rule, scope, family, client, owner, level, since, updated_at, .. } in
-            &alert.traces
-        {
-            let key = self.bucket_key(rule, client, family);
-            let drain_seconds = rule.thresholds(scope, owner.is_some()).drain_seconds;
-            if self.buckets.get(key).is_none_or(|other| other.updated_at <= updated_at) {
-                self.buckets.put(
-                    key,
-                    Bucket { level, updated_at, since, drain_seconds },
-                    updated_at,
-                );
-            }
-        }
-        self.alerts.restore(alert);
-        Ok(())
+    /// Whether it was open; None if there is no such alert.
+    pub fn set_dismissed(&mut self, id: AlertId, is_dismissed: bool) -> Option<bool> {
+        self.alerts.set_dismissed(id, is_dismissed)
     }
 }
 
-impl<'a> Request<'a> {
-    fn new(source: Source<'a>, time: Time) -> Self {
-        let (label, client, owner) = match source {
-            Source::Address(label) => (label, digest(&["address", label]), None),
-            Source::Key { id, name } => (name, id.0.get().into(), Some(id)),
-        };
-        Self { label, client, owner, now: time.unix().try_into().unwrap_or(u32::MAX) }
-    }
-
-    fn client_in(&self, scope: Scope) -> u64 {
-        if scope == Scope::Client { self.client } else { 0 }
-    }
+/// Unix seconds, as the tables hold them.
+fn seconds(time: Time) -> u32 {
+    time.unix().try_into().unwrap_or(u32::MAX)
 }
 
 impl Reading<'_> {
@@ -306,12 +312,44 @@ impl Reading<'_> {
             .then(|| u64::from(self.bucket.seconds_to_drain(excess)) + 1)
     }
 
-    fn trace(&self, request: Request) -> Trace {
-        let Signal { rule, scope, family, mark, .. } = self.signal;
+    /// A network's wider family that a flagged link is filling too. It is the same campaign.
+    fn is_half_tripped(&self) -> bool {
+        !self.is_tripped
+            && self.signal.scope == Scope::Network
+            && matches!(self.signal.rule, Rule::SameWord | Rule::ManyHosts | Rule::SignInPages)
+            && self.bucket.level + 1. > self.thresholds.flag_above / 2.
+    }
+
+    /// Campaigns are made of such links, so they drain no bucket.
+    fn is_unusual(&self) -> bool {
+        self.is_new
+            && self.signal.scope != Scope::Everyone
+            && matches!(
+                self.signal.rule,
+                Rule::ManyHosts | Rule::SignInPages | Rule::OtherShorteners
+            )
+    }
+
+    fn finding(&self, request: &Request<'_>) -> Finding<'_> {
+        let Signal { rule, scope, family, mark, example, .. } = self.signal;
         let Bucket { level, since, updated_at, .. } = self.bucket;
-        let client = request.client_in(scope);
-        let owner = request.owner.map(|key| key.0);
-        Trace { rule, scope, family, mark, client, owner, level, since, updated_at }
+        let is_everyones = scope == Scope::Everyone;
+        // Every host of a new domain is the campaign's, and needs no mark.
+        let is_whole = is_everyones && rule == Rule::ManyHosts && request.standing.is_young;
+        let trace = Trace {
+            rule,
+            scope,
+            family,
+            mark: mark.filter(|_| !is_whole),
+            client: request.client.digest_in(scope),
+            owner: request.client.owner().map(|key| key.0),
+            level,
+            since,
+            updated_at,
+            source: request.client.mark().filter(|_| !is_everyones),
+            dissent: 0,
+        };
+        Finding { trace, example }
     }
 }
 
@@ -322,8 +360,12 @@ mod tests {
     #[test]
     fn the_tables_and_alerts_fill_the_memory_given_and_no_more() {
         for memory_bytes in [256 << 10, 768 << 10, 2 << 20] {
-            let Detector { buckets, members, domains, .. } = Detector::new(memory_bytes, [1; 16]);
-            let tables = buckets.memory_bytes() + members.memory_bytes() + domains.memory_bytes();
+            let Detector { buckets, members, domains, tallies, .. } =
+                Detector::new(memory_bytes, [1; 16]);
+            let tables = buckets.memory_bytes()
+                + members.memory_bytes()
+                + domains.memory_bytes()
+                + tallies.memory_bytes();
             let total = tables + AlertLog::MEMORY_BYTES + size_of::<Detector>();
             assert!((memory_bytes - 1024..=memory_bytes).contains(&total), "{total}");
         }

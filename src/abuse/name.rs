@@ -11,8 +11,9 @@ const SKELETON_CHARS_ENOUGH: usize = 10;
 /// Longer than nearly any dictionary word: `photography...` names must stay apart.
 const SKELETON_CHARS_MAX: usize = 16;
 const SKELETON_CHARS_MIN: usize = 3;
-const WORD_CHARS_MIN: usize = 4;
-const WORDS_MAX: usize = 3;
+const WORD_CHARS_MIN: usize = 3;
+/// Of a longer name, the first two and the last two: a random part may be at either end.
+const WORDS_MAX: usize = 4;
 
 /// A host, split by the Public Suffix List.
 #[derive(Debug, PartialEq)]
@@ -23,6 +24,7 @@ pub struct Site<'a> {
     pub label: &'a str,
     /// What precedes the domain, less `www`.
     pub subdomain: &'a str,
+    pub has_www: bool,
     /// A suffix under which a company hands out names, such as `github.io`.
     pub shared_host: Option<&'a str>,
 }
@@ -31,7 +33,13 @@ impl<'a> Site<'a> {
     /// `host` is lower case, with no trailing dot.
     pub fn of(host: &'a str) -> Self {
         if host.starts_with('[') || host.parse::<Ipv4Addr>().is_ok() {
-            return Self { domain: host, label: "", subdomain: "", shared_host: None };
+            return Self {
+                domain: host,
+                label: "",
+                subdomain: "",
+                has_www: false,
+                shared_host: None,
+            };
         }
         let tail = |bytes: &[u8]| &host[host.len() - bytes.len()..];
         let listed = psl::domain(host.as_bytes());
@@ -43,6 +51,7 @@ impl<'a> Site<'a> {
             domain,
             label: domain.split('.').next().unwrap_or(domain),
             subdomain: before.strip_prefix("www.").unwrap_or(before).trim_end_matches('.'),
+            has_www: before.starts_with("www."),
             shared_host: private.map(|suffix| tail(suffix.as_bytes())),
         }
     }
@@ -72,9 +81,13 @@ impl Name {
         let shape = || name.replace(|digit: char| digit.is_ascii_digit(), "#");
         let skeletons = [&as_letters, &as_serial].map(|words| join(words).unwrap_or_else(shape));
         let is_word = |word: &String| parts.len() > 1 && word.len() >= WORD_CHARS_MIN;
+        let mut words: Vec<_> = as_letters.into_iter().filter(is_word).collect();
+        if words.len() > WORDS_MAX {
+            words.drain(WORDS_MAX / 2..words.len() - WORDS_MAX / 2);
+        }
         Self {
             skeletons,
-            words: as_letters.into_iter().filter(is_word).take(WORDS_MAX).collect(),
+            words,
             is_plain: !name.is_empty()
                 && name.splitn(2, '-').flat_map(str::bytes).all(|byte| byte.is_ascii_lowercase()),
         }
@@ -192,7 +205,8 @@ mod tests {
             ("localhost", "localhost", "localhost", "", None),
             ("192.0.2.1", "192.0.2.1", "", "", None),
         ] {
-            assert_eq!(Site::of(host), Site { domain, label, subdomain, shared_host });
+            let has_www = host.starts_with("www.");
+            assert_eq!(Site::of(host), Site { domain, label, subdomain, has_www, shared_host });
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Asking the detector about a destination, and keeping its alerts on disk.
 
+mod learning;
+
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,6 +11,7 @@ use super::{Caller, Cause, Problem, Shortener};
 use crate::abuse::{Alert, Detector, Source, Verdict};
 use crate::link::{AlertId, Destination, Time};
 use crate::lock::lock;
+use crate::store::table::{DestinationBuffer, Entry};
 use crate::store::{Store, WriteError};
 
 /// On disk: never change or reuse it.
@@ -21,6 +24,7 @@ pub struct Unsaved {
     changes: may::sync::Mutex<BTreeMap<AlertId, Option<Vec<u8>>>>,
     due: AtomicBool,
     is_queued: AtomicBool,
+    learning: learning::Progress,
 }
 
 pub fn restore(store: &Store, memory_bytes: usize, secret: [u8; 16]) -> Detector {
@@ -31,6 +35,7 @@ pub fn restore(store: &Store, memory_bytes: usize, secret: [u8; 16]) -> Detector
             log::warn!("alert {id} can't be read by this version, and is not shown");
         }
     }
+    learning::learn_newest(store, &mut detector);
     detector
 }
 
@@ -39,6 +44,39 @@ impl Shortener {
     pub fn alerts(&self) -> Vec<Alert> {
         self.raise_flood_alert();
         lock(&self.detector).alerts()
+    }
+
+    /// The alerts that are not dismissed.
+    pub fn open_alerts(&self) -> usize {
+        self.raise_flood_alert();
+        lock(&self.detector).open_alerts()
+    }
+
+    /// False if it was dismissed already. Yields until it is on disk.
+    pub fn dismiss_alert(&self, id: AlertId) -> Result<bool, Problem> {
+        // Requests that were turned away before now must not open it again.
+        self.raise_flood_alert();
+        let was_open = lock(&self.detector).set_dismissed(id, true).ok_or_else(|| {
+            Cause::NotFound.because("there is no such alert; `linklet alerts` lists them")
+        })?;
+        let saved = self.save_alerts();
+        if saved.is_err() && was_open {
+            lock(&self.detector).set_dismissed(id, false);
+            self.unsaved_alerts.due.store(true, Ordering::Relaxed);
+        }
+        Ok(saved.map(|()| was_open)?)
+    }
+
+    /// Whether a takedown of the alert takes this link. It knows more than [`Alert::includes`]:
+    /// which domains were in use before the campaign.
+    pub fn is_of_campaign(
+        &self,
+        alert: &Alert,
+        entry: &Entry<'_>,
+        buffer: &mut DestinationBuffer,
+    ) -> bool {
+        let link = learning::stored_link(entry, buffer);
+        lock(&self.detector).is_of_campaign(alert, &link)
     }
 
     pub(super) fn raise_flood_alert(&self) {
@@ -55,16 +93,16 @@ impl Shortener {
         destination: &Destination,
         now: Time,
     ) -> Result<Option<AlertId>, Problem> {
-        let label;
         let source = match caller {
             Caller::Operator => return Ok(None),
             Caller::Key(key) if key.tier == EXEMPT_TIER => return Ok(None),
             Caller::Key(key) => Source::Key { id: key.id, name: &key.name },
-            Caller::Anonymous(address) => {
-                label = address.to_string();
-                Source::Address(&label)
-            }
+            Caller::Anonymous(address) => Source::Address(*address, self.source_mark(*address)),
         };
+        if !lock(&self.detector).is_on() {
+            return Ok(None);
+        }
+        self.learn_next_links(now);
         let verdict = lock(&self.detector).inspect(source, destination, now);
         match verdict {
             Verdict::Clean => Ok(None),
@@ -86,7 +124,9 @@ impl Shortener {
         }
     }
 
+    /// The detector's housekeeping of one second.
     pub(super) fn save_alerts_soon(self: &Arc<Self>) {
+        self.learn_links_soon();
         let Unsaved { due, is_queued, .. } = &self.unsaved_alerts;
         if !is_queued.load(Ordering::Relaxed) && due.swap(false, Ordering::Relaxed) {
             is_queued.store(true, Ordering::Relaxed);
@@ -112,7 +152,9 @@ impl Shortener {
         // Evictions go first, to make room.
         while let Some((id, bytes)) = unsaved.iter().min_by_key(|change| change.1.is_some()) {
             let (id, bytes) = (*id, bytes.clone());
-            if let Some(alert) = lock(&self.detector).alert(id).filter(|_| !is_stored(&id)) {
+            if !is_stored(&id)
+                && let Some(alert) = lock(&self.detector).alert(id)
+            {
                 log::warn!("alert {}: {}", id.0, alert.describe().escape_debug());
             }
             self.store.edit_note(ALERT_NOTES, id.0.get(), Box::new(|_| bytes))?;

@@ -108,9 +108,9 @@ fn trivial_alerts_stay_bounded_and_do_not_push_out_a_throttled_campaign() {
     let serious = detector.only_alert();
     let mut stored = BTreeMap::new();
     for round in 0..300 {
-        let address = format!("2001:db8:{round:x}::/64");
+        let address = format!("2001:db8:{round:x}::");
         for n in 0..5 {
-            detector.send(Source::Address(&address), &format!("{}-{n}.com", letters(round)), round);
+            detector.send(from(&address), &format!("{}-{n}.com", letters(round)), round);
         }
         for (id, bytes) in detector.take_changes() {
             match bytes {

@@ -2,8 +2,6 @@
 
 use super::*;
 
-const STRANGER: Source = Source::Address("198.51.100.1");
-
 #[test]
 fn a_keys_look_alikes_are_throttled_by_the_tenth_under_one_alert() {
     for pattern in LOOK_ALIKES {
@@ -84,18 +82,12 @@ fn a_key_may_link_to_its_own_site_without_end() {
 fn a_crowd_may_shorten_one_video_site_even_when_it_is_new_here() {
     for site in ["www.youtube.com/watch?v=", "vimeo.com/", "v.clips24.example/play/video?id="] {
         let mut detector = detector();
-        detector.send(STRANGER, "example.org/", 0);
+        detector.send(stranger(), "example.org/", 0);
         let outcome =
             detector.run(Sender::Addresses(5000), 5000, DAY..DAY + 3600, |n| format!("{site}{n}"));
         assert_eq!(outcome.refused, 0);
         assert_eq!(detector.only_alert().rule, Rule::NewDomain);
     }
-}
-
-#[test]
-fn a_restart_does_not_make_a_popular_site_look_new() {
-    let video = |n| format!("youtu.be/{n}");
-    assert_eq!(detector().run(Sender::Addresses(500), 500, 0..3600, video).flagged, 0);
 }
 
 #[test]
@@ -107,7 +99,7 @@ fn the_imitated_brand_stays_open_to_everyone() {
             let mut detector = detector();
             let fake = |n| format!("my-account.{stem}-{n}.example/signin/verify");
             assert!(detector.run(sender, 200, 0..10, fake).refused > 0);
-            for source in [STRANGER, BULK, Source::Address("203.0.113.9")] {
+            for source in [stranger(), BULK, from("203.0.113.9")] {
                 let real = format!("my-account.{brand}/signin/verify");
                 assert_eq!(detector.send(source, &real, 11), Verdict::Clean, "{brand}");
             }
@@ -130,9 +122,9 @@ fn a_spammer_cannot_get_a_site_in_use_refused_or_flagged() {
         for sender in [Sender::Key, Sender::OneAddress, Sender::Addresses(500)] {
             let mut detector = detector();
             let front_page = honest.split('/').next().unwrap().replace("jane", "joe");
-            detector.send(Source::Address("198.51.100.2"), &front_page, 0);
+            detector.send(from("198.51.100.2"), &front_page, 0);
             detector.run(sender, 400, 2 * DAY..2 * DAY + 60, attack);
-            assert_eq!(detector.send(STRANGER, honest, 2 * DAY + 61), Verdict::Clean, "{honest}");
+            assert_eq!(detector.send(stranger(), honest, 2 * DAY + 61), Verdict::Clean, "{honest}");
         }
     }
 }
@@ -162,8 +154,7 @@ fn a_client_that_waits_as_told_is_admitted_however_often_it_asked() {
     for pattern in patterns {
         let mut detector = detector();
         detector.run(Sender::OneAddress, 300, 0..10, pattern);
-        let mut send =
-            |seconds| detector.send(Source::Address("203.0.113.9"), &pattern(999), seconds);
+        let mut send = |seconds| detector.send(from("203.0.113.9"), &pattern(999), seconds);
         let Verdict::Throttle { retry_after_seconds, .. } = send(10) else { panic!("admitted") };
         assert!(matches!(send(10 + retry_after_seconds - 3), Verdict::Throttle { .. }));
         assert!(matches!(send(10 + retry_after_seconds), Verdict::Flag(_)));

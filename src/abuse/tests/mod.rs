@@ -2,11 +2,15 @@
 
 mod alerts;
 mod campaigns;
+mod memory;
+mod networks;
+mod takedowns;
 
 use std::num::NonZeroU32;
 
 use super::*;
-use crate::link::{Destination, KeyId, Time};
+use crate::admission::Address;
+use crate::link::{Destination, KeyId, SourceMark, Time};
 
 const DAY: u64 = 86_400;
 const BULK_ID: KeyId = KeyId(NonZeroU32::MIN);
@@ -37,11 +41,38 @@ fn at(seconds: u64) -> Time {
     Time::from_unix(1_900_000_000 + seconds).unwrap()
 }
 
-#[derive(Clone, Copy)]
+fn from(address: &str) -> Source<'static> {
+    let address = Address::new(address.parse().unwrap(), 64);
+    let [a, b, c, ..] = signal::digest(&[&address.networks()[0].to_string()]).to_le_bytes();
+    Source::Address(address, SourceMark([a, b, c]))
+}
+
+fn stranger() -> Source<'static> {
+    from("198.51.100.1")
+}
+
+#[derive(Clone, Copy, Debug)]
 enum Sender {
     Key,
     OneAddress,
+    /// Many addresses of one /24.
+    Campus,
+    /// Many /64s of one /48.
+    Site,
+    /// Each in a network of its own.
     Addresses(u64),
+}
+
+impl Sender {
+    fn source(self, n: u64) -> Source<'static> {
+        match self {
+            Self::Key => BULK,
+            Self::OneAddress => from("203.0.113.9"),
+            Self::Campus => from(&format!("203.0.113.{}", n % 250)),
+            Self::Site => from(&format!("2001:db8:ffff:{n:x}::")),
+            Self::Addresses(count) => from(&format!("2001:db8:{:x}::", n % count)),
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -49,6 +80,7 @@ struct Outcome {
     flagged: u64,
     refused: u64,
     /// Counting from 1.
+    first_flagged: Option<u64>,
     first_refused: Option<u64>,
 }
 
@@ -72,15 +104,16 @@ impl Detector {
     ) -> Outcome {
         let mut outcome = Outcome::default();
         for n in 1..=links {
-            let address = match sender {
-                Sender::Addresses(count) => format!("2001:db8:{:x}::/64", n % count),
-                _ => "203.0.113.9".to_owned(),
-            };
-            let source =
-                if matches!(sender, Sender::Key) { BULK } else { Source::Address(&address) };
-            match self.send(source, &pattern(n), span.start + (span.end - span.start) * n / links) {
+            match self.send(
+                sender.source(n),
+                &pattern(n),
+                span.start + (span.end - span.start) * n / links,
+            ) {
                 Verdict::Clean => {}
-                Verdict::Flag(_) => outcome.flagged += 1,
+                Verdict::Flag(_) => {
+                    outcome.flagged += 1;
+                    outcome.first_flagged.get_or_insert(n);
+                }
                 Verdict::Throttle { .. } => {
                     outcome.refused += 1;
                     outcome.first_refused.get_or_insert(n);
@@ -95,5 +128,61 @@ impl Detector {
         let mut alerts = self.alerts();
         assert_eq!(alerts.len(), 1, "{alerts:#?}");
         alerts.remove(0)
+    }
+}
+
+/// A fresh name for each number, in each style that a spammer's script might use.
+const RANDOM_NAMES: [Pattern; 7] = [
+    letters,
+    |n| format!("{:08x}", fastrand::Rng::with_seed(n).u32(..)),
+    |n| fastrand::Rng::with_seed(n).u32(1_000_000..).to_string(),
+    |n| {
+        let mut random = fastrand::Rng::with_seed(n);
+        (0..8).map(|_| random.digit(36)).collect()
+    },
+    |n| words(n, 3).concat(),
+    |n| words(n, 4).join("-"),
+    |n| format!("{}{}", words(n, 1)[0], 100 + n),
+];
+
+/// Pronounceable, and seldom the same.
+fn words(number: u64, count: usize) -> Vec<String> {
+    let mut random = fastrand::Rng::with_seed(number);
+    let mut letter = |of: &str| random.choice(of.as_bytes()).map(|&byte| char::from(byte)).unwrap();
+    (0..count)
+        .map(|_| ["bdfgkmpst", "aeou", "bdfgkmpst", "aeou"].map(&mut letter).iter().collect())
+        .collect()
+}
+
+/// An article on a site of its own.
+fn article(n: u64) -> String {
+    let folders = ["", "blog/", "2030/04/"][n as usize % 3];
+    let www = ["", "www."][n as usize % 2];
+    format!("{www}{}.org/{folders}{}", letters(n << 20), words(n, 2 + n as usize % 5).join("-"))
+}
+
+/// Another detector, with this one's alerts.
+fn restarted(before: &mut Detector) -> Detector {
+    let mut after = Detector::new(256 << 10, [9; 16]);
+    for (id, bytes) in before.take_changes() {
+        after.restore(id, &bytes.unwrap()).unwrap();
+    }
+    after
+}
+
+fn stored<'a>(
+    source: Source,
+    destination: &'a str,
+    seconds: u64,
+    verdict: Verdict,
+) -> StoredLink<'a> {
+    let client = client::Client::of(source);
+    let alert = if let Verdict::Flag(alert) = verdict { Some(alert) } else { None };
+    StoredLink {
+        destination,
+        owner: client.owner(),
+        source: client.mark(),
+        created_at: at(seconds),
+        alert,
     }
 }
