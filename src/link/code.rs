@@ -9,6 +9,8 @@ use icu_properties::props::{
 };
 use icu_properties::{CodePointMapData, CodePointSetData};
 
+use super::destination::is_blank;
+
 const CODE_CHARS_MAX: usize = 100;
 /// A limit of storage, which stays if the rule for new codes gets stricter.
 pub const CODE_BYTES_MAX: usize = 400;
@@ -23,6 +25,13 @@ pub const GENERATED_CHARS: usize = 7;
 /// This list is closed, so that no release takes a code away. New routes go under `/-/`.
 const RESERVED: [&str; 8] =
     ["api", "admin", "healthz", "readyz", "robots.txt", "favicon.ico", "yourls-api.php", "-"];
+
+/// What a sentence leaves on the end of a URL. No code ends in one of these.
+const TRAILING: &str = "/.,;:!)]>*'\"’”»…。，、！）」";
+const TRAILING_CHARS_MAX: usize = 64;
+
+const GREEK_ACCENTED: [(char, char); 7] =
+    [('ά', 'α'), ('έ', 'ε'), ('ή', 'η'), ('ί', 'ι'), ('ό', 'ο'), ('ύ', 'υ'), ('ώ', 'ω')];
 
 /// A link's code, in Unicode's composed form (NFC).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -72,6 +81,15 @@ impl Code {
         RESERVED.contains(&first_segment(path))
     }
 
+    /// `text` without the punctuation, spaces and invisible characters that were copied with it.
+    pub fn without_trailing(text: &str) -> &str {
+        let is_trailing = |last: &char| {
+            !last.is_ascii_alphanumeric() && (TRAILING.contains(*last) || is_blank(*last))
+        };
+        let trailing = text.chars().rev().take(TRAILING_CHARS_MAX).take_while(is_trailing);
+        &text[..text.len() - trailing.map(char::len_utf8).sum::<usize>()]
+    }
+
     /// `text` as it would be stored, to look it up by. None if no code is that long.
     pub fn composed(text: &str) -> Option<Self> {
         if text.is_ascii() {
@@ -80,6 +98,19 @@ impl Code {
         let mut code = heapless::String::new();
         ComposingNormalizerBorrowed::new_nfc().normalize_to(text, &mut code).ok()?;
         Some(Self(code))
+    }
+
+    /// What a composed code has in common with itself in any letter case, in any script.
+    pub fn folded(text: &str) -> impl Iterator<Item = char> {
+        // By way of capitals, where ß and ss, or σ and ς, are the same.
+        let lower = text.chars().flat_map(char::to_lowercase);
+        let capitals = lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase);
+        capitals.filter_map(|letter| match letter {
+            // Turkish İ has left its dot behind.
+            '\u{307}' => None,
+            // Greek capitals go without their accents.
+            _ => Some(GREEK_ACCENTED.iter().find(|it| it.0 == letter).map_or(letter, |it| it.1)),
+        })
     }
 
     /// A code read back from storage, which later rules must not refuse.
@@ -166,7 +197,24 @@ mod tests {
         ];
         for text in codes {
             assert_eq!(Code::parse(text).unwrap().as_str(), text);
+            assert_eq!(Code::without_trailing(&format!("{text}\u{200b}”). ")), text);
         }
+    }
+
+    #[test]
+    fn a_code_and_its_capitals_fold_alike_in_any_script() {
+        let fold = |text| Code::folded(text).collect::<String>();
+        for (code, capitals) in [
+            ("café", "CAFÉ"),
+            ("меню", "МЕНЮ"),
+            ("straße", "STRASSE"),
+            ("straße", "STRAẞE"),
+            ("καφές", "ΚΑΦΕΣ"),
+            ("ışık-izmir", "IŞIK-İZMİR"),
+        ] {
+            assert_eq!(fold(code), fold(capitals));
+        }
+        assert_ne!(fold("café"), fold("CAFE"));
     }
 
     #[test]

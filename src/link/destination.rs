@@ -1,8 +1,27 @@
 //! Where a link leads.
 
+mod slips;
+
+use icu_properties::CodePointSetData;
+use icu_properties::props::{DefaultIgnorableCodePoint, EmojiComponent, JoinControl};
 use url::{Host, ParseError, Url};
 
 pub const DESTINATION_BYTES_MAX: usize = 32 * 1024;
+/// Schemes that a number may follow, which is then no port.
+const NUMBER_SCHEMES: [&str; 12] = [
+    "tel",
+    "sms",
+    "fax",
+    "callto",
+    "facetime",
+    "sip",
+    "skype",
+    "geo",
+    "mailto",
+    "urn",
+    "data",
+    "javascript",
+];
 
 /// A URL as the WHATWG standard serialises it: ASCII without control characters, so it is safe
 /// in a `Location` header.
@@ -36,12 +55,14 @@ pub enum DestinationError {
     Credentials,
     #[error("the URL points to this shortener; send the address that it should lead to")]
     OwnUrl,
+    #[error(transparent)]
+    Slip(#[from] slips::Slip),
 }
 
 impl Destination {
-    /// Reads a URL as a person would paste or type it.
+    /// Reads a URL as a person would paste or type it, and keeps any that can be read.
     pub fn parse(text: &str, rules: &DestinationRules) -> Result<Self, DestinationError> {
-        let text = text.trim_matches(|edge: char| edge <= ' ' || edge.is_whitespace());
+        let text = text.trim_matches(is_blank);
         if text.is_empty() {
             return Err(DestinationError::Empty);
         }
@@ -53,18 +74,59 @@ impl Destination {
             return Err(DestinationError::LineBreak);
         }
         let url = match Url::parse(text) {
-            Ok(url) if !is_host_and_port(&url) => url,
-            Ok(_) | Err(ParseError::RelativeUrlWithoutBase) => parse_without_scheme(text)?,
+            Ok(url) if !rules.is_host_and_port(&url) => url,
+            Ok(_) | Err(ParseError::RelativeUrlWithoutBase) => rules.parse_without_scheme(text)?,
             Err(error) => return Err(error.into()),
         };
         rules.check(&url)?;
         Self::from_stored(url.into()).ok_or(DestinationError::TooLong(DESTINATION_BYTES_MAX))
     }
 
+    /// Like `parse`, but refuses more than a URL. Only a person at a form can be asked about a space.
+    pub fn parse_new(
+        text: &str,
+        rules: &DestinationRules,
+        is_from_a_page: bool,
+    ) -> Result<Self, DestinationError> {
+        let parsed = Self::parse(text, rules);
+        let text = text.trim_matches(is_blank);
+        let slip = match &parsed {
+            // Other schemes have their own idea of a space.
+            Ok(url) if !url.is_web() => None,
+            Ok(_) => slips::in_text(text, is_from_a_page),
+            Err(DestinationError::TooLong(_) | DestinationError::LineBreak) => None,
+            Err(_) => slips::behind_failure(text, |word| Self::parse(word, rules).is_ok()),
+        };
+        slip.map_or(parsed, |slip| Err(slip.into()))
+    }
+
+    /// Refuses a host that nobody can have meant. A link that has one already is left alone.
+    pub fn check_host(&self) -> Result<(), DestinationError> {
+        let slip =
+            self.host().filter(|_| self.is_web()).and_then(|host| slips::in_host(host, &self.0));
+        slip.map_or(Ok(()), |slip| Err(slip.into()))
+    }
+
+    fn is_web(&self) -> bool {
+        slips::starts_url(&self.0)
+    }
+
     /// A destination read back from storage, which later settings must not refuse.
     pub fn from_stored(text: String) -> Option<Self> {
         let printable = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
         (printable && (1..=DESTINATION_BYTES_MAX).contains(&text.len())).then_some(Self(text))
+    }
+
+    /// The parts of a serialised `destination` with `query` added before its fragment.
+    pub fn with_query<'a>(destination: &'a [u8], query: &'a [u8]) -> [&'a [u8]; 4] {
+        let fragment_at = memchr::memchr(b'#', destination).unwrap_or(destination.len());
+        let (start, fragment) = destination.split_at(fragment_at);
+        let joint: &[u8] = match memchr::memchr(b'?', start) {
+            None => b"?",
+            Some(at) if at + 1 == start.len() || start.ends_with(b"&") => b"",
+            Some(_) => b"&",
+        };
+        [start, joint, query, fragment]
     }
 
     pub fn as_str(&self) -> &str {
@@ -86,9 +148,20 @@ pub fn host_of(destination: &str) -> Option<&str> {
     Some(&rest[..end]).filter(|host| !host.is_empty())
 }
 
+/// Space, or what apps put unseen around a link. An emoji's unseen last parts are its own.
+pub(super) fn is_blank(character: char) -> bool {
+    if character.is_ascii() {
+        return character <= ' ';
+    }
+    let ends_emoji = CodePointSetData::new::<EmojiComponent>().contains(character)
+        && !CodePointSetData::new::<JoinControl>().contains(character);
+    let is_unseen = CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(character);
+    character.is_whitespace() || (is_unseen && !ends_emoji)
+}
+
 impl DestinationRules {
     fn check(&self, url: &Url) -> Result<(), DestinationError> {
-        if !self.schemes.iter().any(|scheme| scheme == url.scheme()) {
+        if !self.allows(url.scheme()) {
             let scheme = url.scheme().chars().take(32).collect();
             return Err(DestinationError::Scheme { scheme, allowed: self.schemes.join(", ") });
         }
@@ -99,6 +172,40 @@ impl DestinationRules {
             return Err(DestinationError::OwnUrl);
         }
         Ok(())
+    }
+
+    /// The standard reads `example.com:8443/x` as a URL of the scheme `example.com`.
+    fn is_host_and_port(&self, url: &Url) -> bool {
+        let port = url.path().split('/').next().unwrap_or_default();
+        let is_scheme = self.allows(url.scheme()) || NUMBER_SCHEMES.contains(&url.scheme());
+        (url.scheme().contains('.') || !is_scheme) && port.parse::<u16>().is_ok()
+    }
+
+    fn parse_without_scheme(&self, text: &str) -> Result<Url, DestinationError> {
+        let text = text.strip_prefix("//").unwrap_or(text);
+        let under = |scheme| {
+            Url::parse(&format!("{scheme}://{text}")).map_err(|_| DestinationError::NoAddress)
+        };
+        let url = under("https")?;
+        match url.host() {
+            _ if text.starts_with(['/', '\\', '.']) => Err(DestinationError::NoAddress),
+            Some(Host::Domain(name)) if name.trim_matches('.').contains('.') => Ok(url),
+            // No public certificate has a name of one label, so such a host seldom speaks https.
+            Some(Host::Domain(name)) if url.port().is_some() => {
+                if name != "localhost" && self.allows("http") { under("http") } else { Ok(url) }
+            }
+            Some(Host::Domain(name)) if text.to_lowercase().starts_with(&format!("{name}:443")) => {
+                Ok(url)
+            }
+            // The standard reads "42" and "1.5" as addresses too.
+            Some(Host::Ipv4(address)) if text.starts_with(&address.to_string()) => Ok(url),
+            Some(Host::Ipv6(_)) => Ok(url),
+            _ => Err(DestinationError::NoAddress),
+        }
+    }
+
+    fn allows(&self, scheme: &str) -> bool {
+        self.schemes.iter().any(|allowed| allowed == scheme)
     }
 
     fn is_own(&self, url: &Url) -> bool {
@@ -129,30 +236,6 @@ fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// The standard reads `example.com:8443/x` as a URL of the scheme `example.com`.
-fn is_host_and_port(url: &Url) -> bool {
-    let port = url.path().split('/').next().unwrap_or_default();
-    (url.scheme().contains('.') || url.scheme() == "localhost") && port.parse::<u16>().is_ok()
-}
-
-fn parse_without_scheme(text: &str) -> Result<Url, DestinationError> {
-    let text = text.strip_prefix("//").unwrap_or(text);
-    let url = Url::parse(&format!("https://{text}")).map_err(|_| DestinationError::NoAddress)?;
-    let plausible = match url.host() {
-        Some(Host::Domain(name)) => {
-            name.trim_matches('.').contains('.') || (name == "localhost" && url.port().is_some())
-        }
-        // The standard reads "42" and "1.5" as addresses too.
-        Some(Host::Ipv4(address)) => text.starts_with(&address.to_string()),
-        Some(Host::Ipv6(_)) => true,
-        None => false,
-    };
-    match plausible && !text.starts_with(['/', '\\', '.']) {
-        true => Ok(url),
-        false => Err(DestinationError::NoAddress),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -175,7 +258,21 @@ mod tests {
         for text in ["42", "1.5", "/index.html", "./a.b", "hello."] {
             assert_eq!(parse(text), Err(DestinationError::NoAddress), "{text}");
         }
-        assert!(matches!(parse("tel:5550"), Err(DestinationError::Scheme { .. })));
+    }
+
+    #[test]
+    fn a_name_and_a_number_are_a_host_and_port_unless_the_name_is_a_scheme() {
+        for (text, url) in [
+            ("grafana:3000/d/1", "http://grafana:3000/d/1"),
+            ("Build_Box:80?a", "http://build_box/?a"),
+            ("wiki:443/a", "https://wiki/a"),
+            ("mailto:80", "mailto:80"),
+        ] {
+            assert_eq!(parse(text).unwrap(), url);
+        }
+        for text in ["tel:5550", "javascript:1/alert(1)", "grafana:70000"] {
+            assert!(matches!(parse(text), Err(DestinationError::Scheme { .. })), "{text}");
+        }
     }
 
     #[test]
@@ -207,6 +304,19 @@ mod tests {
         let too_long = Err(DestinationError::TooLong(DESTINATION_BYTES_MAX));
         assert_eq!(with_path("a".repeat(room + 1)), too_long);
         assert_eq!(with_path("é".repeat(room / 4)), too_long);
+    }
+
+    #[test]
+    fn a_forwarded_query_joins_the_destinations_own() {
+        for (destination, location) in [
+            ("https://a.example/", "https://a.example/?q=1"),
+            ("https://a.example/?", "https://a.example/?q=1"),
+            ("https://a.example/?a=why?", "https://a.example/?a=why?&q=1"),
+            ("https://a.example/#/page?a", "https://a.example/?q=1#/page?a"),
+        ] {
+            let parts = Destination::with_query(destination.as_bytes(), b"q=1");
+            assert_eq!(parts.concat(), location.as_bytes());
+        }
     }
 
     #[test]

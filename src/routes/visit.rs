@@ -7,8 +7,9 @@ use super::pages;
 use super::typed::{self, Content, Output, Reply};
 use crate::admission::Action;
 use crate::clicks::is_bot;
-use crate::config::RedirectSettings;
-use crate::link::CODE_BYTES_MAX;
+use crate::config::{RedirectSettings, WarningPage};
+use crate::http::Request;
+use crate::link::{CODE_BYTES_MAX, Code, Destination, State};
 use crate::shortener::{Outcome, Problem, Redirect, Visitor};
 
 /// Room for the longest code before its accents are composed.
@@ -30,30 +31,46 @@ pub fn follow(exchange: &mut Exchange, _: ()) -> Reply<Visit> {
 #[inline(never)]
 fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
     let request = exchange.request;
-    let visitor = match request.method() {
-        "HEAD" => Visitor::Probe,
-        "GET" if request.header("user-agent").is_some_and(is_bot) => Visitor::Bot,
-        // A POST is the button of a `max_clicks` link, for a person who was taken for a bot.
-        _ => Visitor::Person,
-    };
     let mut decoded = Decoded::new();
     let code = decode(escaped_code, &mut decoded).unwrap_or_default();
-    if let Some(code) = code.strip_suffix('+') {
-        exchange.response.give_way();
+    if let Some(code) = code_to_preview(exchange, code) {
         return pages::visitor::preview(exchange, code);
     }
     exchange.admit(Action::Redirect)?;
     exchange.response.note_visitor();
+    let is_button = request.method() == "POST";
+    let is_prefetch = !is_button && is_prefetch(request);
+    let visitor = match request.method() {
+        "HEAD" => Visitor::Probe,
+        "GET" if is_prefetch || request.header("user-agent").is_some_and(is_bot) => Visitor::Bot,
+        // Whoever presses a page's button is a person, even one who was taken for a bot.
+        _ => Visitor::Person,
+    };
+    let first_referer = is_button.then(|| pages::visitor::referer_in_form(exchange)).flatten();
+    let referer = first_referer.as_deref().map(str::as_bytes).or_else(|| request.header("referer"));
+    let warning_page = match is_button && pages::visitor::is_own_button(exchange) {
+        true => WarningPage::Off,
+        false => exchange.settings.abuse.warning_page,
+    };
+    let approach = visitor.coming_from(referer, warning_page);
     let mut redirect = Redirect::default();
-    let referer = request.header("referer");
     let (shortener, now) = (exchange.shortener, exchange.time());
-    let outcome = shortener
-        .visit(code, visitor, referer, now, &mut redirect, || exchange.take_disk_turn())?;
+    let outcome =
+        shortener.visit(code, approach, now, &mut redirect, || exchange.take_disk_turn())?;
     let settings = &exchange.settings.redirect;
+    if is_prefetch {
+        // A kept copy would answer the real visits too, and none would count.
+        redirect.expires_at = Some(now);
+    }
     match outcome {
         Outcome::Redirect => send_redirect(exchange, &redirect, settings),
         Outcome::NeedsPerson => return pages::visitor::button(exchange),
-        Outcome::Inactive(state) => return Err(Problem::gone(state)),
+        Outcome::Inactive(state) if state == State::Blocked || !exchange.accepts("text/html") => {
+            return Err(Problem::gone(state));
+        }
+        Outcome::NeedsWarning | Outcome::Inactive(_) => {
+            return pages::visitor::stop(exchange, code);
+        }
         Outcome::Missing => {
             let fallback = settings.not_found.as_ref().ok_or_else(Problem::no_such_link)?;
             // Temporary, since the code may be given out later.
@@ -62,6 +79,29 @@ fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
         }
     }
     Ok(())
+}
+
+/// The code, if a `+` follows it or ends the whole address.
+fn code_to_preview<'c>(exchange: &Exchange, code: &'c str) -> Option<&'c str> {
+    Code::without_trailing(code).strip_suffix('+').or_else(|| {
+        let query = exchange.request.query()?;
+        // A program's query, or one that is forwarded, may end in an escaped space.
+        let is_asked = Code::without_trailing(query).ends_with('+')
+            && exchange.method() == "GET"
+            && exchange.accepts("text/html")
+            && exchange.shortener.ignores_query(code);
+        is_asked.then_some(code)
+    })
+}
+
+/// A browser guesses that its user will come here.
+fn is_prefetch(request: &Request) -> bool {
+    let mut purposes = ["sec-purpose", "purpose", "x-moz", "x-purpose"].into_iter();
+    purposes.any(|name| {
+        let start = request.header(name).and_then(|purpose| purpose.get(.."pre".len()));
+        // As in prefetch, prerender and preview.
+        start.is_some_and(|start| start.eq_ignore_ascii_case(b"pre"))
+    })
 }
 
 /// None for what can't be a code.
@@ -103,37 +143,9 @@ fn send_redirect(exchange: &mut Exchange, redirect: &Redirect, settings: &Redire
     }
     match query {
         "" => response.header("Location", redirect.destination()),
-        _ => {
-            response.header_parts("Location", &with_query(redirect.destination(), query.as_bytes()))
-        }
+        _ => response.header_parts(
+            "Location",
+            &Destination::with_query(redirect.destination(), query.as_bytes()),
+        ),
     };
-}
-
-/// The parts of `destination` with `query` added before its fragment.
-fn with_query<'a>(destination: &'a [u8], query: &'a [u8]) -> [&'a [u8]; 4] {
-    let fragment_at = memchr::memchr(b'#', destination).unwrap_or(destination.len());
-    let (start, fragment) = destination.split_at(fragment_at);
-    let joint: &[u8] = match memchr::memchr(b'?', start) {
-        None => b"?",
-        Some(at) if at + 1 == start.len() || start.ends_with(b"&") => b"",
-        Some(_) => b"&",
-    };
-    [start, joint, query, fragment]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_forwarded_query_joins_the_destinations_own() {
-        for (destination, location) in [
-            ("https://a.example/", "https://a.example/?q=1"),
-            ("https://a.example/?", "https://a.example/?q=1"),
-            ("https://a.example/?a=why?", "https://a.example/?a=why?&q=1"),
-            ("https://a.example/#/page?a", "https://a.example/?q=1#/page?a"),
-        ] {
-            assert_eq!(with_query(destination.as_bytes(), b"q=1").concat(), location.as_bytes());
-        }
-    }
 }

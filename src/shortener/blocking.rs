@@ -173,6 +173,7 @@ impl Shortener {
         if lock(&self.domains).stops(destination) { State::Blocked } else { own_state }
     }
 
+    /// For a new link or a changed destination, and so not for an import.
     pub(super) fn check_destination(&self, destination: &Destination) -> Result<(), Problem> {
         self.check_allowed(destination)?;
         if let Some(listed) = lock(&self.domains).judge(destination.as_str()) {
@@ -181,7 +182,7 @@ impl Shortener {
         if self.is_taken_down(destination.as_str()) {
             return Err(Cause::BlockedDomain.because("a link to this address was taken down here"));
         }
-        Ok(())
+        Ok(destination.check_host()?)
     }
 
     /// `allowed_domains` governs new links only: narrowing it breaks no old one.

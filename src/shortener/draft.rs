@@ -28,6 +28,8 @@ pub struct Draft {
     pub forward_query: Option<bool>,
     /// Of a challenge. It is no field of the link.
     pub solution: Option<String>,
+    /// A person is there, who can be asked what a space in the URL means.
+    pub is_from_a_page: bool,
 }
 
 /// A draft whose every value is valid.
@@ -53,9 +55,11 @@ impl Draft {
             max_clicks,
             forward_query,
             solution: _,
+            is_from_a_page,
         } = self;
+        let destination = url.map(|url| Destination::parse_new(&url, rules, is_from_a_page));
         Ok(Changes {
-            destination: url.map(|url| Destination::parse(&url, rules)).transpose()?,
+            destination: destination.transpose()?,
             code: code.map(|code| Code::parse(&code)).transpose()?,
             title: title.map(|text| Title::parse(&text.unwrap_or_default())).transpose()?,
             tags: tags.map(Tags::parse).transpose()?,

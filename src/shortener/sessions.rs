@@ -1,4 +1,4 @@
-//! Dashboard sessions: signed tokens, so any number of them take no memory.
+//! Dashboard sessions and pages' receipts: signed tokens, so any number of them take no memory.
 //!
 //! A token is its key's id, its last second and a signature. That covers the key's hash, so a
 //! rotation ends it. The signing key never reaches the disk, so a backup can't forge a session,
@@ -18,6 +18,7 @@ use crate::link::KeyId;
 use crate::lock::lock;
 
 pub const SESSION_LIFE: Duration = Duration::from_secs(14 * 86_400);
+const RECEIPT_LIFE: Duration = Duration::from_mins(15);
 
 pub struct Sessions {
     signer: SipHasher24,
@@ -50,6 +51,18 @@ impl Shortener {
         sign_outs.retain(|id, _| registry.key(*id).is_some_and(|key| !key.revoked));
     }
 
+    /// A token that vouches for `claim` for a short while, safe in a query.
+    pub fn issue_receipt(&self, claim: &[u8]) -> String {
+        self.sessions.receipt(claim, self.now().saturating_add(RECEIPT_LIFE).unix())
+    }
+
+    pub fn honours_receipt(&self, claim: &[u8], receipt: &str) -> bool {
+        let last_second = receipt.split('.').next().and_then(|digits| digits.parse().ok());
+        last_second.filter(|last| self.now().unix() <= *last).is_some_and(|last| {
+            self.sessions.receipt(claim, last).as_bytes().ct_eq(receipt.as_bytes()).into()
+        })
+    }
+
     pub fn has_keys(&self) -> bool {
         self.store.registry().keys().any(|key| !key.revoked)
     }
@@ -58,6 +71,15 @@ impl Shortener {
 impl Sessions {
     pub fn new(signing_key: [u8; 16]) -> Self {
         Self { signer: SipHasher24::new_with_key(&signing_key), sign_outs: Mutex::default() }
+    }
+
+    fn receipt(&self, claim: &[u8], last_second: u64) -> String {
+        let mut signer = self.signer;
+        // Where a session has its key's hash, so that neither can pass for the other.
+        signer.write(&[0; 32]);
+        signer.write_u64(last_second);
+        signer.write(claim);
+        format!("{last_second}.{}", hex::encode(signer.finish128().as_bytes()))
     }
 
     fn token(&self, key: &Key, last_second: u64) -> String {

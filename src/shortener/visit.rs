@@ -5,12 +5,11 @@ use smallvec::SmallVec;
 use super::listing::footprint;
 use super::{Cause, LinkView, Problem, Shortener};
 use crate::clicks::Visit;
+use crate::config::WarningPage;
 use crate::link::{Code, LinkId, State, Time};
 use crate::lock::lock;
 use crate::store::table::{Entry, Table};
 
-/// What a sentence leaves on the end of a URL. No code ends in one of these.
-const TRAILING: [char; 8] = ['/', '.', ',', ';', ':', '!', ')', ']'];
 /// A destination up to this long is copied out without allocating.
 const INLINE_BYTES_MAX: usize = 2048;
 /// No link made without a key is this long.
@@ -23,6 +22,21 @@ pub enum Visitor {
     Bot,
     /// Only asks about the link, and is not counted.
     Probe,
+}
+
+/// What a request for a link says of itself.
+#[derive(Clone, Copy)]
+pub struct Approach<'r> {
+    visitor: Visitor,
+    referer: Option<&'r [u8]>,
+    warning_page: WarningPage,
+}
+
+impl Visitor {
+    /// `warning_page` is off for one who has read the warning, and goes on.
+    pub fn coming_from(self, referer: Option<&[u8]>, warning_page: WarningPage) -> Approach<'_> {
+        Approach { visitor: self, referer, warning_page }
+    }
 }
 
 /// A destination to send a visitor to.
@@ -39,6 +53,8 @@ pub enum Outcome {
     Redirect,
     /// A `max_clicks` link is only spent on a person.
     NeedsPerson,
+    /// Nothing was counted.
+    NeedsWarning,
     Inactive(State),
     Missing,
 }
@@ -59,14 +75,14 @@ impl Shortener {
     pub fn visit(
         &self,
         code: &str,
-        visitor: Visitor,
-        referer: Option<&[u8]>,
+        approach: Approach,
         now: Time,
         redirect: &mut Redirect,
         before_writing: impl FnOnce() -> Result<(), Problem>,
     ) -> Result<Outcome, Problem> {
         self.store.note_visitor();
-        let id = match self.resolve(code, visitor, now, redirect) {
+        let Approach { visitor, referer, .. } = approach;
+        let id = match self.resolve(code, approach, now, redirect) {
             Ok(id) => id,
             Err(outcome) => return Ok(outcome),
         };
@@ -97,6 +113,18 @@ impl Shortener {
         Ok(self.view(link.ok_or_else(Problem::no_such_link)?, self.now()))
     }
 
+    /// Whether the link that `code` would find has the warning page before it.
+    pub fn is_warned_of(&self, code: &str) -> bool {
+        let warning_page = self.settings().abuse.warning_page;
+        find_forgivingly(&self.store.table(), code)
+            .is_some_and(|entry| needs_warning(&entry, warning_page))
+    }
+
+    /// Whether `code` would find a link that does nothing with a visitor's query.
+    pub fn ignores_query(&self, code: &str) -> bool {
+        find_forgivingly(&self.store.table(), code).is_some_and(|entry| !entry.forward_query())
+    }
+
     /// Whether the link that `code` would find is too long for every connection to hold a copy.
     pub fn is_long(&self, code: &str) -> bool {
         let link = find_forgivingly(&self.store.table(), code).map(|entry| entry.to_link());
@@ -107,7 +135,7 @@ impl Shortener {
     fn resolve(
         &self,
         code: &str,
-        visitor: Visitor,
+        Approach { visitor, warning_page, .. }: Approach,
         now: Time,
         redirect: &mut Redirect,
     ) -> Result<LinkId, Outcome> {
@@ -118,6 +146,9 @@ impl Shortener {
         match self.state_with_blocks(entry.state(now), destination) {
             State::Active => {}
             state => return Err(Outcome::Inactive(state)),
+        }
+        if needs_warning(&entry, warning_page) {
+            return Err(Outcome::NeedsWarning);
         }
         redirect.forward_query = entry.forward_query();
         // No cache may answer for it, or the click that keeps it alive would not be seen.
@@ -145,9 +176,31 @@ impl Problem {
     }
 }
 
+fn needs_warning(entry: &Entry<'_>, warning_page: WarningPage) -> bool {
+    match warning_page {
+        WarningPage::Off => false,
+        WarningPage::Flagged => entry.alert().is_some(),
+        WarningPage::Anonymous => entry.alert().is_some() || is_a_strangers(entry),
+    }
+}
+
+/// The operator's own links have no owner either. Where no mark tells them apart, their shape
+/// does: only a key or a command makes a link bare, or sets more than its expiry.
+fn is_a_strangers(entry: &Entry<'_>) -> bool {
+    let has_extras = || {
+        entry.custom_code()
+            || entry.bare()
+            || entry.forward_query()
+            || entry.max_clicks().is_some()
+            || entry.labels().skip(1).any(|label| !label.is_empty())
+    };
+    entry.owner().is_none() && (entry.source().is_some() || entry.is_keyless() || !has_extras())
+}
+
 fn find_forgivingly<'t>(table: &'t Table, code: &str) -> Option<Entry<'t>> {
     table.find(code).or_else(|| {
-        let code = Code::composed(code.trim_end_matches(TRAILING))?;
-        table.find(code.as_str()).or_else(|| table.find_folded(code.as_str()))
+        let code = Code::composed(Code::without_trailing(code))?;
+        let code = code.as_str();
+        table.find(code).or_else(|| table.find_folded(code)).or_else(|| table.find_only_alike(code))
     })
 }

@@ -23,6 +23,9 @@ pub struct Frame {
     /// The instance's host, which stands in for its name.
     pub site: String,
     pub viewer: Option<Viewer>,
+    /// A `mailto:` URL, or that of a page.
+    pub contact: Option<String>,
+    pub terms_url: Option<String>,
 }
 
 /// Whoever is signed in.

@@ -101,6 +101,24 @@ pub fn span(seconds: u64) -> String {
     }
 }
 
+/// A length of time with nothing rounded away: "36 hours", "30 days 10 hours 30 minutes".
+pub fn exact_span(mut seconds: u64) -> String {
+    let units = [(DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"), (1, "second")];
+    if let Some((unit, name)) = units.into_iter().find(|(unit, _)| seconds.is_multiple_of(*unit))
+        && seconds / unit < 100
+    {
+        return Count(seconds / unit).of(name);
+    }
+    let mut parts = Vec::new();
+    for (unit, name) in units {
+        if seconds >= unit {
+            parts.push(Count(seconds / unit).of(name));
+            seconds %= unit;
+        }
+    }
+    parts.join(" ")
+}
+
 /// The start of `text`, so that no link can make a page large.
 pub fn clip(text: &str, chars_max: usize) -> String {
     match text.char_indices().nth(chars_max) {
@@ -171,6 +189,12 @@ mod tests {
         assert_eq!(Count(1).of("link"), "1 link");
         let shares = [0.0, 1e-9, 0.0042, 0.426].map(|share| Share(share).to_string());
         assert_eq!(shares, ["0%", "under 0.01%", "0.42%", "43%"]);
+    }
+
+    #[test]
+    fn an_exact_span_loses_nothing() {
+        let spans = [36 * HOUR, 90 * MINUTE, 365 * DAY, 9 * DAY + HOUR + 1].map(exact_span);
+        assert_eq!(spans, ["36 hours", "90 minutes", "365 days", "9 days 1 hour 1 second"]);
     }
 
     #[test]

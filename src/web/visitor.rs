@@ -6,12 +6,14 @@ use askama::Template;
 
 use super::Frame;
 use super::links::ShortLink;
-use super::text::{Sentence, clip, date, exact, span, without_https};
-use crate::link::State;
+use super::text::{Sentence, clip, date, exact, exact_span, without_https};
+use crate::link::{Destination, State};
 use crate::shortener::{Cause, LinkView, Problem};
 
 /// All of any link made without a key. More would let a slow reader hold much memory.
 const PREVIEW_CHARS_MAX: usize = 2048;
+/// Enough for its host, which is all that is counted.
+const REFERER_CHARS_MAX: usize = 300;
 const LIVES_SECONDS: [u64; 4] = [3_600, 86_400, 7 * 86_400, 30 * 86_400];
 
 #[derive(Template)]
@@ -27,12 +29,14 @@ pub struct Home {
     /// The script solves a challenge, and sends the form again.
     pub is_challenged: bool,
     pub made: Option<Made>,
+    /// The address names this link, with no proof that it was just made.
+    pub named: Option<Made>,
 }
 
 impl Home {
     /// The value and the label of each choice of expiry, the default first.
     fn lives(&self) -> impl Iterator<Item = (String, String)> {
-        let after = |seconds| format!("after {}", span(seconds));
+        let after = |seconds| format!("after {}", exact_span(seconds));
         let longest = self.life_max.map(|life| life.as_secs());
         let shorter =
             LIVES_SECONDS.into_iter().filter(move |life| *life < longest.unwrap_or(u64::MAX));
@@ -69,19 +73,22 @@ pub struct Private {
     pub frame: Frame,
 }
 
+/// Also the warning page, which is a preview that can't be skipped.
 #[derive(Template)]
 #[template(path = "preview.html", config = "src/web/askama.toml")]
-pub struct Preview {
+pub struct Preview<'r> {
     frame: Frame,
     short: ShortLink,
+    /// The visitor's, if the link forwards it.
+    query: &'r str,
     /// None for a `max_clicks` link, whose destination is only for those who spend a click.
     target: Option<Target>,
     created: String,
     expires: Option<String>,
     is_flagged: bool,
-    pub is_reported: bool,
-    pub reason: String,
-    pub error: Option<Sentence>,
+    is_warning: bool,
+    referer: String,
+    report: ReportForm,
 }
 
 struct Target {
@@ -90,22 +97,47 @@ struct Target {
     url: String,
 }
 
-impl Preview {
-    pub fn new(frame: Frame, view: LinkView) -> Self {
+#[derive(Default)]
+pub struct ReportForm {
+    pub is_sent: bool,
+    pub reason: String,
+    pub error: Option<Sentence>,
+}
+
+impl<'r> Preview<'r> {
+    pub fn new(frame: Frame, view: LinkView, query: &'r str, report: ReportForm) -> Self {
         let link = &view.link;
+        let query = if link.forward_query { query } else { "" };
         Self {
             frame,
             short: ShortLink::of(&view),
-            target: link.max_clicks.is_none().then(|| Target {
-                host: link.destination.host().map(|host| clip(host, 255)),
-                url: clip(link.destination.as_str(), PREVIEW_CHARS_MAX),
-            }),
+            query,
+            target: link.max_clicks.is_none().then(|| Target::of(&link.destination, query)),
             created: date(link.created_at),
             expires: link.expires_at.map(exact),
             is_flagged: link.alert.is_some(),
-            is_reported: false,
-            reason: String::new(),
-            error: None,
+            is_warning: false,
+            referer: String::new(),
+            report,
+        }
+    }
+
+    /// The way on becomes a button, since a link's address could be handed out.
+    pub fn warn(&mut self, referer: &str) {
+        (self.is_warning, self.referer) = (true, clip(referer, REFERER_CHARS_MAX));
+    }
+}
+
+impl Target {
+    fn of(destination: &Destination, query: &str) -> Self {
+        let stored = destination.as_str().as_bytes();
+        let url = match query {
+            "" => stored.to_vec(),
+            _ => Destination::with_query(stored, query.as_bytes()).concat(),
+        };
+        Self {
+            host: destination.host().map(|host| clip(host, 255)),
+            url: clip(&String::from_utf8_lossy(&url), PREVIEW_CHARS_MAX),
         }
     }
 }
@@ -114,7 +146,14 @@ impl Preview {
 #[derive(Template)]
 #[template(path = "button.html", config = "src/web/askama.toml")]
 pub struct Button {
-    pub frame: Frame,
+    frame: Frame,
+    referer: String,
+}
+
+impl Button {
+    pub fn new(frame: Frame, referer: &str) -> Self {
+        Self { frame, referer: clip(referer, REFERER_CHARS_MAX) }
+    }
 }
 
 #[derive(Template)]
@@ -124,6 +163,8 @@ pub struct Refusal {
     status: u16,
     heading: &'static str,
     message: Sentence,
+    /// A link that has ended, and may still be reported.
+    ended: Option<(ShortLink, ReportForm)>,
 }
 
 impl Refusal {
@@ -139,6 +180,10 @@ impl Refusal {
             Cause::StorageUnavailable | Cause::StoreFull => "That could not be saved",
             _ => "That did not work",
         };
-        Self { frame, status, heading, message: problem.into() }
+        Self { frame, status, heading, message: problem.into(), ended: None }
+    }
+
+    pub fn of_link(frame: Frame, gone: &Problem, view: LinkView, report: ReportForm) -> Self {
+        Self { ended: Some((ShortLink::of(&view), report)), ..Self::new(frame, 410, gone) }
     }
 }

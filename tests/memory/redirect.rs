@@ -14,14 +14,18 @@ const REDIRECTS: usize = 2_000;
 #[test]
 fn a_redirect_allocates_nothing() {
     alone(|| {
-        let site = Site::with(&format!("{PUBLIC}[redirect]\nmax_age = '1m'"));
+        let site = Site::with(PUBLIC);
+        std::fs::write(site.folder.path().join("feed"), "http://example.com/bad").unwrap();
+        let abuse = "[abuse]\nblocklist_files = ['feed']\nwarning_page = 'anonymous'";
+        site.reload(&format!("{PUBLIC}[redirect]\nmax_age = '1m'\n{abuse}")).unwrap();
         let admin = site.admin();
         admin.post("/api/blocklist", json!({"domain": "bad.example"}));
         admin.create(json!({"url": "example.com/?a#b", "code": "café", "forward_query": true}));
-        let code = admin.create(json!({"url": "example.com"}));
+        let wrapped = "example.com/%7e?u=https%253A%252F%252FBücher.example/a/../b&v=//0x7f.1";
+        let code = admin.create(json!({"url": wrapped}));
         let requests: Vec<_> = (0..REDIRECTS)
             .map(|n| {
-                let path = [&code, "Caf%C3%A9).?q=1"][n % 2];
+                let path = [&code, "CAF%C3%89).?q=1"][n % 2];
                 let agent =
                     ["Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0", "Slackbot 1.0"][n / 2 % 2];
                 format!(

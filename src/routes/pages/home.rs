@@ -1,6 +1,7 @@
 //! `/`: the form that shortens.
 
-use super::reply::{self, frame, see_other};
+use super::receipt;
+use super::reply::{self, frame};
 use crate::admission::Action;
 use crate::config::Access;
 use crate::routes::exchange::{Answer, Exchange};
@@ -13,8 +14,14 @@ pub fn show(exchange: &mut Exchange) -> Answer {
         return reply::page(exchange, &Private { frame: frame(exchange) });
     }
     let code = Fields::of_query(exchange.request)?.take_filled("made");
-    let made = code.and_then(|code| Made::of(&exchange.shortener.preview(&code).ok()?));
-    reply::page(exchange, &Home { made, ..blank(exchange) })
+    let view = code.and_then(|code| exchange.shortener.preview(&code).ok());
+    let link = view.as_ref().and_then(Made::of);
+    let page = match receipt::done(exchange)?.take("made") {
+        Some(_) => Home { made: link, ..blank(exchange) },
+        // A tab that was left open must not lose its link, which has no other record.
+        None => Home { named: link, ..blank(exchange) },
+    };
+    reply::page(exchange, &page)
 }
 
 pub fn shorten(exchange: &mut Exchange) -> Answer {
@@ -34,11 +41,12 @@ pub fn shorten(exchange: &mut Exchange) -> Answer {
         url: Some(url.clone()),
         expires_in: Some(expires_in.clone()),
         solution,
+        is_from_a_page: true,
         ..Draft::default()
     };
     match admitted.and_then(|()| exchange.shorten(draft)) {
         Ok(Shortened::New(view) | Shortened::Existing(view)) => {
-            see_other(exchange, "/", &[("made", view.link.code.as_str())])
+            receipt::see_done(exchange, "/", &[("made", view.link.code.as_str())])
         }
         Err(problem) => {
             let expires_in = expires_in.unwrap_or_default();
@@ -61,5 +69,6 @@ fn blank(exchange: &Exchange) -> Home {
         error: None,
         is_challenged: false,
         made: None,
+        named: None,
     }
 }

@@ -6,6 +6,7 @@ mod home;
 mod keys;
 mod links;
 mod overview;
+mod receipt;
 mod reply;
 mod session;
 mod table;

@@ -26,7 +26,14 @@ pub fn frame(exchange: &Exchange) -> Frame {
         Some(url::Host::Domain(name)) if name != "localhost" => idna::domain_to_unicode(name).0,
         _ => "linklet".into(),
     };
-    Frame { base: exchange.entrance.base_path.clone(), site, viewer }
+    let abuse = &exchange.settings.abuse;
+    Frame {
+        base: exchange.entrance.base_path.clone(),
+        site,
+        viewer,
+        contact: abuse.contact.as_ref().map(|url| url.to_string()),
+        terms_url: abuse.terms_url.as_ref().map(|url| url.to_string()),
+    }
 }
 
 /// Can yield, as can every other function here that sends a page.

@@ -1,23 +1,44 @@
-//! What a link's visitors see: its preview, its report form, its QR code, and refusals.
+//! What a link's visitors see: its preview or warning, its report form, its QR code, and refusals.
 
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 
-use super::reply::{self, frame, see_other};
+use super::reply::{self, frame};
+use super::{receipt, session};
 use crate::admission::Action;
 use crate::link::State;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::routes::{qr, refusal};
-use crate::shortener::Problem;
-use crate::web::visitor::{Button, Preview, Refusal};
+use crate::shortener::{LinkView, Problem};
+use crate::web::visitor::{Button, Preview, Refusal, ReportForm};
 
-/// `/{code}+`. Its own function, so that a redirect's stack frame has no room for it.
+/// `/{code}+`. Like the next few, it is not inlined, so that a redirect's stack has no room for it.
 #[inline(never)]
 pub fn preview(exchange: &mut Exchange, code: &str) -> Answer {
+    exchange.response.give_way();
     exchange.admit(Action::Other)?;
-    let mut page = preview_of(exchange, code)?;
-    page.is_reported = exchange.request.query() == Some("reported");
-    reply::page(exchange, &page)
+    let is_sent = receipt::done(exchange)?.take("reported").is_some();
+    show(exchange, code, ReportForm { is_sent, ..ReportForm::default() }, None)
+}
+
+/// In place of the redirect of a link that is warned of, or has ended.
+#[inline(never)]
+pub fn stop(exchange: &mut Exchange, code: &str) -> Answer {
+    exchange.response.end_turn();
+    exchange.response.give_way();
+    show(exchange, code, ReportForm::default(), None)
+}
+
+/// Whether a POST is the press of a button on these pages, and not another site's way past them.
+#[inline(never)]
+pub fn is_own_button(exchange: &Exchange) -> bool {
+    !session::is_from_another_site(exchange)
+}
+
+/// Where the visitor came from to the page whose button this is.
+#[inline(never)]
+pub fn referer_in_form(exchange: &Exchange) -> Option<String> {
+    Fields::of_body(exchange.request).ok()?.take("referer")
 }
 
 pub fn report(exchange: &mut Exchange) -> Answer {
@@ -26,28 +47,26 @@ pub fn report(exchange: &mut Exchange) -> Answer {
     let code = form.take("code").unwrap_or_default();
     // A browser counts a line break as one character, and sends two.
     let reason = form.take("reason").unwrap_or_default().replace("\r\n", "\n");
-    let mut page = match preview_of(exchange, &code) {
-        Ok(page) => page,
+    let code = match reportable(exchange, &code) {
+        Ok(view) => view.link.code.to_string(),
         // The limit's refusal comes first, or codes could be guessed without one.
-        Err(gone) => return admitted.and(Err(gone)),
+        Err(problem) => return admitted.and(Err(problem)),
     };
     match admitted.and_then(|()| exchange.shortener.report(&exchange.caller, &code, &reason)) {
         Ok(()) => {
-            let code = exchange.shortener.preview(&code)?.link.code;
-            let path = format!("/{}+?reported", utf8_percent_encode(code.as_str(), CONTROLS));
-            see_other(exchange, &path, &[])
+            let path = format!("/{}+", utf8_percent_encode(&code, CONTROLS));
+            receipt::see_done(exchange, &path, &[("reported", "")])
         }
         Err(problem) => {
-            page.reason = reason;
-            page.error = Some((&problem).into());
-            reply::refused(exchange, &problem, &page)
+            let form = ReportForm { reason, error: Some((&problem).into()), is_sent: false };
+            show(exchange, &code, form, Some(&problem))
         }
     }
 }
 
 #[inline(never)]
 pub fn button(exchange: &mut Exchange) -> Answer {
-    reply::page_leading_away(exchange, &Button { frame: frame(exchange) })
+    reply::page_leading_away(exchange, &Button::new(frame(exchange), referer(exchange)))
 }
 
 pub fn refuse(exchange: &mut Exchange, problem: &Problem) -> Answer {
@@ -69,11 +88,38 @@ fn short_url_in_query(exchange: &Exchange) -> Result<String, Problem> {
     Ok(exchange.shortener.preview(&code)?.short_url)
 }
 
-/// The link is clipped and let go before anything yields, so a long one needs no heavy turn.
-fn preview_of(exchange: &Exchange, code: &str) -> Result<Preview, Problem> {
-    let view = exchange.shortener.preview(code)?;
-    match view.state {
-        State::Active => Ok(Preview::new(frame(exchange), view)),
-        state => Err(Problem::gone(state)),
+/// A link's own page, with its report form. The link is clipped and let go before anything yields,
+/// so a long one needs no heavy turn.
+fn show(exchange: &mut Exchange, code: &str, report: ReportForm, why: Option<&Problem>) -> Answer {
+    let view = reportable(exchange, code)?;
+    if view.state != State::Active {
+        let gone = Problem::gone(view.state);
+        if why.is_none() && !report.is_sent && !exchange.accepts("text/html") {
+            return Err(gone);
+        }
+        let page = Refusal::of_link(frame(exchange), &gone, view, report);
+        return reply::refused(exchange, why.unwrap_or(&gone), &page);
     }
+    // A report's address is no query of the visitor's.
+    let is_reporting = report.is_sent || why.is_some();
+    let query = exchange.request.query().filter(|_| !is_reporting).unwrap_or_default();
+    let mut page = Preview::new(frame(exchange), view, query, report);
+    if let Some(problem) = why {
+        return reply::refused(exchange, problem, &page);
+    }
+    if !exchange.shortener.is_warned_of(code) {
+        return reply::page(exchange, &page);
+    }
+    page.warn(referer(exchange));
+    reply::page_leading_away(exchange, &page)
+}
+
+/// A report of a blocked link would not be kept.
+fn reportable(exchange: &Exchange, code: &str) -> Result<LinkView, Problem> {
+    let view = exchange.shortener.preview(code)?;
+    if view.state == State::Blocked { Err(Problem::gone(view.state)) } else { Ok(view) }
+}
+
+fn referer<'r>(exchange: &Exchange<'r, '_>) -> &'r str {
+    exchange.request.header_text("referer").unwrap_or_default()
 }

@@ -147,6 +147,7 @@ impl From<LinkFields> for Draft {
             max_clicks,
             forward_query: forward_query.map(Option::unwrap_or_default),
             solution: altcha.filter(|text| !text.is_empty()),
+            is_from_a_page: false,
         }
     }
 }
@@ -178,5 +179,6 @@ pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
         max_clicks,
         forward_query: form.take_flag("forward_query")?,
         solution: form.take_filled("altcha"),
+        is_from_a_page: false,
     })
 }

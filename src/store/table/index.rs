@@ -137,6 +137,10 @@ impl Index {
         self.occupant(key, Node::new(key.hash(), 0, 0)).map(|slot| slot.id)
     }
 
+    pub fn has_several(&self, key: &impl Key) -> bool {
+        self.newest_child(key, Node::new(key.hash(), 0, 0)).is_some()
+    }
+
     /// Starts to fetch a key's first two buckets, so that other work hides the cache misses.
     pub fn prefetch(&self, key_hash: u64) {
         let buckets = Node::new(key_hash, 0, 0).buckets(self.buckets.len());

@@ -4,14 +4,16 @@ use std::hash::Hasher;
 
 use super::index::{DEPTH_MAX, Index, Key, Node};
 use super::{DestinationBuffer, Entry, Records};
-use crate::link::{KeyId, Reach, page_of};
+use crate::link::{CODE_BYTES_MAX, Code, KeyId, Reach, page_of};
 
-/// A code in any ASCII case. Custom and generated codes hash alike but form separate trees, so one
-/// probe finds either kind and the root of a custom code's tree is always custom.
+/// A code in any letter case. Codes that fold alike hash alike, so one probe finds any of them, but
+/// they form up to four trees: custom or generated, and all in ASCII or not. So the root of a custom
+/// ASCII code's tree is always that code in some ASCII case.
 pub struct CodeKey<'a> {
     records: &'a Records,
     code: &'a [u8],
     is_custom: bool,
+    is_ascii: bool,
     hash: u64,
 }
 
@@ -22,7 +24,7 @@ impl<'a> CodeKey<'a> {
 
     /// `hash` is the code's `folded_hash`.
     pub fn hashed(records: &'a Records, code: &'a [u8], is_custom: bool, hash: u64) -> Self {
-        Self { records, code, is_custom, hash }
+        Self { records, code, is_custom, is_ascii: code.is_ascii(), hash }
     }
 }
 
@@ -33,7 +35,9 @@ impl Key for CodeKey<'_> {
 
     fn is_key_of(&self, id: u32) -> bool {
         self.records.get(id).is_some_and(|entry| {
-            entry.custom_code() == self.is_custom && entry.code().eq_ignore_ascii_case(self.code)
+            entry.custom_code() == self.is_custom
+                && entry.code().is_ascii() == self.is_ascii
+                && fold_alike(entry.code(), self.code)
         })
     }
 
@@ -42,18 +46,52 @@ impl Key for CodeKey<'_> {
     }
 }
 
-/// Follows the code's own path through the links that differ from it by case only.
 pub fn find_exact<'a>(index: &Index, records: &'a Records, code: &[u8]) -> Option<Entry<'a>> {
+    follow_path(index, records, code, |entry| entry.code() == code)
+}
+
+/// The newest link whose custom code is this one in any ASCII case.
+pub fn find_folded<'a>(index: &Index, records: &'a Records, code: &[u8]) -> Option<Entry<'a>> {
+    follow_path(index, records, code, |entry| {
+        entry.custom_code() && entry.code().eq_ignore_ascii_case(code)
+    })
+}
+
+/// The link whose custom code folds like this one, unless there are several.
+pub fn find_only_alike<'a>(index: &Index, records: &'a Records, code: &[u8]) -> Option<Entry<'a>> {
+    let hash = folded_hash(records, code);
+    let mut only = None;
+    for is_ascii in [true, false] {
+        let key = CodeKey { records, code, is_custom: true, is_ascii, hash };
+        if let Some(id) = index.newest(&key)
+            && (only.replace(id).is_some() || index.has_several(&key))
+        {
+            return None;
+        }
+    }
+    records.get(only?)
+}
+
+/// Follows the code's own path through the links that differ from it by case only, newest first.
+fn follow_path<'a>(
+    index: &Index,
+    records: &'a Records,
+    code: &[u8],
+    is_wanted: impl Fn(&Entry<'_>) -> bool,
+) -> Option<Entry<'a>> {
+    if code.len() > CODE_BYTES_MAX {
+        return None;
+    }
     let hash = folded_hash(records, code);
     for depth in 0..=DEPTH_MAX {
         let path = if depth == 0 { 0 } else { code_path(records, code) };
         let mut tree_goes_on = false;
         let found = index.search(Node::new(hash, depth, path), |slot| {
             let entry = records.get(slot.id)?;
-            if entry.code() == code {
+            if is_wanted(&entry) {
                 return Some(entry);
             }
-            tree_goes_on |= entry.code().eq_ignore_ascii_case(code);
+            tree_goes_on |= fold_alike(entry.code(), code);
             None
         });
         if found.is_some() || !tree_goes_on {
@@ -64,6 +102,25 @@ pub fn find_exact<'a>(index: &Index, records: &'a Records, code: &[u8]) -> Optio
 }
 
 pub fn folded_hash(records: &Records, code: &[u8]) -> u64 {
+    if code.is_ascii() {
+        return ascii_folded_hash(records, code);
+    }
+    // Eight bytes at a time, as above: `straße` folds to ASCII.
+    let (mut hasher, mut word, mut bytes) = (records.hasher, 0, 0);
+    for letter in folded(code) {
+        for byte in letter.encode_utf8(&mut [0; 4]).bytes() {
+            if bytes == size_of::<u64>() {
+                hasher.write_u64(word);
+                (word, bytes) = (0, 0);
+            }
+            (word, bytes) = (word << 8 | u64::from(byte), bytes + 1);
+        }
+    }
+    hasher.write_u64(word);
+    hasher.finish()
+}
+
+fn ascii_folded_hash(records: &Records, code: &[u8]) -> u64 {
     let mut hasher = records.hasher;
     for chunk in code.chunks(8) {
         let fold = |word, byte: &u8| word << 8 | u64::from(byte.to_ascii_lowercase());
@@ -72,8 +129,20 @@ pub fn folded_hash(records: &Records, code: &[u8]) -> u64 {
     hasher.finish()
 }
 
+fn fold_alike(one: &[u8], other: &[u8]) -> bool {
+    one.eq_ignore_ascii_case(other)
+        || (!(one.is_ascii() && other.is_ascii()) && folded(one).eq(folded(other)))
+}
+
+fn folded(code: &[u8]) -> impl Iterator<Item = char> {
+    Code::folded(str::from_utf8(code).expect("a code is text"))
+}
+
+/// Outside ASCII, a code shares its path with its ASCII cases, which may not be at the root.
 fn code_path(records: &Records, code: &[u8]) -> u32 {
-    records.hasher.hash(code) as u32
+    let hash =
+        if code.is_ascii() { records.hasher.hash(code) } else { ascii_folded_hash(records, code) };
+    hash as u32
 }
 
 /// Why a link is in the destination index.

@@ -123,8 +123,12 @@ impl Table {
 
     /// The newest link whose custom code is this one in any ASCII case.
     pub fn find_folded(&self, code: &str) -> Option<Entry<'_>> {
-        let key = CodeKey::new(&self.records, code.as_bytes(), true);
-        self.records.get(self.by_code.newest(&key)?)
+        keys::find_folded(&self.by_code, &self.records, code.as_bytes())
+    }
+
+    /// The link whose custom code is this one in any case of any script, if only one is.
+    pub fn find_only_alike(&self, code: &str) -> Option<Entry<'_>> {
+        keys::find_only_alike(&self.by_code, &self.records, code.as_bytes())
     }
 
     pub fn get(&self, id: LinkId) -> Option<Entry<'_>> {

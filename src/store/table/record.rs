@@ -276,11 +276,11 @@ impl<'a> Entry<'a> {
         self.other_code.unwrap_or(&self.short_code)
     }
 
-    pub(super) fn custom_code(&self) -> bool {
+    pub fn custom_code(&self) -> bool {
         self.record[0] & flag::CUSTOM_CODE != 0
     }
 
-    pub(super) fn bare(&self) -> bool {
+    pub fn bare(&self) -> bool {
         self.record[0] & flag::BARE != 0
     }
 

@@ -20,6 +20,16 @@ fn a_destination_arrives_as_a_browser_would_ask_for_it() {
         ("http://tübingen.example/straße", "http://xn--tbingen-n2a.example/stra%C3%9Fe"),
         ("https://example.com/a b", "https://example.com/a%20b"),
         ("  https://example.com/pasted \n", "https://example.com/pasted"),
+        ("\u{200b}https://example.com/a", "https://example.com/a"),
+        ("https://example.com/a\u{200e}", "https://example.com/a"),
+        ("\u{202a}https://example.com/a\u{202c}", "https://example.com/a"),
+        ("\u{feff} \u{2066}example.com/a\u{2069}\u{200d}", "https://example.com/a"),
+        ("https://example.com/❤️", "https://example.com/%E2%9D%A4%EF%B8%8F"),
+        ("https://example.com/a have a look", "https://example.com/a%20have%20a%20look"),
+        ("example.com/?text=see https://a.b", "https://example.com/?text=see%20https://a.b"),
+        ("example.com/?x=do see https://a.b", "https://example.com/?x=do%20see%20https://a.b"),
+        ("https://a_b.example./http://c.example", "https://a_b.example./http://c.example"),
+        ("grafana:3000/d/1", "http://grafana:3000/d/1"),
         ("example.com/typed", "https://example.com/typed"),
         ("www.example.com:8443/typed", "https://www.example.com:8443/typed"),
     ] {
@@ -46,6 +56,48 @@ fn what_is_no_safe_destination_is_refused() {
         "https://sho.rt/abc",
     ] {
         site.visitor().shorten(url).refused(400, "invalid_url");
+    }
+}
+
+#[test]
+fn a_slip_is_refused_with_its_cause_in_a_new_link_or_an_edit() {
+    let site = Site::open();
+    let ada = site.user("ada");
+    ada.create(json!({"url": "example.com", "code": "old"}));
+    for (url, cause) in [
+        ("https://https://example.com/a", "http twice"),
+        ("http://https//example.com/a", "http twice"),
+        ("www.example,com", "comma"),
+        ("https://example.com;/", "';'"),
+        ("https://example..com/", "dot too many"),
+        ("https://.example.com/", "dot too many"),
+        ("https://example.com/a https://example.com/b", "two URLs"),
+        ("https://example.com/?v=1\tHTTPS://example.com/b", "two URLs"),
+        ("example.com/a and www.example.org", "two URLs"),
+        ("https://example.com https://example.org", "two URLs"),
+        ("https://example.comhttps://example.org", "two URLs"),
+        ("https://example.com/ahttps://example.com/a", "two URLs"),
+        ("https://example.com is good", "words after"),
+        ("Look: https://example.com/a", "words before"),
+    ] {
+        for reply in [ada.shorten(url), ada.patch("/api/links/old", json!({"url": url}))] {
+            let message = reply.refused(400, "invalid_url");
+            assert!(message.contains(cause), "{url}: {message}");
+        }
+    }
+}
+
+#[test]
+fn an_imported_or_stored_url_is_not_judged_again() {
+    let site = Site::open();
+    let admin = site.admin();
+    for (code, url) in [("a", "https://example..com/"), ("b", "https://a.b/c https://d.e/")] {
+        let rows = json!({"links": [{"code": code, "url": url}]});
+        assert_eq!(admin.post("/api/import", rows).json(200)["imported"], 1);
+        let path = format!("/api/links/{code}");
+        let stored = admin.get(&path).json(200)["url"].take();
+        admin.patch(&path, json!({"url": stored, "title": "Kept"})).json(200);
+        assert_eq!(site.visitor().get(&format!("/{code}")).header("location"), stored.as_str());
     }
 }
 

@@ -28,10 +28,16 @@ fn a_link_is_found_as_people_type_and_paste_it() {
         ("promo", "GET /promo"),
         ("promo", "GET /promo/"),
         ("promo", "GET /promo)."),
+        ("promo", "GET /promo%20"),
+        ("promo", "GET /promo%E2%80%8B"),
+        ("promo", "GET /promo%E3%80%82%C2%A0"),
+        ("promo", "GET /promo%22%3E"),
         ("promo", "GET /Promo"),
         ("promo", "GET /promo?fbclid=x"),
         ("café", "GET /caf%C3%A9"),
         ("café", "GET /Cafe%CC%81!"),
+        ("café", "GET /CAF%C3%89"),
+        ("café", "GET /CAFE%CC%81."),
         ("docs/v1.2", "GET /docs/v1.2"),
     ] {
         let seen = visit(&site, json!({"code": code}), request, CURL);
@@ -59,6 +65,28 @@ fn a_scanner_neither_spends_nor_learns_a_one_time_link_but_its_button_does() {
 }
 
 #[test]
+fn a_browsers_prefetch_is_no_click_spends_nothing_and_is_not_kept() {
+    let site = Site::with(&format!("{PUBLIC}{NO_LIMITS}[redirect]\nmax_age = '1h'"));
+    let admin = site.admin();
+    admin.create(json!({"url": PLACE, "code": "once", "max_clicks": 1}));
+    admin.create(json!({"url": PLACE, "code": "often"}));
+    for (name, purpose) in [
+        ("Sec-Purpose", "prefetch;prerender"),
+        ("Purpose", "prefetch"),
+        ("X-Moz", "prefetch"),
+        ("X-Purpose", "preview"),
+    ] {
+        for (code, location) in [("once", None), ("often", Some(PLACE))] {
+            let reply = site.visitor().with(name, purpose).get(&format!("/{code}"));
+            assert_eq!(reply.header("location"), location, "{name}");
+            assert_eq!(reply.header("cache-control"), Some("no-store"));
+            assert_eq!(admin.get(&format!("/api/links/{code}")).json(200)["clicks"], 0);
+        }
+    }
+    assert_eq!(site.visitor().get("/once").header("location"), Some(PLACE));
+}
+
+#[test]
 fn a_query_is_forwarded_byte_for_byte_before_the_fragment() {
     let link = json!({"code": "q", "url": "https://example.com/?a=1#top", "forward_query": true});
     let (_, location, _) = visit(&Site::open(), link, "GET /q?Some%20Name=x+y", CURL);
@@ -74,6 +102,26 @@ fn a_generated_code_is_not_found_in_another_case() {
     let path = format!("/{}", other_case.unwrap_or("missing".into()));
     site.visitor().get(&path).refused(404, "not_found");
     site.visitor().get("/%FF%00").refused(404, "not_found");
+}
+
+#[test]
+fn codes_that_differ_by_a_case_outside_ascii_are_each_served_and_a_third_is_not_guessed() {
+    let mut site = Site::open();
+    let ada = site.user("ada");
+    for code in ["été", "ÉTÉ"] {
+        ada.create(json!({"url": format!("https://example.com/{}", code == "été"), "code": code}));
+    }
+    ada.post("/api/shorten", json!({"url": PLACE, "code": "éTé"})).refused(409, "code_taken");
+    site.restart();
+    let location = |path| site.visitor().get(path).header("location").map(String::from);
+    for (path, is_small) in
+        [("/%C3%A9t%C3%A9", true), ("/%C3%A9T%C3%A9", true), ("/%C3%89T%C3%89", false)]
+    {
+        assert_eq!(location(path), Some(format!("https://example.com/{is_small}")));
+    }
+    assert_eq!(location("/%C3%89t%C3%A9"), None);
+    site.admin().delete("/api/links/%C3%89T%C3%89");
+    assert_eq!(location("/%C3%89t%C3%A9").unwrap(), "https://example.com/true");
 }
 
 #[test]

@@ -5,3 +5,4 @@ mod dashboard;
 mod every_page;
 mod sessions;
 mod visitors;
+mod warning;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::browser::{PLACE, assert_shows, between, error_of};
-use crate::support::{PUBLIC, Site};
+use crate::support::{NO_LIMITS, PUBLIC, Site};
 
 #[test]
 fn the_front_page_makes_a_link_and_shows_it_with_its_qr_code() {
@@ -24,6 +24,30 @@ fn a_refused_address_stays_in_its_field_beside_the_cause() {
 }
 
 #[test]
+fn the_form_asks_about_words_after_a_url_but_not_about_a_files_name() {
+    let site = Site::open();
+    let send = |url| site.browser().submit("/", &[("url", url)]);
+    for (url, cause) in [
+        ("https://example.com/a have a look at this", "words after"),
+        ("https://example.com/a.pdf\u{a0}Thanks.", "words after"),
+        ("https://example.com/?q=two words", "%20"),
+        ("https://example.com/a or https://example.com/b.pdf", "two URLs"),
+    ] {
+        assert_shows(error_of(send(url).html(400), "url"), cause);
+    }
+    for url in [
+        "https://example.com/Annual report.pdf",
+        "https://example.com/Annual report (2).docx#page2",
+        "https://example.com/Shared Documents/Forms",
+        "https://example.com/?q=two words&page=2",
+    ] {
+        let made = send(url);
+        let visit = site.visitor().get(&format!("/{}", between(made.next(), "made=", "&")[0]));
+        assert_eq!(visit.header("location"), Some(&*url.replace(' ', "%20")));
+    }
+}
+
+#[test]
 fn the_form_and_the_api_share_one_limit() {
     let site = Site::with(&format!("{PUBLIC}[limits.anonymous]\nper_minute = 2"));
     site.visitor().shorten(PLACE).json(201);
@@ -41,6 +65,8 @@ fn no_expiry_is_offered_beyond_the_operators_longest() {
     let choices = between(&page, ">after ", "</option>");
     assert_eq!(choices, ["7 days", "1 hour", "1 day"]);
     assert!(!page.contains("never"));
+    let site = Site::with(&format!("{PUBLIC}anonymous_expires_in = '36h'"));
+    assert_eq!(between(&site.browser().page("/"), ">after ", "<"), ["36 hours", "1 hour", "1 day"]);
 }
 
 #[test]
@@ -139,4 +165,95 @@ fn a_throttled_visitor_still_gets_the_assets_and_may_keep_them() {
     let stale = browser.get("/-/style.css?v=0");
     assert_eq!(stale.header("cache-control"), Some("public, max-age=3600"));
     assert_eq!(browser.get("/favicon.ico").header("content-type"), Some("image/x-icon"));
+}
+
+#[test]
+fn the_operators_contact_and_terms_are_on_every_visitors_page() {
+    let abuse = "[abuse]\ncontact = 'abuse@sho.rt'\nterms_url = 'https://sho.example/terms'";
+    let site = Site::with(&format!("{PUBLIC}{abuse}\nwarning_page = 'anonymous'"));
+    let private = Site::with(&format!("public = false\n{abuse}"));
+    let code = site.visitor().create(json!({"url": PLACE}));
+    let paths = ["/".into(), format!("/{code}"), format!("/{code}+"), "/missing".into()];
+    let replies = paths.map(|path| site.browser().get(&path));
+    for reply in replies.iter().chain([&private.browser().get("/")]) {
+        assert_shows(reply.text(), "<a href=\"mailto:abuse@sho.rt\">abuse@sho.rt</a>");
+        assert_shows(reply.text(), "<a href=\"https://sho.example/terms\">Terms");
+    }
+    site.reload(&format!("{PUBLIC}[abuse]\ncontact = 'https://sho.example/write'")).unwrap();
+    let page = site.browser().page("/");
+    assert_shows(&page, "<a href=\"https://sho.example/write\">Contact</a>");
+    assert!(!page.contains("Terms"));
+}
+
+#[test]
+fn a_link_that_has_ended_can_be_reported_and_a_blocked_one_claims_no_report() {
+    let site = Site::with(&format!("{PUBLIC}{NO_LIMITS}reports.per_minute = 'off'"));
+    let (admin, browser) = (site.admin(), site.browser());
+    admin.create(json!({"url": PLACE, "code": "old", "expires_in": "1h"}));
+    admin.create(json!({"url": PLACE, "code": "spent", "max_clicks": 1}));
+    browser.get("/spent");
+    site.clock.advance(Duration::from_hours(2));
+    let mut thanks = String::new();
+    for code in ["old", "spent"] {
+        let report =
+            |reason: &str| browser.submit("/-/report", &[("code", code), ("reason", reason)]);
+        thanks = report("Phishing").next().into();
+        for (reply, status, text) in [
+            (browser.get(&format!("/{code}")), 410, "Send report"),
+            (browser.get(&format!("/{code}+")), 410, "Send report"),
+            (report(&"x".repeat(501)), 400, "xx</textarea>"),
+            (browser.get(&thanks), 410, "Thank you"),
+        ] {
+            assert_shows(reply.html(status), text);
+            assert!(!reply.text().contains("example.com"));
+        }
+        site.visitor().get(&format!("/{code}+")).refused(410, "gone");
+    }
+    assert_eq!(admin.get("/api/reports").json(200)["reports"].as_array().unwrap().len(), 2);
+
+    admin.post("/api/blocklist", json!({"domain": "example.com"})).json(201);
+    let report = browser.submit("/-/report", &[("code", "old")]);
+    for reply in [report, browser.get("/old"), browser.get(&thanks)] {
+        assert_shows(reply.html(410), "has been blocked");
+        assert!(!reply.text().contains("report"), "{}", reply.text());
+    }
+}
+
+#[test]
+fn a_page_claims_only_what_a_form_has_just_done() {
+    let site = Site::open();
+    let browser = site.browser();
+    site.admin().create(json!({"url": PLACE, "code": "other"}));
+    let made = browser.submit("/", &[("url", PLACE)]).next().to_owned();
+    let code = between(&made, "made=", "&")[0];
+    let reported = browser.submit("/-/report", &[("code", code)]).next().to_owned();
+    let claims = [(&made, "is ready"), (&reported, "Thank you")];
+    for (address, claim) in claims {
+        assert_shows(&browser.page(address), claim);
+        let (by_hand, receipt) = address.split_once("&receipt=").unwrap();
+        let later = format!("{by_hand}&receipt=9{receipt}");
+        for forged in [by_hand, &address.replace(code, "other"), &later] {
+            assert!(!browser.page(forged).contains(claim), "{forged}");
+        }
+    }
+    site.clock.advance(Duration::from_mins(16));
+    assert!(claims.iter().all(|(address, claim)| !browser.page(address).contains(claim)));
+    assert_shows(&browser.page(&made), &format!("href=\"/{code}+\""));
+}
+
+#[test]
+fn a_plus_at_the_very_end_previews_unless_the_query_is_the_destinations() {
+    let site = Site::open();
+    let (admin, browser) = (site.admin(), site.browser());
+    admin.create(json!({"url": PLACE, "code": "p"}));
+    admin.create(json!({"url": "https://example.com/?a#b", "code": "q", "forward_query": true}));
+    for path in ["/p+.", "/p+%20", "/p%2B)", "/p.+", "/p?utm_source=x+", "/P?x=1+."] {
+        assert_shows(&browser.page(path), ">https://example.com/place<");
+    }
+    assert_eq!(admin.get("/api/links/p").json(200)["clicks"], 0);
+    assert_eq!(site.visitor().get("/p?x=1+").header("location"), Some(PLACE));
+    assert_eq!(browser.get("/q?x=1+").header("location"), Some("https://example.com/?a&x=1+#b"));
+    let page = browser.page("/q+?x=1");
+    assert_shows(&page, ">https://example.com/?a&#38;x=1#b<");
+    assert_shows(&page, "href=\"/q?x=1\"");
 }

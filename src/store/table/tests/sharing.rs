@@ -88,6 +88,29 @@ fn only_custom_codes_are_found_in_another_case() {
 }
 
 #[test]
+fn codes_that_fold_alike_in_any_script_are_each_found_and_only_a_lone_one_is_guessed() {
+    let mut table = Table::new(MIB, SECRET);
+    let spelling = |id: u32| -> String {
+        let letters = (0..10).map(|bit| if id >> bit & 1 == 1 { "ß" } else { "ss" });
+        letters.chain(["x"]).collect()
+    };
+    let id_of = |entry: Option<Entry>| entry.map(|entry| entry.id().0);
+    for id in 1..=1024 {
+        table.put(&Link { code: code(&spelling(id)), custom_code: true, ..link(id, "u") }).unwrap();
+    }
+    for id in 1..=1024 {
+        assert_eq!(id_of(table.find(&spelling(id))), Some(id));
+        assert_eq!(id_of(table.find_folded(&spelling(id).to_ascii_uppercase())), Some(id));
+        let guessed = id_of(table.find_only_alike(&spelling(7).to_uppercase()));
+        assert_eq!(guessed, (id == 1024).then_some(id));
+        table.remove(LinkId(id));
+    }
+    table.put(&Link { code: code("straße"), custom_code: true, ..link(2000, "u") }).unwrap();
+    table.put(&Link { code: code("STRAßE"), ..link(2001, "u") }).unwrap();
+    assert_eq!(id_of(table.find_only_alike("STRASSE")), Some(2000));
+}
+
+#[test]
 fn busy_links_do_not_keep_others_clicks_from_being_saved() {
     let mut table = Table::new(MIB, SECRET);
     let click = |table: &mut Table, id| table.add_click(table.get(LinkId(id)).unwrap().place());
