@@ -18,6 +18,9 @@ pub mod limit;
 #[doc(hidden)]
 pub mod link;
 mod lock;
+#[doc(hidden)]
+pub mod notify;
+mod outbound;
 mod resident;
 #[doc(hidden)]
 pub mod routes;

@@ -20,6 +20,8 @@ struct Checked {
     listen: String,
     base_url: String,
     mode: &'static str,
+    /// Null when notices are off. The rest of their URL is a secret.
+    notify_host: Option<String>,
     memory: usize,
     shares: BTreeMap<&'static str, usize>,
     max_connections: usize,
@@ -44,6 +46,7 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
         listen: settings.listen.to_string(),
         base_url: settings.base_url_at(&settings.listen).as_str().trim_end_matches('/').into(),
         mode: settings.access().name(),
+        notify_host: linklet::notify::host_in(&settings.notify),
         memory: plan.memory_bytes,
         shares: plan.shares().into_iter().collect(),
         max_connections: plan.connections.connections,
@@ -59,6 +62,7 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
             ("Listens on", Some(checked.listen.clone())),
             ("Short URLs", Some(format!("{}/CODE", checked.base_url))),
             ("Mode", Some(settings.access().describe().into())),
+            ("Notices to", checked.notify_host.clone()),
             ("Connections", Some(format!("{} at once", Grouped(checked.max_connections)))),
         ]);
         out.line("");

@@ -106,10 +106,10 @@ macro_rules! settings {
         impl $written {
             /// These values, then those of the file in `folder`, then the defaults.
             pub fn over(self, file: Self, folder: &std::path::Path) -> $values {
-                use $crate::config::declare::{default, given};
+                use $crate::config::declare;
                 $values {
-                    $($key: given(self.$key, file.$key, folder)
-                        $(.unwrap_or_else(|| default::<$kind>(stringify!($default))))?,)*
+                    $($key: declare::given(self.$key, file.$key, folder)
+                        $(.unwrap_or_else(|| declare::default::<$kind>(stringify!($default))))?,)*
                 }
             }
 

@@ -1,6 +1,7 @@
 //! Settings, and the memory plan that follows from them.
 
 mod access;
+mod complaint;
 mod declare;
 mod limits;
 mod plan;
@@ -12,6 +13,6 @@ mod values;
 
 pub use access::Access;
 pub use plan::MemoryPlan;
-pub use settings::{RedirectSettings, Settings, Written};
+pub use settings::{NotifySettings, RedirectSettings, Settings, Written};
 pub use source::{SettingsError, Source};
 pub use values::WarningPage;

@@ -19,6 +19,9 @@ const PROGRAM_BYTES: usize = 7 * MIB + 192 * KIB;
 const HANDLERS_BYTES: usize = MIB;
 /// The metrics port's four connections: 68 KiB of buffers and a stack each.
 const METRICS_BYTES: usize = 400 * KIB;
+/// A static program of nothing but `outbound.rs` grows by this much when it posts over TLS: 1.3 MiB
+/// of code, and 0.2 MiB of buffers and stacks. Some of that code the server has in use anyway.
+const NOTICES_BYTES: usize = MIB + 512 * KIB;
 const TABLE_BYTES_MIN: usize = MIB + 768 * KIB;
 /// Room for a small first list without a restart. Links never take it.
 const BLOCKLIST_DOMAINS_MIN: usize = 2_000;
@@ -30,6 +33,7 @@ pub struct MemoryPlan {
     pub connections: Capacity,
     pub control_connections: Capacity,
     pub metrics_bytes: usize,
+    pub notices_bytes: usize,
     pub admission: Sizes,
     pub detector_bytes: usize,
     pub history_bytes: usize,
@@ -53,9 +57,12 @@ impl MemoryPlan {
             return Ok(plan);
         }
         Err(SettingsError(format!(
-            "memory = \"{}\" leaves no room for links beside `max_connections` and `[sketch]`; \
-             lower those, or set memory = \"{}MiB\" or more",
+            "memory = \"{}\" leaves no room for links beside {}, or set memory = \"{}MiB\" or more",
             ByteSize(settings.memory as u64),
+            match settings.notify.url {
+                Some(_) => "`[notify]`, `max_connections` and `[sketch]`; lower the last two",
+                None => "`max_connections` and `[sketch]`; lower those",
+            },
             plan.mib_needed(settings, TABLE_BYTES_MIN),
         )))
     }
@@ -126,17 +133,21 @@ impl MemoryPlan {
     }
 
     /// Each share's name and size. They add up to `memory`.
-    pub fn shares(&self) -> [(&'static str, usize); 7] {
+    pub fn shares(&self) -> Vec<(&'static str, usize)> {
         let sockets = self.connections.memory_bytes() + self.control_connections.memory_bytes();
-        [
+        let mut shares = vec![
             ("program", PROGRAM_BYTES + HANDLERS_BYTES + SCRATCH_BYTES),
             ("connections", sockets + self.metrics_bytes),
             ("limiter", self.admission.memory_bytes()),
             ("detector", self.detector_bytes),
             ("blocklist", self.blocklist_bytes()),
             ("clicks", self.history_bytes),
-            ("links", self.table_bytes),
-        ]
+        ];
+        if self.notices_bytes > 0 {
+            shares.push(("notices", self.notices_bytes));
+        }
+        shares.push(("links", self.table_bytes));
+        shares
     }
 
     /// About how many links of typical length fit.
@@ -166,6 +177,7 @@ impl MemoryPlan {
             connections: Capacity { connections, large_requests: 3 },
             control_connections: Capacity { connections: 4, large_requests: 1 },
             metrics_bytes: if settings.metrics_listen.is_some() { METRICS_BYTES } else { 0 },
+            notices_bytes: if settings.notify.url.is_some() { NOTICES_BYTES } else { 0 },
             admission: Sizes {
                 width: settings.sketch.width.unwrap_or(width),
                 depth: settings.sketch.depth,

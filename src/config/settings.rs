@@ -10,7 +10,7 @@ use super::declare::{Fixed, Live, PerKey, settings};
 use super::limits::LimitsTable;
 use super::values::{
     BaseUrl, Between, ChallengeMode, Contact, Domains, Interval, Listen, Memory, MetricsListen,
-    Proxy, RedirectStatus, Scheme, Span, WarningPage, WebUrl,
+    Proxy, RedirectStatus, Scheme, SigningKey, Span, WarningPage, WebUrl,
 };
 use crate::abuse::Mode;
 use crate::http::ListenAddress;
@@ -85,6 +85,8 @@ settings! {
         sketch: PerKey<SketchTable> = {},
         #[arg(skip)]
         abuse: PerKey<AbuseTable> = {},
+        #[arg(skip)]
+        notify: PerKey<NotifyTable> = {},
     }
 }
 
@@ -121,6 +123,17 @@ settings! {
         warning_page: Live<WarningPage> = "off",
         contact: Live<Contact>,
         terms_url: Live<WebUrl>,
+    }
+}
+
+settings! {
+    /// Both are secrets. Turning notices on takes memory, and so waits for a restart.
+    pub struct NotifySettings;
+
+    #[serde(expecting = "a table, as in `[notify]` and then `url = \"...\"`")]
+    pub struct NotifyTable {
+        url: Live<WebUrl>,
+        secret: Live<SigningKey>,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::complaint::complaint;
 use super::settings::{Settings, Written};
 
 const SYSTEM_FILE: &str = "/etc/linklet/linklet.toml";
@@ -39,5 +40,5 @@ fn read(path: &Path) -> Result<Written, SettingsError> {
     let text = std::fs::read_to_string(path)
         .map_err(|error| SettingsError(format!("can't read the settings file {name}: {error}")))?;
     toml::from_str(&text)
-        .map_err(|error| SettingsError(format!("{name}: {}", error.to_string().trim_end())))
+        .map_err(|error| SettingsError(format!("{name}: {}", complaint(&error, &text))))
 }

@@ -155,3 +155,49 @@ fn a_value_without_its_quotes_is_refused_with_an_example() {
         assert!(error.contains("in quotes") && error.contains(example), "{error}");
     }
 }
+
+#[test]
+fn a_mistake_near_a_secret_names_its_line_and_quotes_nothing() {
+    for (text, cause) in [
+        ("[notify]\nurl = https://a.example/hush", "quoted"),
+        ("[notify]\nurl = 'a.example/hush'", "https://"),
+        ("[notify]\nurl = 'https://a.example/hush\n", "string"),
+        ("[notify]\nurl = ['https://a.example/hush']", "in quotes"),
+        ("[notify]\r\nhttps://a.example/hush\r\n", ""),
+        ("[notify]\nsecret = 'whsec_hush!'", "base64"),
+        ("[notify]\nsecret = 777", "in quotes"),
+        ("[notify]\nsecret = ''", "leave `secret` out"),
+        ("[notify]\ntoken = 'hush'", "unknown field `token`"),
+        ("notify.secret = 'a'\nnotify.secret = 'hush'", "duplicate"),
+        ("\nnotify = 'https://a.example/hush'", "[notify]"),
+        ("\nnotify = { secret = 'hush', url = 1 }", "in quotes"),
+        ("#[notify]\nurl = https://a.example/hush", "quoted"),
+        ("[abuse]\nwebhook = 'https://a.example/hush'", "unknown field `webhook`"),
+    ] {
+        let message = load(text).err().unwrap();
+        let (_, message) = message.split_once("linklet.toml").unwrap();
+        assert!(message.contains("line 2") && message.contains(cause), "{message}");
+        assert!(!message.contains("hush") && !message.contains("777"), "{message}");
+    }
+    let elsewhere = load("[notify]\nsecret = 'hush'\n[sketch]\ndepth = 77").err().unwrap();
+    assert!(elsewhere.contains("depth = 77"), "{elsewhere}");
+}
+
+#[test]
+fn a_signing_secret_is_base64_after_its_prefix_and_otherwise_plain() {
+    for (secret, key) in [("whsec_aGk=", "hi"), ("whsec_aGk", "hi"), ("aGk=", "aGk=")] {
+        let settings = load(&format!("notify.secret = '{secret}'")).unwrap();
+        assert_eq!(settings.notify.secret, Some(key.into()));
+    }
+}
+
+#[test]
+fn notices_take_their_share_from_the_links_only_when_they_are_on() {
+    let plan = |text: &str| MemoryPlan::new(&load(&format!("memory = '18MiB'\n{text}")).unwrap());
+    let (off, on) = (plan("").unwrap(), plan("notify.url = 'https://a.example'").unwrap());
+    assert!(off.notices_bytes == 0 && on.notices_bytes > 0);
+    assert_eq!(off.table_bytes - on.table_bytes, on.notices_bytes);
+    let least = load("memory = '16MiB'\nnotify.url = 'https://a.example'").unwrap();
+    let message = MemoryPlan::new(&least).err().unwrap().0;
+    assert!(message.contains("`[notify]`") && message.contains("\"18MiB\""), "{message}");
+}

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use bytesize::{ByteSize, GIB, MIB};
 use ipnet::IpNet;
 use serde::de::{self, Deserialize, Deserializer};
@@ -178,6 +180,18 @@ text_value!(Contact(Url), |text| {
         false => text.parse().ok().map(|WebUrl(url)| url),
     };
     url.ok_or("write an e-mail address, or the whole URL of a contact page".into())
+});
+
+text_value!(SigningKey(Vec<u8>), |text| {
+    let key = match text.strip_prefix("whsec_") {
+        Some(encoded) => (STANDARD_PAD_INDIFFERENT.decode(encoded))
+            .map_err(|_| "what follows whsec_ in `secret` must be base64")?,
+        None => text.into(),
+    };
+    if key.is_empty() {
+        return Err("write a long random text, or leave `secret` out".into());
+    }
+    Ok(key)
 });
 
 text_value!(BaseUrl(Url), |text| {

@@ -7,12 +7,14 @@ use std::sync::{Arc, OnceLock};
 use crate::admission::Address;
 use crate::config::Settings;
 use crate::http::{self, Request, Response};
-use crate::shortener::{Caller, Shortener};
+use crate::notify::{NoticeStatus, Notifier, TestError};
+use crate::shortener::{Caller, Cause, Problem, Shortener};
 
 pub struct Entrance {
     pub shortener: Arc<Shortener>,
     /// Empty, or a path with no slash at its end.
     pub base_path: String,
+    notifier: Option<Arc<Notifier>>,
     kind: Kind,
     /// An `X-Forwarded-For` has come from a peer that is not a trusted proxy.
     ignored_forwarding: AtomicBool,
@@ -27,19 +29,25 @@ enum Kind {
 }
 
 impl Entrance {
-    pub fn public(shortener: Arc<Shortener>) -> Self {
+    pub fn public(shortener: Arc<Shortener>, notifier: Option<Arc<Notifier>>) -> Self {
         let base_path = shortener.base_url().path().trim_end_matches('/').to_owned();
-        Self::new(shortener, Kind::Public, base_path)
+        Self::new(shortener, notifier, Kind::Public, base_path)
     }
 
-    pub fn control(shortener: Arc<Shortener>) -> Self {
-        Self::new(shortener, Kind::Control, String::new())
+    pub fn control(shortener: Arc<Shortener>, notifier: Option<Arc<Notifier>>) -> Self {
+        Self::new(shortener, notifier, Kind::Control, String::new())
     }
 
-    fn new(shortener: Arc<Shortener>, kind: Kind, base_path: String) -> Self {
+    fn new(
+        shortener: Arc<Shortener>,
+        notifier: Option<Arc<Notifier>>,
+        kind: Kind,
+        base_path: String,
+    ) -> Self {
         Self {
             shortener,
             base_path,
+            notifier,
             kind,
             ignored_forwarding: AtomicBool::new(false),
             local_forwarder: OnceLock::new(),
@@ -75,6 +83,25 @@ impl Entrance {
             return Some(client.ip);
         }
         self.local_forwarder.get().copied()
+    }
+
+    /// Sends a test notice. Yields until the receiver has answered, or has had its time.
+    pub fn test_notice(&self) -> Result<(), Problem> {
+        let outcome = self.notifier.as_ref().map_or(Err(TestError::Off), |it| it.test());
+        outcome.map_err(|error| {
+            let cause = match error {
+                TestError::Off => Cause::InvalidRequest,
+                TestError::Undelivered { .. } => Cause::InvalidRequest,
+                TestError::Busy | TestError::Stopping => Cause::Busy,
+            };
+            cause.because(error.to_string())
+        })
+    }
+
+    /// None while notices are off.
+    #[expect(dead_code, reason = "the pages that show it are still to come")]
+    pub fn notice_status(&self) -> Option<NoticeStatus> {
+        self.notifier.as_ref()?.status()
     }
 
     #[cold]

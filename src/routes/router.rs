@@ -10,6 +10,7 @@ use super::{pages, refusal, table};
 use crate::admission::Action;
 use crate::http::{Handler, Request, Response};
 use crate::link::Code;
+use crate::notify::Notifier;
 use crate::shortener::{Cause, Shortener};
 
 /// Answers the requests of one listener.
@@ -19,14 +20,14 @@ pub struct Router {
 }
 
 impl Router {
-    pub fn public(shortener: Arc<Shortener>) -> Self {
+    pub fn public(shortener: Arc<Shortener>, notifier: Option<Arc<Notifier>>) -> Self {
         let trusted_proxies = shortener.settings().trusted_proxies.clone();
-        Self { entrance: Entrance::public(shortener), trusted_proxies }
+        Self { entrance: Entrance::public(shortener, notifier), trusted_proxies }
     }
 
     /// For the control socket, where every request is the operator's.
-    pub fn control(shortener: Arc<Shortener>) -> Self {
-        Self { entrance: Entrance::control(shortener), trusted_proxies: Vec::new() }
+    pub fn control(shortener: Arc<Shortener>, notifier: Option<Arc<Notifier>>) -> Self {
+        Self { entrance: Entrance::control(shortener, notifier), trusted_proxies: Vec::new() }
     }
 }
 

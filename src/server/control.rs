@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::error::ServeError;
 use super::spare::Spare;
 use crate::http::{Capacity, ListenAddress, Listener, Server};
+use crate::notify::Notifier;
 use crate::routes::Router;
 use crate::shortener::Shortener;
 
@@ -14,6 +15,7 @@ const SOCKET_MODE: u32 = 0o600;
 
 pub struct Control {
     shortener: Arc<Shortener>,
+    notifier: Option<Arc<Notifier>>,
     capacity: Capacity,
     socket: PathBuf,
     server: Option<Server>,
@@ -21,9 +23,14 @@ pub struct Control {
 }
 
 impl Control {
-    pub fn start(shortener: Arc<Shortener>, capacity: Capacity) -> Result<Self, ServeError> {
+    pub fn start(
+        shortener: Arc<Shortener>,
+        notifier: Option<Arc<Notifier>>,
+        capacity: Capacity,
+    ) -> Result<Self, ServeError> {
         let socket = shortener.settings().control_socket();
-        let mut control = Self { shortener, capacity, socket, server: None, is_on_spare: false };
+        let mut control =
+            Self { shortener, notifier, capacity, socket, server: None, is_on_spare: false };
         match control.bind_file() {
             Ok(listener) => control.serve(listener)?,
             Err(error)
@@ -82,7 +89,7 @@ impl Control {
     fn serve(&mut self, listener: Listener) -> io::Result<()> {
         // The plan has room for one.
         self.server = None;
-        let router = Arc::new(Router::control(self.shortener.clone()));
+        let router = Arc::new(Router::control(self.shortener.clone(), self.notifier.clone()));
         self.server = Some(Server::start(vec![listener], router, self.capacity)?);
         Ok(())
     }

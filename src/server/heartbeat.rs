@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::control::Control;
 use super::rescue::Rescue;
+use crate::notify::{Notifier, Watch};
 use crate::shortener::Shortener;
 
 const PERIOD: Duration = Duration::from_secs(1);
@@ -18,11 +19,19 @@ pub struct Heartbeat {
 
 impl Heartbeat {
     /// `control` stops when the heartbeat does.
-    pub fn start(shortener: Arc<Shortener>, mut control: Control) -> std::io::Result<Self> {
+    pub fn start(
+        shortener: Arc<Shortener>,
+        mut control: Control,
+        mut notices: Option<(Arc<Notifier>, Watch)>,
+    ) -> std::io::Result<Self> {
         let (stop, stopped) = mpsc::channel();
         let thread = thread::Builder::new().name("heartbeat".into()).spawn(move || {
             let mut rescue = Rescue::default();
             while stopped.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout) {
+                // Before the tick, whose retry may hide that the disk has failed.
+                if let Some((notifier, watch)) = &mut notices {
+                    notifier.tell(watch.look(&shortener));
+                }
                 shortener.tick();
                 let is_lost = shortener.store().is_lost();
                 rescue.tend(&shortener, is_lost);

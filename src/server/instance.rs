@@ -9,6 +9,7 @@ use super::{ServeError, metrics, rescue};
 use crate::config::{Access, MemoryPlan, Settings, SettingsError, Source};
 use crate::http::{self, ListenAddress, Listener, Server};
 use crate::lock::lock;
+use crate::notify::{Notifier, Watch};
 use crate::routes::Router;
 use crate::shortener::{Clock, Shortener, StartError, Surroundings, secret};
 use crate::store::OpenError;
@@ -22,6 +23,7 @@ pub struct Instance {
     pub(super) addresses: Vec<ListenAddress>,
     pub(super) metrics_address: Option<SocketAddr>,
     written_listen: ListenAddress,
+    pub(super) notifier: Option<Arc<Notifier>>,
     public: Server,
     heartbeat: Heartbeat,
 }
@@ -46,15 +48,20 @@ impl Instance {
         // The address in use decides whether this is a local trial.
         let settings = Settings { listen: addresses[0].clone(), ..written.clone() };
         let metrics_port = settings.metrics_listen.map(metrics::Port::reserve).transpose()?;
-        let (shortener, plan) = open(&settings, plan, clock, progress)?;
-        let control = Control::start(shortener.clone(), plan.control_connections)?;
-        let public_router = Arc::new(Router::public(shortener.clone()));
+        let (shortener, plan) = open(&settings, plan, clock.clone(), progress)?;
+        let notifier = Notifier::start(&settings.notify, shortener.base_url(), clock)?;
+        // Before any request, so that whatever one causes is news.
+        let notices = notifier.clone().map(|it| (it, Watch::starting_from(&shortener)));
+        let control =
+            Control::start(shortener.clone(), notifier.clone(), plan.control_connections)?;
+        let public_router = Arc::new(Router::public(shortener.clone(), notifier.clone()));
         let public = Server::start(listeners, public_router, plan.connections)?;
         let connections = Box::new(public.connection_gauge());
         let sources = metrics::Sources { shortener: shortener.clone(), connections };
         Ok(Self {
             metrics_address: metrics_port.map(|port| port.serve(sources)).transpose()?,
-            heartbeat: Heartbeat::start(shortener.clone(), control)?,
+            heartbeat: Heartbeat::start(shortener.clone(), control, notices)?,
+            notifier,
             public,
             shortener,
             addresses,
@@ -73,7 +80,13 @@ impl Instance {
             read.listen = self.address().clone();
         }
         let reloaded = self.shortener.reload(&read);
-        for key in reloaded.map_err(|error| SettingsError(error.to_string()))? {
+        let mut waiting = reloaded.map_err(|error| SettingsError(error.to_string()))?;
+        match &self.notifier {
+            Some(notifier) => notifier.reload(&read.notify),
+            None if read.notify.url.is_some() => waiting.push("notify.url".into()),
+            None => {}
+        }
+        for key in waiting {
             log::warn!("the change to `{key}` takes effect at the next restart");
         }
         Ok(self.shortener.settings().access())
@@ -81,6 +94,10 @@ impl Instance {
 
     /// Finishes the requests that have begun, and saves.
     pub fn stop(self) -> Result<(), ServeError> {
+        // First, since a request may be waiting for a test notice.
+        if let Some(notifier) = &self.notifier {
+            notifier.stop();
+        }
         self.public.stop();
         self.heartbeat.stop();
         let store = self.shortener.store();

@@ -11,6 +11,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
 use crate::lock::lock;
+use crate::outbound;
 
 const DEFAULT_FILTER: &str = "info,may=warn,may_minihttp=off";
 /// With this much waiting, lines are dropped.
@@ -68,11 +69,12 @@ struct Bounded(env_logger::Logger);
 
 impl Log for Bounded {
     fn enabled(&self, metadata: &Metadata) -> bool {
-        self.0.enabled(metadata)
+        !outbound::is_log_target(metadata.target()) && self.0.enabled(metadata)
     }
 
     fn log(&self, record: &Record) {
-        if self.0.matches(record) && has_room_for(record.level()) {
+        if self.enabled(record.metadata()) && self.0.matches(record) && has_room_for(record.level())
+        {
             self.0.log(record);
         }
     }

@@ -85,6 +85,9 @@ fn greet(instance: &Instance) -> String {
     if status.keys == 0 {
         log::info!("there is no key yet; make one with `linklet key create NAME --admin`");
     }
+    if let Some(notices) = instance.notifier.as_ref().and_then(|notifier| notifier.status()) {
+        log::info!("notices go to {}", notices.host);
+    }
     if let Some(address) = instance.metrics_address {
         log::info!("metrics are at http://{address}/metrics");
     }

@@ -37,12 +37,17 @@ def linked_crates(target):
     ]
 
 
+def is_notice(path):
+    # Code that a crate took from another keeps its licence beside it.
+    return NOTICE_NAME.match(path.parts[0]) or path.name.startswith("LICENSE")
+
+
 def notices(crate):
     folder = Path(crate["manifest_path"]).parent
     files = [
         file
         for file in sorted(folder.rglob("*"))
-        if file.is_file() and NOTICE_NAME.match(file.relative_to(folder).parts[0])
+        if file.is_file() and is_notice(file.relative_to(folder))
     ]
     if files:
         return [APACHE_TERMS.sub(APACHE, file.read_text()) for file in files]

@@ -6,6 +6,7 @@ pub mod client;
 pub mod files;
 pub mod http;
 pub mod program;
+pub mod receiver;
 mod site;
 pub mod stall;
 pub mod store;
@@ -18,6 +19,11 @@ pub use self::{
     site::{NO_LIMITS, PUBLIC, START_UNIX, Site},
     threads::{eventually, in_parallel},
 };
+
+/// The line that gives these settings the least `memory` that they start in.
+pub fn least_memory(settings: &str) -> &'static str {
+    if settings.contains("[notify]") { "memory = '18MiB'\n" } else { "memory = '16MiB'\n" }
+}
 
 /// A number from the environment, for a shorter or a longer run.
 pub fn variable(name: &str, default: u64) -> u64 {

@@ -150,8 +150,9 @@ impl Site {
     }
 
     fn write_settings(&self, settings: &str) {
-        let fixed = "listen = '127.0.0.1:0'\ndata_dir = 'data'\nmemory = '16MiB'\n";
-        std::fs::write(self.settings_file(), format!("{fixed}{settings}")).unwrap();
+        let fixed = "listen = '127.0.0.1:0'\ndata_dir = 'data'\n";
+        let memory = super::least_memory(settings);
+        std::fs::write(self.settings_file(), format!("{fixed}{memory}{settings}")).unwrap();
     }
 }
 

@@ -4,5 +4,6 @@ pub mod abuse;
 pub mod keys;
 mod link_input;
 pub mod links;
+pub mod notify;
 pub mod operations;
 mod reply;

@@ -3,6 +3,7 @@
 mod blocklist;
 mod lost_directory;
 mod metrics;
+mod notices;
 mod service;
 mod stalls;
 mod systemd;

@@ -39,7 +39,8 @@ impl Service {
     }
 
     pub fn configure(&self, settings: &str) {
-        self.folder.write("linklet.toml", format!("memory = '16MiB'\n{settings}"));
+        self.folder
+            .write("linklet.toml", format!("{}{settings}", crate::support::least_memory(settings)));
     }
 
     /// A shell moves up to two `sockets` from its input and output to where systemd puts them.
