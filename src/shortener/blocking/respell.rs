@@ -68,17 +68,17 @@ fn push_punycode(name: &str, out: &mut String) -> Option<()> {
     if name.chars().count() > NAME_CHARS_MAX {
         return None;
     }
-    let mut ascii = heapless::String::<NAME_CHARS_MAX>::new();
+    // Not into a buffer of fixed size: `idna` panics if that fills within a label.
     let outcome = Uts46::new().process(
         name.as_bytes(),
         AsciiDenyList::URL,
         Hyphens::Allow,
         ErrorPolicy::FailFast,
         |_, _, _| false,
-        &mut ascii,
+        out,
         None,
     );
-    (outcome == Ok(ProcessingSuccess::WroteToSink)).then(|| out.push_str(&ascii))
+    (outcome == Ok(ProcessingSuccess::WroteToSink)).then_some(())
 }
 
 /// Browsers read `3221225985` and `0xc0.0.01001` as addresses.
@@ -131,6 +131,7 @@ mod tests {
 
     #[test]
     fn a_url_comes_to_the_same_page_as_by_the_standards_parser() {
+        let long_in_punycode: String = ('一'..).step_by(7).take(220).collect();
         let sites = [
             "A.Example.",
             "u:p@x@a.example:0443",
@@ -139,6 +140,7 @@ mod tests {
             "0xC0.0.01001.",
             "192.0x.513",
             "1a.example",
+            &long_in_punycode,
             "[2001:DB8:0::1]:81",
         ];
         let tails =
