@@ -25,9 +25,10 @@ fn may_hold_secret(line: &str, above: &str) -> bool {
     let starts_with =
         |line: &str, word| line.trim_start_matches([' ', '\t', '"', '\'']).starts_with(word);
     // From the last heading on, which also covers an inline table of several lines.
-    for line in [line].into_iter().chain(above.lines().rev()) {
+    for line in [line].into_iter().chain(above.lines().rev().filter(|line| !starts_with(line, "#")))
+    {
         let is_secret = ["url", "secret"].into_iter().any(|key| starts_with(line, key));
-        if is_secret || (line.contains("notify") && !starts_with(line, "#")) {
+        if is_secret || line.contains("notify") {
             return true;
         }
         if starts_with(line, "[") {

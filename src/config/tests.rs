@@ -165,6 +165,7 @@ fn a_mistake_near_a_secret_names_its_line_and_quotes_nothing() {
         ("[notify]\nurl = ['https://a.example/hush']", "in quotes"),
         ("[notify]\r\nhttps://a.example/hush\r\n", ""),
         ("[notify]\nsecret = 'whsec_hush!'", "base64"),
+        ("\n# An old Mac's line ends\r[notify]\rsecret = 'hush'", "carriage return"),
         ("[notify]\nsecret = 777", "in quotes"),
         ("[notify]\nsecret = ''", "leave `secret` out"),
         ("[notify]\ntoken = 'hush'", "unknown field `token`"),

@@ -55,7 +55,7 @@ class Notices(unittest.TestCase):
         url = f"https://{host}:{self.listener.getsockname()[1]}/hook"
         settings = f"[notify]\nurl = '{url}'\nsecret = '{secret}'"
         (self.folder / "linklet.toml").write_text(settings)
-        command = "serve --config linklet.toml --listen 127.0.0.1:0".split()
+        command = ["serve", "--config", "linklet.toml", "--listen", "127.0.0.1:0"]
         self.server = self.enterContext(
             subprocess.Popen(
                 [LINKLET, *command],
