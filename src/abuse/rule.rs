@@ -132,6 +132,7 @@ impl Rule {
             (Self::ManyLinks | Self::NewDomain, _) if may_be_popular => 8.,
             (Self::ManyLinks, _) => 1. / 8.,
             (Self::ManyHosts, Scope::Everyone) if standing.is_early => 1. / 2.,
+            (Self::ManyHosts, Scope::Everyone) => 1. / 32.,
             (_, Scope::Everyone) | (Self::NewDomain | Self::Flood, _) => 1. / 500.,
             (Self::LookAlikes | Self::SameSubdomain | Self::SamePath, _) => 1. / 50.,
             (Self::SameWord | Self::SignInPages | Self::OtherShorteners, _) => 1. / 10.,

@@ -56,9 +56,11 @@ pub fn signals<'a>(
     let name = Name::of(site.label);
     let mut families = Families::new(site, standing, has_key);
     let subdomain = (!site.subdomain.is_empty()).then(|| Name::of(site.subdomain));
-    if !site.label.is_empty() {
+    // A plain name was counted when it was new, and imitates nothing.
+    if !(site.label.is_empty() || (name.is_plain && standing.is_known)) {
         families.add_look_alikes(&name);
     }
+    families.add_words(&name);
     families.add_templates(name.is_plain, subdomain.as_ref(), path);
     families.add_hosts(subdomain.as_ref());
     families.add_links(path);
@@ -101,21 +103,25 @@ impl<'a, 's> Families<'a, 's> {
     fn add_look_alikes(&mut self, name: &Name) {
         let (member, example) = (Some(self.member), self.site.domain);
         let signal =
-            |rule, kind, text: &str| Signal::new(rule, digest(&[kind, text]), member, example);
+            |kind, text: &str| Signal::new(Rule::LookAlikes, digest(&[kind, text]), member, example);
         let [as_letters, as_serial] = &name.skeletons;
         let other_reading = (as_serial != as_letters).then_some(as_serial);
         for skeleton in [as_letters].into_iter().chain(other_reading) {
             // A plain name may be the very brand that the family imitates.
-            let own = signal(Rule::LookAlikes, "name", skeleton);
+            let own = signal("name", skeleton);
             let own = Signal { is_spared: name.is_plain, mark: Some(own.family), ..own };
             self.add_for_name(own);
             self.signals.push(own.for_everyone(name.is_plain || self.standing.is_known));
         }
         if name.is_plain {
-            self.add_for_name(signal(Rule::LookAlikes, "plain name", as_letters));
+            self.add_for_name(signal("plain name", as_letters));
         }
+    }
+
+    fn add_words(&mut self, name: &Name) {
         for word in &name.words {
-            self.add_for_name(signal(Rule::SameWord, "word", word));
+            let family = digest(&["word", word]);
+            self.add_for_name(Signal::new(Rule::SameWord, family, Some(self.member), self.site.domain));
         }
     }
 
