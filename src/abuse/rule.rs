@@ -134,9 +134,11 @@ impl Rule {
             (Self::ManyHosts, Scope::Everyone) if standing.is_early => 1. / 2.,
             (Self::ManyHosts, Scope::Everyone) => 1. / 32.,
             (_, Scope::Everyone) | (Self::NewDomain | Self::Flood, _) => 1. / 500.,
-            (Self::LookAlikes | Self::SameSubdomain | Self::SamePath, _) => 1. / 50.,
-            (Self::SameWord | Self::SignInPages | Self::OtherShorteners, _) => 1. / 10.,
-            (Self::ManyHosts, _) => 1. / 2.,
+            (Self::LookAlikes | Self::SameSubdomain | Self::SamePath | Self::SignInPages, _) => {
+                1. / 50.
+            }
+            (Self::SameWord | Self::OtherShorteners, _) => 1. / 20.,
+            (Self::ManyHosts, _) => 1. / 3.,
             (Self::ManyDomains, _) => 1.,
         }
     }

@@ -102,8 +102,9 @@ impl<'a, 's> Families<'a, 's> {
 
     fn add_look_alikes(&mut self, name: &Name) {
         let (member, example) = (Some(self.member), self.site.domain);
-        let signal =
-            |kind, text: &str| Signal::new(Rule::LookAlikes, digest(&[kind, text]), member, example);
+        let signal = |kind, text: &str| {
+            Signal::new(Rule::LookAlikes, digest(&[kind, text]), member, example)
+        };
         let [as_letters, as_serial] = &name.skeletons;
         let other_reading = (as_serial != as_letters).then_some(as_serial);
         for skeleton in [as_letters].into_iter().chain(other_reading) {
@@ -121,7 +122,12 @@ impl<'a, 's> Families<'a, 's> {
     fn add_words(&mut self, name: &Name) {
         for word in &name.words {
             let family = digest(&["word", word]);
-            self.add_for_name(Signal::new(Rule::SameWord, family, Some(self.member), self.site.domain));
+            self.add_for_name(Signal::new(
+                Rule::SameWord,
+                family,
+                Some(self.member),
+                self.site.domain,
+            ));
         }
     }
 
