@@ -1,5 +1,5 @@
 //! Replays honest URLs through the detector at 10,000 a day, and prints what it flagged and
-//! throttled. `CORPUS=path` names a file with a URL per line; without it, URLs are generated.
+//! throttled. `CORPUS=path` names a file whose lines begin with a URL; without it, URLs are generated.
 //! `LINKS_PER_DAY=N` sets another rate, `TAIL=N` leaves out every host with more than N URLs, and
 //! `ALERTS=1` lists the alerts.
 
@@ -17,6 +17,8 @@ use linklet::link::{Destination, DestinationRules, KeyId, SourceMark, Time};
 
 const LINKS_PER_DAY: u64 = 10_000;
 const FLAGGED_PERCENT_MAX: f64 = 0.1;
+/// Its share of the least `memory`, of the default, and at most.
+const DETECTOR_KIB: [usize; 3] = [256, 640, 2048];
 const BLOCKED_DOMAINS: usize = 200_000;
 
 #[derive(Clone, Copy, Debug)]
@@ -56,8 +58,10 @@ fn main() -> ExitCode {
         base_url: "https://sho.rt".parse().unwrap(),
     };
     let started = Instant::now();
+    // The parser drops tabs, so further columns would pass for words of the path.
+    let first_column = text.lines().filter_map(|line| line.split('\t').next());
     let mut urls: Vec<_> =
-        text.lines().filter_map(|url| Destination::parse(url, &rules).ok()).collect();
+        first_column.filter_map(|url| Destination::parse(url, &rules).ok()).collect();
     assert!(!urls.is_empty(), "CORPUS has no URL");
     let parse_ns = ns_each(started, urls.len());
     if let Some(most) = setting("TAIL") {
@@ -68,7 +72,7 @@ fn main() -> ExitCode {
 
     println!("memory    sender         throttled  flagged           alerts  ns a link  x parsing");
     let mut all_met = true;
-    for memory_kib in [256, 768, 2048] {
+    for memory_kib in DETECTOR_KIB {
         for sender in Sender::ALL {
             all_met &= replay(&urls, per_day, memory_kib, sender, parse_ns);
         }

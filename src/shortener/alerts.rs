@@ -11,11 +11,10 @@ use super::{Caller, Cause, Problem, Shortener};
 use crate::abuse::{Alert, Detector, Source, Verdict};
 use crate::link::{AlertId, Destination, Time};
 use crate::lock::lock;
+use crate::store::note_kind::ALERT;
 use crate::store::table::{DestinationBuffer, Entry};
 use crate::store::{Store, WriteError};
 
-/// On disk: never change or reuse it.
-const ALERT_NOTES: u8 = 1;
 const EXEMPT_TIER: &str = "unlimited";
 
 /// Changes that the disk has not taken yet: at most the alerts kept and those on disk.
@@ -29,7 +28,7 @@ pub struct Unsaved {
 
 pub fn restore(store: &Store, memory_bytes: usize, secret: [u8; 16]) -> Detector {
     let mut detector = Detector::new(memory_bytes, secret);
-    for (id, bytes) in store.registry().notes(ALERT_NOTES) {
+    for (id, bytes) in store.registry().notes(ALERT) {
         let restored = NonZeroU32::new(id).map(|id| detector.restore(AlertId(id), bytes));
         if !matches!(restored, Some(Ok(()))) {
             log::warn!("alert {id} can't be read by this version, and is not shown");
@@ -109,7 +108,7 @@ impl Shortener {
             Verdict::Flag(alert) => {
                 self.unsaved_alerts.due.store(true, Ordering::Relaxed);
                 // Before any link carries its id, so that a crash can't free the id for another.
-                if self.store.registry().note(ALERT_NOTES, alert.0.get()).is_none() {
+                if self.store.registry().note(ALERT, alert.0.get()).is_none() {
                     self.save_alerts()?;
                 }
                 Ok(Some(alert))
@@ -146,8 +145,7 @@ impl Shortener {
             self.unsaved_alerts.changes.lock().unwrap_or_else(PoisonError::into_inner);
         let changes = lock(&self.detector).take_changes();
         unsaved.extend(changes);
-        let is_stored =
-            |id: &AlertId| self.store.registry().note(ALERT_NOTES, id.0.get()).is_some();
+        let is_stored = |id: &AlertId| self.store.registry().note(ALERT, id.0.get()).is_some();
         unsaved.retain(|id, bytes| bytes.is_some() || is_stored(id));
         // Evictions go first, to make room.
         while let Some((id, bytes)) = unsaved.iter().min_by_key(|change| change.1.is_some()) {
@@ -157,7 +155,7 @@ impl Shortener {
             {
                 log::warn!("alert {}: {}", id.0, alert.describe().escape_debug());
             }
-            self.store.edit_note(ALERT_NOTES, id.0.get(), Box::new(|_| bytes))?;
+            self.store.edit_note(ALERT, id.0.get(), Box::new(|_| bytes))?;
             unsaved.remove(&id);
         }
         Ok(())

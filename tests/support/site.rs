@@ -38,18 +38,27 @@ pub struct Site {
 }
 
 #[derive(Default)]
-pub struct TestClock(Mutex<Duration>);
+pub struct TestClock {
+    elapsed: Mutex<Duration>,
+    wall_ahead: Mutex<Duration>,
+}
 
 impl TestClock {
     pub fn advance(&self, by: Duration) {
-        *self.0.lock().unwrap() += by;
+        *self.elapsed.lock().unwrap() += by;
+    }
+
+    /// Sets the wall clock wrong, or right again with zero. No time passes.
+    pub fn set_ahead(&self, by: Duration) {
+        *self.wall_ahead.lock().unwrap() = by;
     }
 }
 
 impl Clock for TestClock {
     fn now(&self) -> Now {
-        let monotonic = *self.0.lock().unwrap();
-        Now { monotonic, unix: Duration::from_secs(START_UNIX) + monotonic }
+        let monotonic = *self.elapsed.lock().unwrap();
+        let ahead = *self.wall_ahead.lock().unwrap();
+        Now { monotonic, unix: Duration::from_secs(START_UNIX) + monotonic + ahead }
     }
 }
 

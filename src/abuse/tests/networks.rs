@@ -44,6 +44,20 @@ fn a_networks_campaign_of_fresh_names_is_flagged_by_the_25th_and_throttled_by_th
 }
 
 #[test]
+fn no_choice_of_names_or_of_the_tables_key_lets_a_networks_campaign_through() {
+    for seed in 1..=100 {
+        let mut detector = Detector::new(256 << 10, [seed; 16]);
+        let name = RANDOM_NAMES[usize::from(seed) % RANDOM_NAMES.len()];
+        let sender = [Sender::Campus, Sender::Site][usize::from(seed) % 2];
+        for (round, shape) in (0..).zip([0, 4, 7, 10].map(|index| SHAPES[index])) {
+            let url = |n| fill(shape, name, 1000 * u64::from(seed) + 100 * round + n);
+            let start = round * 10 * DAY;
+            assert_caught(&detector.run(sender, 50, start..start + 600, url), &url(1));
+        }
+    }
+}
+
+#[test]
 fn a_shortener_that_is_on_no_list_is_known_by_its_looks() {
     for site in ["zq.lu", "myshorturl.example"] {
         let outcome = detector().run(Sender::Site, 60, 0..1, |n| format!("{site}/{}", letters(n)));

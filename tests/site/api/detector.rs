@@ -95,6 +95,27 @@ fn links_too_old_for_the_start_are_learnt_in_the_background() {
 }
 
 #[test]
+fn a_clock_set_forward_and_back_freezes_neither_the_detector_nor_the_limits() {
+    let site = Site::with(&format!("{PUBLIC}[limits.anonymous]\nper_minute = 10\nper_day = 'off'"));
+    let visitor = site.visitor_at("192.0.2.1");
+    let imitate = |number| visitor.shorten(&format!("usps-{number}.com"));
+    site.clock.set_ahead(400 * DAY);
+    (1..=8).for_each(|number| _ = imitate(number).json(201));
+    imitate(9).refused(429, "suspected_abuse");
+    let has_room = |number| visitor.shorten(&format!("example.com/{number}")).status == 201;
+    assert!(!(1..=10).all(has_room));
+
+    site.clock.set_ahead(Duration::ZERO);
+    visitor.shorten("example.org").refused(429, "rate_limited");
+    site.clock.advance(Duration::from_secs(60));
+    visitor.shorten("example.org").json(201);
+    site.clock.advance(DAY);
+    assert_eq!(imitate(10).json(201)["flagged"], false);
+    assert!((11..=18).map(imitate).any(|reply| reply.status == 429));
+    imitate(19).refused(429, "suspected_abuse");
+}
+
+#[test]
 fn an_edit_of_a_destination_costs_a_link_of_the_days_quota_and_a_refused_one_raises_no_alert() {
     let site = Site::with(&format!("{PUBLIC}[limits.tiers.standard]\nper_day = 4"));
     let ada = site.user("ada");
