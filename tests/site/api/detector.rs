@@ -116,14 +116,14 @@ fn a_clock_set_forward_and_back_freezes_neither_the_detector_nor_the_limits() {
 }
 
 #[test]
-fn an_edit_of_a_destination_costs_a_link_of_the_days_quota_and_a_refused_one_raises_no_alert() {
-    let site = Site::with(&format!("{PUBLIC}[limits.tiers.standard]\nper_day = 4"));
+fn an_edit_of_a_destination_costs_bytes_of_the_days_quota_and_a_refused_one_raises_no_alert() {
+    let site = Site::with(&format!("{PUBLIC}[limits.tiers.standard]\nbytes_per_day = '2KiB'"));
     let ada = site.user("ada");
     ada.create(json!({"url": "example.com", "code": "p"}));
-    let edit = |n| ada.patch("/api/links/p", json!({"url": format!("https://usps-{n}.com/")}));
+    let url = |n| format!("https://usps-{n}.com/?{}", "a".repeat(700));
+    let edit = |n| ada.patch("/api/links/p", json!({"url": url(n)}));
     assert_eq!([1, 2, 3].map(|n| edit(n).status), [200; 3]);
     (4..12).for_each(|n| _ = edit(n).refused(429, "rate_limited"));
     ada.shorten("example.org").refused(429, "rate_limited");
-    ada.patch("/api/links/p", json!({"url": "https://usps-3.com/", "title": "A"})).json(200);
     assert_eq!(site.admin().get("/api/alerts").json(200)["alerts"], json!([]));
 }
