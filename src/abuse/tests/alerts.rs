@@ -41,12 +41,12 @@ fn an_alert_covers_the_links_made_before_it_was_raised() {
             let alert = detector.only_alert();
             let url = |n| url::Url::parse(&format!("https://{}", pattern(n))).unwrap();
             assert!(
-                (1..=40).all(|n| alert.covers(url(n).as_str(), owner, at(100 + n))),
+                (1..=40).all(|n| alert.includes(url(n).as_str(), owner, None, at(100 + n))),
                 "{}",
                 url(1)
             );
-            assert!(!alert.covers(url(1).as_str(), owner, at(100)));
-            assert!(!alert.covers(url(1).as_str(), Some(KeyId(NonZeroU32::MAX)), at(101)));
+            assert!(!alert.includes(url(1).as_str(), owner, None, at(100)));
+            assert!(!alert.includes(url(1).as_str(), Some(KeyId(NonZeroU32::MAX)), None, at(101)));
         }
     }
 }
@@ -64,7 +64,7 @@ fn an_alert_spares_bystanders() {
         for sender in [Sender::Key, Sender::OneAddress] {
             let mut detector = detector();
             detector.run(sender, 400, 0..10, pattern);
-            assert!(!detector.only_alert().covers(bystander, None, at(5)), "{bystander}");
+            assert!(!detector.only_alert().includes(bystander, None, None, at(5)), "{bystander}");
         }
     }
 }
@@ -98,7 +98,7 @@ fn an_alert_stored_in_the_first_format_still_covers_its_family() {
     detector.restore(id, &stored).unwrap();
     let alert = detector.alert(id).unwrap();
     assert_eq!((alert.rule, alert.count, &*alert.family), (Rule::LookAlikes, 16, "usps-005.com"));
-    assert!(alert.covers("https://usps-001.com/", None, at(1)));
+    assert!(alert.includes("https://usps-001.com/", None, None, at(1)));
 }
 
 #[test]

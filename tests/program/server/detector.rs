@@ -16,8 +16,8 @@ fn a_kill_keeps_what_is_familiar_and_what_was_flagged() {
     let folder = Folder::new(PROGRAM, &settings);
     let server = folder.start();
     shorten(&server, 0, "9gag.com").json(201);
-    let imitations = (1..=5).map(|n| shorten(&server, 1, &format!("usps-{n}.com")).json(201));
-    assert_eq!(imitations.last().unwrap()["flagged"], true);
+    let is_flagged = |n| shorten(&server, 1, &format!("usps-{n}.com")).json(201)["flagged"] == true;
+    assert_eq!([1, 2, 3, 4, 5].map(is_flagged), [false, false, false, false, true]);
     server.kill();
 
     let server = folder.start();
