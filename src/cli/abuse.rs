@@ -1,9 +1,7 @@
-//! `linklet top`, `alerts`, `reports`, `block`, `unblock` and `takedown`.
+//! `linklet top`, `alerts`, `reports`, `block` and `unblock`.
 
-use std::num::NonZeroU32;
-
+use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use clap::{ArgGroup, Args};
 use linklet::routes::wire;
 use serde::{Deserialize, Serialize};
 
@@ -11,12 +9,21 @@ use super::columns::Column::{Name, Number, Prose, Url};
 use super::columns::Columns;
 use super::control::{Control, change_each, item_path};
 use super::failure::Outcome;
-use super::links::print_sweep;
 use super::output::{Grouped, Output, counted, note};
+
+/// List the campaigns and floods that were seen, or dismiss some
+#[derive(Args)]
+#[command(after_help = "Examples:\n  linklet alerts\n  linklet alerts --dismiss 3")]
+pub struct Alerts {
+    /// Mark these alerts as dealt with, and leave their links alone
+    #[arg(long, value_name = "ID", num_args = 1..)]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    dismiss: Vec<String>,
+}
 
 /// List visitors' reports of abuse, or dismiss some
 ///
-/// Taking a link down, or deleting it, also closes its report.
+/// Taking a link down also closes its report. Editing or deleting it does not.
 #[derive(Args)]
 #[command(after_help = "Examples:\n  linklet reports\n  linklet reports --dismiss Xk7mPq2")]
 pub struct Reports {
@@ -28,13 +35,17 @@ pub struct Reports {
 
 /// Block domains, or list the blocked ones
 ///
-/// A blocked domain and its subdomains can't be shortened, and their links answer 410.
+/// A blocked domain and its subdomains can't be shortened, and their links answer 410. To keep a
+/// client's address out, use `linklet ban`.
 #[derive(Args)]
 #[command(after_help = "Examples:\n  linklet block spam.example\n  linklet block")]
 pub struct Block {
     /// Domains, or URLs on them; with none, the blocked domains are listed
     #[arg(value_name = "DOMAIN")]
     domains: Vec<String>,
+    /// Count the links that would stop, and change nothing
+    #[arg(long, requires = "domains")]
+    dry_run: bool,
 }
 
 /// Lift blocks, so that the domains' links work again
@@ -44,33 +55,6 @@ pub struct Unblock {
     /// Domains that `linklet block` lists
     #[arg(required = true, value_name = "DOMAIN", value_parser = NonEmptyStringValueParser::new())]
     domains: Vec<String>,
-}
-
-/// Block one link, a key's links, or an alert's
-///
-/// The links answer 410, and their destinations can't be shortened again.
-#[derive(Args)]
-#[command(group = ArgGroup::new("links").required(true))]
-#[command(after_help = "Examples:
-  linklet takedown --alert 3 --dry-run
-  linklet takedown --code Xk7mPq2
-  linklet takedown --owner newsletter --undo")]
-pub struct Takedown {
-    /// One link, by its code or short URL
-    #[arg(long, group = "links", value_name = "LINK")]
-    code: Option<String>,
-    /// Every link of the key with this name
-    #[arg(long, group = "links", value_name = "NAME")]
-    owner: Option<String>,
-    /// The links that this alert flagged, and that family's from just before
-    #[arg(long, group = "links", value_name = "ID")]
-    alert: Option<NonZeroU32>,
-    /// List the links, and change nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// Lift the takedown
-    #[arg(long)]
-    undo: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,6 +72,9 @@ pub fn top(control: &Control, out: &mut Output) -> Outcome {
             out.line("");
             print_busiest(out, "NETWORK", networks);
         }
+        if clients.iter().any(|client| client.banned == Some(false) && client.refused > 0) {
+            note("`linklet ban RANGE` keeps an address or a network from shortening.");
+        }
     });
     Ok(())
 }
@@ -95,30 +82,45 @@ pub fn top(control: &Control, out: &mut Output) -> Outcome {
 fn print_busiest(out: &mut Output, heading: &'static str, list: &[wire::TopClient]) {
     let rows = list.iter().map(|busy| {
         let [requests, refused] = [busy.requests, busy.refused].map(Grouped);
-        [busy.client.clone(), requests.to_string(), refused.to_string()]
+        let mark = if busy.banned == Some(true) { " (banned)" } else { "" };
+        [format!("{}{mark}", busy.client), requests.to_string(), refused.to_string()]
     });
     Columns::new([Name(heading), Number("REQUESTS"), Number("REFUSED")]).print(out, rows);
 }
 
-pub fn alerts(control: &Control, out: &mut Output) -> Outcome {
-    out.either(&control.get("/api/alerts")?, |out, wire::Alerts { alerts }| {
-        for alert in alerts {
-            out.line(format_args!("Alert {}: {}", alert.id, alert.description));
-            out.fields(&[
-                ("  Client", Some(alert.client.clone().unwrap_or("many".into()))),
-                ("  Family", Some(format!("{} ({})", alert.family, alert.rule))),
-                ("  Action", Some(alert.action.clone())),
-                ("  Count", Some(Grouped(alert.count).to_string())),
-                ("  When", Some(format!("{} to {}", alert.first_at, alert.last_at))),
-            ]);
-            out.line("");
+impl Alerts {
+    pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
+        if !self.dismiss.is_empty() {
+            return change_each(&self.dismiss, "Dismissed", out, |id| {
+                control.delete(&item_path("alerts", id)).map(|()| id.into())
+            });
         }
-        note(match alerts.is_empty() {
-            true => "There is no alert.",
-            false => "`linklet takedown --alert ID --dry-run` lists an alert's links.",
+        out.either(&control.get("/api/alerts")?, |out, wire::Alerts { alerts }| {
+            for alert in alerts {
+                print_alert(out, alert);
+            }
+            note(match alerts.is_empty() {
+                true => "There is no alert.",
+                false => "`linklet takedown --alert ID --dry-run` lists an alert's links, and `linklet alerts --dismiss ID` closes it.",
+            });
         });
-    });
-    Ok(())
+        Ok(())
+    }
+}
+
+fn print_alert(out: &mut Output, alert: &wire::Alert) {
+    let mark = if alert.dismissed { " (dismissed)" } else { "" };
+    let ban = format!("linklet ban {}", alert.ranges.join(" "));
+    out.line(format_args!("Alert {}{mark}: {}", alert.id, alert.description));
+    out.fields(&[
+        ("  Client", Some(alert.client.clone().unwrap_or("many".into()))),
+        ("  Family", Some(format!("{} ({})", alert.family, alert.rule))),
+        ("  Action", Some(alert.action.clone())),
+        ("  Count", Some(Grouped(alert.count).to_string())),
+        ("  When", Some(format!("{} to {}", alert.first_at, alert.last_at))),
+        ("  To ban", Some(ban).filter(|_| !alert.ranges.is_empty())),
+    ]);
+    out.line("");
 }
 
 impl Reports {
@@ -130,14 +132,9 @@ impl Reports {
             });
         }
         out.either(&control.get("/api/reports")?, |out, OpenReports { reports }| {
-            let rows = reports.iter().map(|report| {
-                let count = Grouped(report.count).to_string();
-                [&report.code, &count, &report.last_at, &report.url, &report.reason]
-                    .map(String::from)
-            });
-            let columns =
-                [Name("CODE"), Number("REPORTS"), Name("LAST"), Url("URL"), Prose("REASON")];
-            Columns::new(columns).print(out, rows);
+            for report in reports {
+                print_report(out, report);
+            }
             note(match reports.is_empty() {
                 true => "There is no open report.",
                 false => "Close one with `takedown --code CODE` or `reports --dismiss CODE`.",
@@ -147,12 +144,46 @@ impl Reports {
     }
 }
 
+fn print_report(out: &mut Output, report: &wire::Report) {
+    let count = counted(report.count as usize, "report");
+    out.line(format_args!(
+        "{} ({}): {count}, the last at {}",
+        report.code, report.state, report.last_at
+    ));
+    let mut fields = vec![("  Led to", Some(report.url.clone()))];
+    fields.extend(report.other_urls.iter().map(|url| ("  Then to", Some(url.clone()))));
+    fields.push(("  Now to", report.current_url.clone()));
+    fields.extend(report.reasons.iter().map(|reason| ("  Reason", Some(reason.clone()))));
+    out.fields(&fields);
+    out.line("");
+}
+
 impl Block {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
+        let block = |domain: &str, dry_run| -> Result<wire::Blocked, _> {
+            control.send("POST", "/api/blocklist", &wire::Block { domain: domain.into(), dry_run })
+        };
+        let stopped = |blocked: &wire::Blocked| counted(blocked.links.unwrap_or(0), "working link");
+        if self.dry_run {
+            let counts: Result<Vec<_>, _> =
+                self.domains.iter().map(|domain| block(domain, true)).collect();
+            out.either(&counts?, |out, counts| {
+                for count in counts {
+                    out.line(format_args!(
+                        "Blocking {} would stop {}.",
+                        count.domain,
+                        stopped(count)
+                    ));
+                }
+            });
+            return Ok(());
+        }
         if !self.domains.is_empty() {
             return change_each(&self.domains, "Blocked", out, |domain| {
-                let block = wire::Block { domain: domain.into() };
-                Ok(control.send::<wire::Block>("POST", "/api/blocklist", &block)?.domain)
+                let count = block(domain, true)?;
+                note(format_args!("Blocking {} stops {}.", count.domain, stopped(&count)));
+                count.message.inspect(|message| note(format_args!("Note that {message}.")));
+                Ok(block(domain, false)?.domain)
             });
         }
         out.either(&control.get::<wire::Blocklist>("/api/blocklist")?, |out, list| {
@@ -173,19 +204,7 @@ impl Block {
 impl Unblock {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
         change_each(&self.domains, "Unblocked", out, |domain| {
-            control.delete(&item_path("blocklist", domain)).map(|()| domain.into())
+            control.lift(&item_path("blocklist", domain)).map(|()| domain.into())
         })
-    }
-}
-
-impl Takedown {
-    pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
-        let Self { code, owner, alert, dry_run, undo } = self;
-        let code = code.map(|link| control.code_in(&link)).transpose()?;
-        let takedown = wire::Takedown { code, owner, alert, undo, dry_run, ..Default::default() };
-        let (verb, past) = if undo { ("restore", "Restored") } else { ("take down", "Took down") };
-        let sweep = control.send("POST", "/api/takedowns", &takedown)?;
-        out.either(&sweep, |out, sweep| print_sweep(out, sweep, verb, past));
-        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Par
 use linklet::config::{Source, Written};
 
 use super::failure::{Failure, Outcome};
-use super::{abuse, backup, export, import, keys, links};
+use super::{abuse, backup, bans, export, import, keys, links, takedown};
 
 /// Their output has a format of its own, so they take no `--json`.
 const WITHOUT_JSON: [&str; 4] = ["serve", "export", "completions", "man"];
@@ -75,13 +75,13 @@ pub enum Command {
     /// List the ten busiest clients of late, with estimated counts
     #[command(after_help = "Example:\n  linklet top")]
     Top,
-    /// List the campaigns that the detector has seen
-    #[command(after_help = "Example:\n  linklet alerts")]
-    Alerts,
+    Alerts(abuse::Alerts),
     Reports(abuse::Reports),
     Block(abuse::Block),
     Unblock(abuse::Unblock),
-    Takedown(abuse::Takedown),
+    Ban(bans::Ban),
+    Unban(bans::Unban),
+    Takedown(takedown::Takedown),
     Import(import::Import),
     Export(export::Export),
     Backup(backup::Backup),

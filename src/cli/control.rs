@@ -73,6 +73,16 @@ impl Control {
         self.request("DELETE", path, b"").map(drop)
     }
 
+    /// Deletes a block or a ban. It is no success while another still covers the same thing.
+    pub fn lift(&self, path: &str) -> Result<(), ControlError> {
+        let reply = self.request("DELETE", path, b"")?;
+        if reply.status == 204 {
+            return Ok(());
+        }
+        let wire::StillCovered { message } = decode(reply)?;
+        Err(ControlError::Refused(format!("its own entry is removed, but {message}")))
+    }
+
     /// One request on a connection of its own, which no pause between requests can outlast.
     pub fn request(
         &self,

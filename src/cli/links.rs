@@ -230,7 +230,14 @@ impl Remove {
 
 impl Prune {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
-        let sweep = control.send("POST", "/api/prune", &wire::Prune { dry_run: self.dry_run })?;
+        let prune = |dry_run| control.send("POST", "/api/prune", &wire::Prune { dry_run });
+        let mut sweep: wire::Sweep = prune(true)?;
+        if !self.dry_run {
+            if sweep.count > 0 {
+                note(format_args!("About to delete {}.", counted(sweep.count, "link")));
+            }
+            sweep = prune(false)?;
+        }
         out.either(&sweep, |out, sweep| print_sweep(out, sweep, "delete", "Deleted"));
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod abuse;
 mod arguments;
 mod backup;
+mod bans;
 mod check;
 mod columns;
 mod compact;
@@ -17,6 +18,7 @@ mod manual;
 mod output;
 mod reply;
 mod status;
+mod takedown;
 
 use std::process::ExitCode;
 
@@ -58,10 +60,12 @@ fn dispatch(command: Command, source: impl Fn(Written) -> Source, out: &mut Outp
         Command::Key(key) => key.run(&control()?, out),
         Command::Status => status::run(&control()?, out),
         Command::Top => abuse::top(&control()?, out),
-        Command::Alerts => abuse::alerts(&control()?, out),
+        Command::Alerts(alerts) => alerts.run(&control()?, out),
         Command::Reports(reports) => reports.run(&control()?, out),
         Command::Block(block) => block.run(&control()?, out),
         Command::Unblock(unblock) => unblock.run(&control()?, out),
+        Command::Ban(ban) => ban.run(&control()?, out),
+        Command::Unban(unban) => unban.run(&control()?, out),
         Command::Takedown(takedown) => takedown.run(&control()?, out),
         Command::Import(import) => import.run(&settings()?, out),
         Command::Export(export) => export.run(&source(arguments::variables()?).load()?, out),

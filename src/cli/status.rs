@@ -39,6 +39,7 @@ pub fn run(control: &Control, out: &mut Output) -> Outcome {
             ("Memory", Some(size(status.memory as u64))),
             ("Keys", Some(Grouped(status.keys).to_string())),
             ("Open reports", Some(Grouped(status.open_reports).to_string())),
+            ("Open alerts", Some(Grouped(status.open_alerts).to_string())),
             ("Blocklist", status.blocklist_warning.clone()),
             ("Storage", Some(format!("{} ({files})", storage.state))),
             ("Storage error", storage.error.clone()),

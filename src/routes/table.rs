@@ -69,16 +69,19 @@ pub const ROUTES: &[Route] = &[
     api("GET", "/api/alerts", Who::Admin, &Typed(abuse::alerts))
         .about("abuse", "listAlerts", "List the detector's alerts")
         .answers(&[("200", "The newest first.")]),
+    api("DELETE", "/api/alerts/{id}", Who::Admin, &Typed(abuse::dismiss_alert))
+        .about("abuse", "dismissAlert", "Dismiss an alert, which stays listed")
+        .answers(&[("204", "Dismissed.")]),
     api("GET", "/api/blocklist", Who::Admin, &Typed(abuse::blocklist))
         .about("abuse", "getBlocklist", "List the blocked domains")
         .answers(&[("200", "The domains.")]),
     api("POST", "/api/blocklist", Who::Admin, &Typed(abuse::block))
         .about("abuse", "block", "Block a domain and its subdomains")
-        .answers(&[("200", "It was blocked already."), ("201", "Blocked.")])
+        .answers(&[("200", "It was blocked already, or this is a dry run."), ("201", "Blocked.")])
         .refuses(&["507"]),
     api("DELETE", "/api/blocklist/{domain}", Who::Admin, &Typed(abuse::unblock))
         .about("abuse", "unblock", "Unblock a domain")
-        .answers(&[("204", "Unblocked.")])
+        .answers(&[("200", "Its entry is gone, but it is still blocked."), ("204", "Unblocked.")])
         .refuses(&["400"]),
     api("POST", "/api/takedowns", Who::Admin, &Typed(abuse::take_down))
         .about("abuse", "takeDown", "Block links, or lift that")

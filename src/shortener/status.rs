@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Shortener;
-use crate::admission::{Busy, Network, SketchHealth, Who};
+use crate::admission::{Busy, SketchHealth, Who};
 use crate::link::Time;
 use crate::store::{self, table::Usage};
 
@@ -16,6 +16,7 @@ pub struct Status {
     pub counts: Counts,
     pub keys: usize,
     pub open_reports: usize,
+    pub open_alerts: usize,
 }
 
 /// Since the start.
@@ -30,6 +31,8 @@ pub struct Counts {
 pub struct BusyClient {
     /// An address, a key's name or a network.
     pub name: String,
+    /// None for a key.
+    pub is_banned: Option<bool>,
     pub requests: u64,
     pub refused: u64,
 }
@@ -59,6 +62,7 @@ impl Shortener {
             counts: self.counts(),
             keys,
             open_reports: self.open_reports(),
+            open_alerts: self.open_alerts(),
         }
     }
 
@@ -82,13 +86,14 @@ impl Shortener {
     /// The ten busiest clients of late, the busiest first.
     pub fn top_clients(&self) -> Vec<BusyClient> {
         let clients = self.admission.top_clients(self.clock.now());
-        let registry = self.store.registry();
-        let named = clients.into_iter().filter_map(|client| {
-            let name = match client.who {
-                Who::Address(address) => address.to_string(),
-                Who::Key(id) => registry.owner_name(id)?.to_owned(),
-            };
-            Some(BusyClient { name, requests: client.requests, refused: client.refused })
+        let named = clients.into_iter().filter_map(|Busy { who, requests, refused }| match who {
+            Who::Address(address) => {
+                Some(self.busy_stranger(address.to_string(), requests, refused))
+            }
+            Who::Key(id) => {
+                let name = self.store.registry().owner_name(id)?.to_owned();
+                Some(BusyClient { name, is_banned: None, requests, refused })
+            }
         });
         named.collect()
     }
@@ -96,12 +101,14 @@ impl Shortener {
     /// Likewise for networks in which several addresses are busy.
     pub fn top_networks(&self) -> Vec<BusyClient> {
         let networks = self.admission.top_networks(self.clock.now()).into_iter();
-        let named = |Busy { who, requests, refused }: Busy<Network>| BusyClient {
-            name: who.to_string(),
-            requests,
-            refused,
-        };
-        networks.map(named).collect()
+        networks
+            .map(|busy| self.busy_stranger(busy.who.to_string(), busy.requests, busy.refused))
+            .collect()
+    }
+
+    fn busy_stranger(&self, name: String, requests: u64, refused: u64) -> BusyClient {
+        let is_banned = self.range_in(&name).ok().map(|range| self.is_banned(range));
+        BusyClient { name, is_banned, requests, refused }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use askama::Template;
 
-use super::text::{Moment, Sentence};
+use super::abuse::Done;
+use super::text::{Count, Moment, Sentence};
 use super::{Frame, Paged};
 use crate::link::Time;
 use crate::shortener::Key;
@@ -14,7 +15,7 @@ pub struct List {
     pub keys: Paged<Row>,
     pub tiers: Vec<String>,
     pub form: Form,
-    pub has_revoked: bool,
+    pub done: Option<Done>,
 }
 
 pub struct Row {
@@ -60,4 +61,12 @@ pub struct Rotate {
 pub struct Revoke {
     pub frame: Frame,
     pub row: Row,
+    /// Those that a takedown would take.
+    pub links: usize,
+}
+
+impl Revoke {
+    fn its_links(&self) -> String {
+        Count::from(self.links).of("link")
+    }
 }

@@ -6,6 +6,7 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 
 use super::Frame;
+use super::abuse::Done;
 use super::chart::Bars;
 use super::link_form::Form;
 use super::text::{Count, Moment, Share, clip, date, exact, without_https};
@@ -29,7 +30,7 @@ pub struct List {
     /// The queries of the first page, unless this is it, and of the next.
     pub newest: Option<String>,
     pub older: Option<String>,
-    pub has_deleted: bool,
+    pub done: Option<Done>,
 }
 
 impl List {
@@ -117,8 +118,7 @@ pub struct Detail {
     first_day: String,
     stats: LinkStats,
     pub form: Form,
-    /// The name of what has just been done.
-    pub done: String,
+    pub done: Option<Done>,
 }
 
 impl Detail {
@@ -143,17 +143,7 @@ impl Detail {
             view,
             now,
             stats,
-            done: String::new(),
-        }
-    }
-
-    fn notice(&self) -> Option<&'static str> {
-        match self.done.as_str() {
-            "created" => Some("Your short link is ready."),
-            "found" => Some("You had already shortened this address. Here is that link."),
-            "saved" => Some("Your changes are saved."),
-            "restored" => Some("The takedown is lifted."),
-            _ => None,
+            done: None,
         }
     }
 

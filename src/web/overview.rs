@@ -7,6 +7,7 @@ use askama::Template;
 use bytesize::ByteSize;
 
 use super::Frame;
+use super::abuse::{AlertRow, ReportRow};
 use super::chart::Bars;
 use super::text::{Count, Moment, Share, span};
 use crate::config::Access;
@@ -31,6 +32,9 @@ pub struct Overview {
     pub activity: Vec<Counts>,
     pub clients: Vec<BusyClient>,
     pub networks: Vec<BusyClient>,
+    /// The latest few of those that are open.
+    pub reports: Vec<ReportRow>,
+    pub alerts: Vec<AlertRow>,
     /// A peer that forwards requests and is not in `trusted_proxies`.
     pub untrusted_proxy: Option<IpAddr>,
 }
@@ -43,6 +47,8 @@ struct Series {
 
 struct Client<'a> {
     name: &'a str,
+    /// None for a key.
+    is_banned: Option<bool>,
     requests: Count,
     refused: Count,
     /// Both as parts of the busiest client's requests.
@@ -86,11 +92,19 @@ impl Overview {
         let most = self.rankings().map(|(_, list)| list[0].requests).max().unwrap_or(0);
         list.iter().map(move |client| Client {
             name: &client.name,
+            is_banned: client.is_banned,
             requests: Count(client.requests),
             refused: Count(client.refused),
             requests_share: Share::of(client.requests, most),
             refused_share: Share::of(client.refused, most),
         })
+    }
+
+    fn open_cases(&self) -> String {
+        let counts =
+            [(self.status.open_reports, "open report"), (self.status.open_alerts, "open alert")];
+        let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+        counts.map(|(count, noun)| Count::from(count).of(noun)).collect::<Vec<_>>().join(" and ")
     }
 
     fn links(&self) -> Count {

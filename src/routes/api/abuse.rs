@@ -7,11 +7,12 @@ use crate::routes::exchange::{Exchange, JSON};
 use crate::routes::input::{self, Fields, invalid};
 use crate::routes::typed::{self, Content, Input, Json, Reply};
 use crate::routes::wire;
-use crate::shortener::{Ban, BanDraft, BusyClient, Problem, Selection, Takedown, Taken};
+use crate::shortener::{Ban, BanDraft, BusyClient, Cause, Problem, Selection, Takedown, Taken};
 
 pub fn top_clients(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::TopClients>> {
     let shown = |list: Vec<BusyClient>| {
-        let shown = |BusyClient { name, requests, refused }| wire::TopClient {
+        let shown = |BusyClient { name, is_banned, requests, refused }| wire::TopClient {
+            banned: is_banned,
             client: name,
             requests,
             refused,
@@ -35,6 +36,8 @@ pub fn alerts(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Alerts>> {
     exchange.take_heavy_turn()?;
     let alerts = exchange.shortener.alerts().into_iter().map(|alert| wire::Alert {
         description: alert.describe(),
+        dismissed: alert.is_dismissed,
+        ranges: alert.ranges(),
         id: alert.id.0,
         rule: alert.rule.name().into(),
         action: alert.action.name().into(),
@@ -47,21 +50,52 @@ pub fn alerts(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Alerts>> {
     typed::json(exchange, 200, &wire::Alerts { alerts: alerts.collect() })
 }
 
+pub fn dismiss_alert(exchange: &mut Exchange, _: ()) -> Reply<()> {
+    close_alert(exchange, &exchange.parameter)?;
+    typed::nothing(exchange)
+}
+
+/// For the dashboard too. Yields.
+pub fn close_alert(exchange: &Exchange, id: &str) -> Result<(), Problem> {
+    let id = id
+        .trim()
+        .parse()
+        .map_err(|_| Cause::NotFound.because("an alert's id is a number from 1"))?;
+    match exchange.shortener.dismiss_alert(AlertId(id))? {
+        true => Ok(()),
+        false => Err(Cause::NotFound.because("that alert was dismissed already")),
+    }
+}
+
 pub fn blocklist(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Blocklist>> {
     exchange.take_heavy_turn()?;
     let (domains, domains_in_files) = exchange.shortener.blocklist();
     typed::json(exchange, 200, &wire::Blocklist { domains, domains_in_files })
 }
 
-pub fn block(exchange: &mut Exchange, Json(block): Json<wire::Block>) -> Reply<Json<wire::Block>> {
-    let (domain, is_new) = exchange.shortener.block(&block.domain)?;
-    let status = if is_new { 201 } else { 200 };
-    typed::json(exchange, status, &wire::Block { domain: domain.to_string() })
+pub fn block(
+    exchange: &mut Exchange,
+    Json(block): Json<wire::Block>,
+) -> Reply<Json<wire::Blocked>> {
+    let (domain, links, is_new) = if block.dry_run {
+        exchange.take_heavy_turn()?;
+        let (domain, links) =
+            exchange.shortener.links_stopped_by_block(&exchange.caller, &block.domain)?;
+        (domain, Some(links), false)
+    } else {
+        let (domain, is_new) = exchange.shortener.block(&block.domain)?;
+        (domain, None, is_new)
+    };
+    let message = domain.is_address().then(|| {
+        format!("a block is for links whose destination is {domain}; to keep a client at that address from shortening, use `linklet ban`")
+    });
+    let blocked = wire::Blocked { domain: domain.to_string(), links, message };
+    typed::json(exchange, if is_new { 201 } else { 200 }, &blocked)
 }
 
-pub fn unblock(exchange: &mut Exchange, _: ()) -> Reply<()> {
+pub fn unblock(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::StillCovered>> {
     exchange.shortener.unblock(&exchange.parameter)?;
-    typed::nothing(exchange)
+    lifted(exchange, exchange.shortener.still_blocked(&exchange.parameter))
 }
 
 pub fn take_down(

@@ -26,6 +26,7 @@ pub fn status(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Status>> {
         memory: status.memory_bytes,
         keys: status.keys,
         open_reports: status.open_reports,
+        open_alerts: status.open_alerts,
         blocklist_warning: exchange.shortener.blocklist_shortfall(),
         storage: wire::Storage {
             state: if status.storage.writable { "ok" } else { "failing" }.into(),

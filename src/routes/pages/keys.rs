@@ -1,11 +1,13 @@
 //! The dashboard's API keys.
 
-use super::reply::{self, frame, see_other};
+use super::abuse::{tell_at, told};
+use super::reply::{self, frame};
 use super::session;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
-use crate::shortener::{Caller, Cause, IssuedKey, Key, Problem, Selection};
+use crate::shortener::{Caller, Cause, IssuedKey, Key, Problem, Selection, Taken};
 use crate::web::Paged;
+use crate::web::abuse::{Deed, Done};
 use crate::web::keys::{Form, Issued, List, Revoke, Rotate, Row};
 
 const PAGE_KEYS_MAX: usize = 25;
@@ -46,28 +48,33 @@ pub fn rotate(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn confirm_revoke(exchange: &mut Exchange) -> Answer {
-    let row = row(exchange, named_key(exchange)?);
-    reply::page(exchange, &Revoke { frame: frame(exchange), row })
+    exchange.take_heavy_turn()?;
+    let key = named_key(exchange)?;
+    let links =
+        exchange.shortener.take_down(&exchange.caller, &links_of(&key), false, true)?.links.count;
+    reply::page(exchange, &Revoke { frame: frame(exchange), row: row(exchange, key), links })
 }
 
 pub fn revoke(exchange: &mut Exchange) -> Answer {
     exchange.take_heavy_turn()?;
-    let Key { id, name, .. } = named_key(exchange)?;
+    let key = named_key(exchange)?;
     let with_links = Fields::of_body(exchange.request)?.take("take_down").is_some();
     // The key goes first, so that it can make no link behind the takedown.
-    exchange.shortener.revoke_key(&name)?;
+    exchange.shortener.revoke_key(&key.name)?;
+    let mut done = Done::from("Its links go on working.");
     if with_links {
         // A takedown ends with its caller's key, which may be the one just revoked.
-        let is_own = exchange.caller.key_id() == Some(id);
+        let is_own = exchange.caller.key_id() == Some(key.id);
         let caller = if is_own { &Caller::Operator } else { &exchange.caller };
-        exchange.shortener.take_down(
-            caller,
-            &Selection::Owner { name, with_earlier_keys: false },
-            false,
-            false,
-        )?;
+        let taken = exchange.shortener.take_down(caller, &links_of(&key), false, false)?;
+        done = Done::of(Deed::TakeDown, &Taken { remaining: 0, ..taken });
     }
-    see_other(exchange, "/admin/keys", &[("done", "revoked")])
+    done.text.insert_str(0, "The key is revoked. ");
+    tell_at(exchange, "/admin/keys", &[], done)
+}
+
+fn links_of(key: &Key) -> Selection {
+    Selection::Owner { name: key.name.clone(), with_earlier_keys: false }
 }
 
 fn show_once(exchange: &mut Exchange, IssuedKey { key, secret }: IssuedKey) -> Answer {
@@ -85,7 +92,7 @@ fn page(exchange: &mut Exchange, form: Form) -> Result<List, Problem> {
         keys: Paged::of(rows, query.take_count("keys")?, PAGE_KEYS_MAX),
         tiers: exchange.settings.limits.tier_names(),
         form,
-        has_revoked: query.take("done").is_some(),
+        done: told(exchange)?,
     })
 }
 

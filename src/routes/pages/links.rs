@@ -2,13 +2,12 @@
 //!
 //! A code travels in the query, because proxies rewrite the `%2F` that a path would need.
 
-use super::reply::{self, frame, query_of, see_other};
+use super::abuse::{tell_at, told};
+use super::reply::{self, frame, query_of};
 use crate::admission::Action;
 use crate::link::LinkId;
-use crate::routes::api::abuse::carry_out;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
-use crate::routes::wire;
 use crate::routes::wire::{LinkQuery, draft_in_form};
 use crate::shortener::{Draft, Filter, LinkView, Problem, Shortened};
 use crate::web::link_form::Form;
@@ -31,7 +30,7 @@ pub fn list(exchange: &mut Exchange) -> Answer {
         newest: cursor.map(|_| query_for(&filter, None)),
         older: next.map(|next| query_for(&filter, Some(next))),
         filter,
-        has_deleted: query.take("done").is_some(),
+        done: told(exchange)?,
     };
     reply::page(exchange, &page)
 }
@@ -48,8 +47,10 @@ pub fn create(exchange: &mut Exchange) -> Answer {
         exchange.shorten(draft)
     });
     match made {
-        Ok(Shortened::New(view)) => see_link(exchange, view.link.code.as_str(), "created"),
-        Ok(Shortened::Existing(view)) => see_link(exchange, view.link.code.as_str(), "found"),
+        Ok(Shortened::New(view)) => see_link(exchange, &view, "Your short link is ready."),
+        Ok(Shortened::Existing(view)) => {
+            see_link(exchange, &view, "You had already shortened this address. Here is that link.")
+        }
         Err(problem) => {
             let form = form.refused(&problem);
             reply::refused(exchange, &problem, &New { frame: frame(exchange), form })
@@ -59,7 +60,7 @@ pub fn create(exchange: &mut Exchange) -> Answer {
 
 pub fn show(exchange: &mut Exchange) -> Answer {
     let mut page = detail(exchange)?;
-    page.done = Fields::of_query(exchange.request)?.take("done").unwrap_or_default();
+    page.done = told(exchange)?;
     reply::page(exchange, &*page)
 }
 
@@ -71,7 +72,7 @@ pub fn edit(exchange: &mut Exchange) -> Answer {
     let edited = changes(&form, &before)
         .and_then(|draft| exchange.shortener.edit(&exchange.caller, &code, draft));
     match edited {
-        Ok(view) => see_link(exchange, view.link.code.as_str(), "saved"),
+        Ok(view) => see_link(exchange, &view, "Your changes are saved."),
         Err(problem) => {
             let mut page = detail(exchange)?;
             page.form = form.refused(&problem);
@@ -87,20 +88,11 @@ pub fn confirm_delete(exchange: &mut Exchange) -> Answer {
 
 pub fn delete(exchange: &mut Exchange) -> Answer {
     exchange.shortener.delete(&exchange.caller, &code_in_query(exchange)?)?;
-    see_other(exchange, "/admin/links", &[("done", "deleted")])
+    tell_at(exchange, "/admin/links", &[], "The link is deleted.".into())
 }
 
-pub fn take_down(exchange: &mut Exchange) -> Answer {
-    exchange.take_heavy_turn()?;
-    let mut form = Fields::of_body(exchange.request)?;
-    let code = form.take("code").unwrap_or_default();
-    let undo = form.take("undo").is_some();
-    carry_out(exchange, wire::Takedown { code: Some(code.clone()), undo, ..Default::default() })?;
-    see_link(exchange, &code, if undo { "restored" } else { "taken-down" })
-}
-
-pub fn see_link(exchange: &mut Exchange, code: &str, done: &str) -> Answer {
-    see_other(exchange, "/admin/link", &[("code", code), ("done", done)])
+fn see_link(exchange: &mut Exchange, view: &LinkView, said: &str) -> Answer {
+    tell_at(exchange, "/admin/link", &[("code", view.link.code.as_str())], said.into())
 }
 
 /// Yields.

@@ -4,7 +4,10 @@ use super::reply::{self, frame, see_other};
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::shortener::Window;
+use crate::web::abuse::{AlertRow, ReportRow};
 use crate::web::overview::{Overview, WINDOWS};
+
+const CASES_SHOWN_MAX: usize = 3;
 
 /// A watching admin is not a busy client.
 pub fn poll(exchange: &mut Exchange) -> Answer {
@@ -21,10 +24,17 @@ pub fn show(exchange: &mut Exchange) -> Answer {
             WINDOWS.into_iter().find(|named| named.1 == name).map(|named| named.0)
         })?;
     let window = window.unwrap_or(Window::FiveMinutes);
-    let shortener = exchange.shortener;
+    let (shortener, now) = (exchange.shortener, exchange.time());
+    let alerts = shortener.alerts().into_iter().filter(|alert| !alert.is_dismissed);
     let page = Overview {
         frame: frame(exchange),
-        now: exchange.time(),
+        now,
+        reports: shortener
+            .reports()
+            .take(CASES_SHOWN_MAX)
+            .map(|report| ReportRow::new(report, now))
+            .collect(),
+        alerts: alerts.take(CASES_SHOWN_MAX).map(|alert| AlertRow::new(alert, now)).collect(),
         status: shortener.status(),
         access: shortener.settings().access(),
         window,

@@ -1,6 +1,7 @@
 //! Every page: its path, who may see it, and which limit it costs.
 
-use super::{abuse, assets, home, keys, links, overview, session, visitor};
+use super::abuse::{self, bans, blocks, takedown};
+use super::{assets, home, keys, links, overview, session, visitor};
 use crate::admission::Action;
 use crate::routes::api::operations::export;
 use crate::routes::exchange::{Answer, Exchange};
@@ -37,13 +38,18 @@ const PAGES: &[Route] = &[
     post("/admin/link", Who::Key, links::edit),
     get("/admin/link/delete", Who::Key, links::confirm_delete),
     post("/admin/link/delete", Who::Key, links::delete),
-    post("/admin/link/takedown", Who::Admin, links::take_down),
+    post("/admin/link/takedown", Who::Admin, takedown::run_for_link),
     get("/admin/abuse", Who::Admin, abuse::show),
-    get("/admin/abuse/alert", Who::Admin, abuse::campaign),
-    post("/admin/abuse/takedown", Who::Admin, abuse::take_down),
+    get("/admin/abuse/alert", Who::Admin, takedown::confirm_alert),
+    get("/admin/abuse/takedown", Who::Admin, takedown::confirm),
+    post("/admin/abuse/takedown", Who::Admin, takedown::run),
     post("/admin/abuse/dismiss", Who::Admin, abuse::dismiss),
-    post("/admin/abuse/block", Who::Admin, abuse::block),
-    post("/admin/abuse/unblock", Who::Admin, abuse::unblock),
+    get("/admin/abuse/block", Who::Admin, blocks::confirm),
+    post("/admin/abuse/block", Who::Admin, blocks::block),
+    post("/admin/abuse/unblock", Who::Admin, blocks::unblock),
+    get("/admin/abuse/ban", Who::Admin, bans::form),
+    post("/admin/abuse/ban", Who::Admin, bans::ban),
+    post("/admin/abuse/unban", Who::Admin, bans::unban),
     get("/admin/keys", Who::Admin, keys::list),
     post("/admin/keys", Who::Admin, keys::create),
     get("/admin/keys/rotate", Who::Admin, keys::confirm_rotate),

@@ -24,6 +24,8 @@ pub struct TopClient {
     pub client: String,
     pub requests: u64,
     pub refused: u64,
+    /// Null for a key.
+    pub banned: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -47,6 +49,9 @@ pub struct Alert {
     #[schemars(extend("format" = "date-time"))]
     pub last_at: String,
     pub description: String,
+    pub dismissed: bool,
+    /// The addresses or networks behind it, for a ban.
+    pub ranges: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -60,6 +65,22 @@ pub struct Blocklist {
 pub struct Block {
     #[schemars(length(min = 1), example = &"spam.example")]
     pub domain: String,
+    /// Only counts the links that would stop.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Blocked {
+    pub domain: String,
+    /// In a dry run: how many working links would stop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "usize")]
+    pub links: Option<usize>,
+    /// For an IP address: that it is blocked as a destination, and not banned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    pub message: Option<String>,
 }
 
 /// Exactly one of `code`, `owner`, `alert` and `undo_id` selects the links.

@@ -166,6 +166,7 @@ pub struct Status {
     pub memory: usize,
     pub keys: usize,
     pub open_reports: usize,
+    pub open_alerts: usize,
     /// What of `blocklist_files` is not in force, and why.
     pub blocklist_warning: Option<String>,
     pub storage: Storage,

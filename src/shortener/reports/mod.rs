@@ -117,9 +117,10 @@ impl Shortener {
     }
 
     /// Drops a link's report, and leaves the link alone. Yields.
-    pub fn dismiss_report(&self, link: LinkId) -> Result<(), Problem> {
-        self.open_report(link).ok_or_else(Problem::no_open_report)?;
-        Ok(self.drop_report(link)?)
+    pub fn dismiss_report(&self, link: LinkId) -> Result<Report, Problem> {
+        let report = self.open_report(link).ok_or_else(Problem::no_open_report)?;
+        self.drop_report(link)?;
+        Ok(report)
     }
 
     /// Call it before links are edited or deleted, for reports that have no evidence yet. Yields.

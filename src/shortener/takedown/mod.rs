@@ -32,7 +32,7 @@ pub struct Taken {
 }
 
 impl Shortener {
-    /// Blocks the selected links, or `deletes` them. Yields.
+    /// Blocks the selected links, or `deletes` them. An alert is then dismissed. Yields.
     pub fn take_down(
         self: &Arc<Self>,
         caller: &Caller,
@@ -69,9 +69,14 @@ impl Shortener {
             search = self.sweep(caller, search, &mut settle)?;
             next_pages = search.pages.take().and_then(Pages::next);
             if next_pages.is_none() {
-                return Ok(search.taken);
+                break;
             }
         }
+        if let (Selection::Alert(alert), false) = (selection, dry_run) {
+            // The takedown stands even if the disk has no room for this, and the store logs why.
+            let _ = self.dismiss_alert(*alert);
+        }
+        Ok(search.taken)
     }
 
     /// The links and their record go in one write, so a crash leaves both or neither. Yields.

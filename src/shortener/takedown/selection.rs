@@ -110,7 +110,12 @@ impl Selector {
             Self::Owners { selected, .. } => entry.owner().is_some_and(|id| selected.contains(&id)),
             Self::Alert(alert) => {
                 entry.alert() == Some(alert.id)
-                    || alert.covers(entry.destination(buffer), entry.owner(), entry.created_at())
+                    || alert.includes(
+                        entry.destination(buffer),
+                        entry.owner(),
+                        entry.source(),
+                        entry.created_at(),
+                    )
             }
         }
     }
@@ -120,9 +125,7 @@ impl Selector {
         match self {
             Self::Link(_) | Self::Source { .. } => false,
             Self::Owners { earlier, .. } => entry.owner().is_some_and(|id| earlier.contains(&id)),
-            Self::Alert(alert) => {
-                alert.covers(entry.destination(buffer), entry.owner(), entry.created_at())
-            }
+            Self::Alert(alert) => alert.resembles(entry.destination(buffer)),
         }
     }
 }

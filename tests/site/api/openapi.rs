@@ -166,6 +166,7 @@ fn every_route_takes_and_gives_what_the_document_says() {
         }
         let target = path
             .replace("{domain}", "domain.example")
+            .replace("{id}", "1")
             .replace("{range}", "192.0.2.0/24")
             .replace(['{', '}'], "");
         let reply = admin.send(&method, &target, &body.to_string());

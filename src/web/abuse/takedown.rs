@@ -1,0 +1,102 @@
+//! The page that counts a takedown's links before it runs, and the words for what it did.
+
+use askama::Template;
+
+use super::{AlertRow, Done};
+use crate::shortener::{Takedown, Taken};
+use crate::web::Frame;
+use crate::web::text::{Count, clip, without_https};
+
+const LINKS_SHOWN_MAX: usize = 50;
+const URL_CHARS_MAX: usize = 80;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Deed {
+    TakeDown,
+    Delete,
+    Restore,
+}
+
+pub enum Subject {
+    Link(String),
+    Source(String),
+    Owner(String),
+    Alert(AlertRow),
+    Takedown(Takedown),
+}
+
+#[derive(Template)]
+#[template(path = "takedown.html", config = "src/web/askama.toml")]
+pub struct Confirmation {
+    frame: Frame,
+    deed: Deed,
+    subject: Subject,
+    /// They select the links.
+    fields: Vec<(&'static str, String)>,
+    count: Count,
+    twins: Count,
+    remaining: Count,
+    /// The code and destination of the first few.
+    links: Vec<(String, String)>,
+}
+
+impl Confirmation {
+    pub fn new(
+        frame: Frame,
+        deed: Deed,
+        subject: Subject,
+        fields: Vec<(&'static str, String)>,
+        taken: Taken,
+    ) -> Self {
+        let links = taken.links.listed.into_iter().take(LINKS_SHOWN_MAX);
+        let links =
+            links.map(|(code, url)| (code, clip(without_https(&url), URL_CHARS_MAX))).collect();
+        let [count, twins, remaining] =
+            [taken.links.count, taken.twins, taken.remaining].map(Count::from);
+        Self { frame, deed, subject, fields, count, twins, remaining, links }
+    }
+
+    fn verb(&self) -> &'static str {
+        match self.deed {
+            Deed::TakeDown => "Take down",
+            Deed::Delete => "Delete",
+            Deed::Restore => "Restore",
+        }
+    }
+
+    fn takes_pages(&self) -> bool {
+        matches!(self.subject, Subject::Link(_) | Subject::Alert(_))
+    }
+
+    /// This page's query, for a link that adds a field to it.
+    fn query(&self) -> String {
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.fields).finish()
+    }
+
+    /// An undo with no link to restore still lets the takedown's pages in.
+    fn frees_only_pages(&self) -> bool {
+        matches!(&self.subject, Subject::Takedown(takedown) if takedown.can_undo)
+            && self.count.0 == 0
+    }
+}
+
+impl Done {
+    pub fn of(deed: Deed, taken: &Taken) -> Self {
+        let links = Count::from(taken.links.count).of("link");
+        let mut text = match (deed, taken.links.count) {
+            (Deed::Restore, _) if taken.deletes => {
+                "Those pages can be shortened again. The links stay deleted.".into()
+            }
+            (Deed::Restore, 0) => "There was no link to restore.".into(),
+            (_, 0) => "There was no link left to take down.".into(),
+            (Deed::Restore, _) => format!("Restored {links}."),
+            (Deed::TakeDown, _) => format!("Took down {links}."),
+            (Deed::Delete, _) => format!("Deleted {links}."),
+        };
+        if taken.remaining > 0 {
+            text += &format!(" Left alone: {}.", Count::from(taken.remaining).of("similar link"));
+        }
+        let undo = taken.id.filter(|_| deed == Deed::TakeDown);
+        Self { text, undo, is_partial: taken.remaining > 0 }
+    }
+}
