@@ -73,7 +73,7 @@ for (const [route, proxy, look] of [
       }
       assert.ok(refused > 0);
       const row = admin.page.getByRole("table", { name: "Busiest clients" }).locator("tbody tr");
-      const counts = new RegExp(`${LOUD}\\s+80\\s+${refused}$`);
+      const counts = new RegExp(`${LOUD}\\s+80\\s+${refused}\\s+Ban`);
       await row.first().filter({ hasText: counts }).waitFor();
       await admin.page.getByRole("img", { name: `${refused} refusals in all` }).waitFor();
       await admin.check("Live");
@@ -118,20 +118,32 @@ for (const [route, proxy, look] of [
       await visitor.check("no such link", 404);
     });
 
-    await t.test("the report and a campaign are each taken down in one action", async () => {
+    await t.test("a report and a campaign are taken down, and an address is banned", async () => {
       for (let number = 0; number < 6; number++) {
         await site.ask(SPAMMER, "/api/shorten", { url: `https://parce1-${number}.example/` });
       }
-      await admin.go(/^Abuse/);
+      await admin.go("Overview");
+      await admin.check("1 open report and 1 open alert");
+      await admin.go("Review");
       await admin.enter("Domain to block", "spam.example");
+      await admin.check("0 working links");
+      await admin.go("Block");
       await admin.check(HOSTILE);
       await admin.go(`Take down ${code}`);
       await visitor.page.goto(shortUrl);
       await visitor.check("blocked", 410);
       await admin.go(/^Take down the links of parce1/);
+      await admin.check("parce1-5.example");
+      await admin.go("Take down 6 links");
       await admin.check("Took down 6 links");
-      await admin.go(/^See links/);
+      await admin.go("Undo takedown 2");
       await admin.check("Restore 6 links");
+      await admin.go("Cancel");
+      await admin.go("Ban an address…");
+      await admin.check("can still follow links");
+      await admin.enter("Address or range", SPAMMER);
+      await admin.check(`${SPAMMER} is banned`);
+      assert.equal(await site.ask(SPAMMER, "/api/shorten", { url: destination }), 403);
     });
 
     await t.test("a new key signs in, and is signed out by its revocation", async () => {

@@ -59,6 +59,17 @@ impl Pages {
         Some(Self { range: start..=LAST_PAGE, ..Self::first(self.selector) })
     }
 
+    fn add(&mut self, page: PageHash) {
+        if self.found.len() == PAGES_MAX {
+            self.found.reserve_exact(PAGES_MAX / 2);
+        } else if self.found.len() == PAGES_MAX + PAGES_MAX / 2 {
+            self.settle();
+        }
+        if self.range.contains(&page) {
+            self.found.push(page);
+        }
+    }
+
     /// Ready to be searched.
     pub fn settled(mut self) -> Self {
         self.settle();
@@ -78,17 +89,8 @@ impl Pages {
 
 impl Gather for Pages {
     fn visit(&mut self, shortener: &Shortener, entry: &Entry<'_>, buffer: &mut DestinationBuffer) {
-        if !self.selector.selects(entry, buffer) {
-            return;
-        }
-        if self.found.len() == PAGES_MAX {
-            self.found.reserve_exact(PAGES_MAX / 2);
-        } else if self.found.len() == PAGES_MAX + PAGES_MAX / 2 {
-            self.settle();
-        }
-        let page = shortener.page_hash(entry.destination(buffer));
-        if self.range.contains(&page) {
-            self.found.push(page);
+        if self.selector.selects(entry, buffer) {
+            self.add(shortener.page_hash(entry.destination(buffer)));
         }
     }
 }
@@ -137,5 +139,27 @@ impl Search {
             self.taken.links.add(entry);
             self.taken.twins += usize::from(takes_page && !self.selector.selects(entry, buffer));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn more_pages_than_can_be_held_come_in_ranges_that_miss_none_and_repeat_none() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut all: Vec<PageHash> =
+            (0..3 * PAGES_MAX).map(|_| std::array::from_fn(|_| random.u8(..))).collect();
+        let (mut next, mut seen) = (Some(Pages::first(Selector::Link(LinkId(1)))), Vec::new());
+        while let Some(mut pages) = next {
+            all.iter().chain(&all).for_each(|page| pages.add(*page));
+            assert!(pages.found.capacity() <= PAGES_MAX + PAGES_MAX / 2);
+            let pages = pages.settled();
+            seen.extend_from_slice(&pages.found);
+            next = pages.next();
+        }
+        all.sort_unstable();
+        assert!(seen == all);
     }
 }

@@ -1,5 +1,6 @@
 //! Keys, blocks, takedowns, and the commands that show abuse.
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use super::site::Site;
@@ -71,4 +72,41 @@ fn a_report_stays_open_until_it_is_dismissed_or_its_link_is_taken_down() {
     site.ok(&["takedown", "--code", "https://sho.example/s/foul"]);
     assert_eq!(site.json(&["reports"]), json!({"reports": []}));
     assert_eq!([site.visit("fair"), site.visit("foul")], ["https://example.com/fair", "410"]);
+}
+
+#[test]
+fn bans_and_takedowns_survive_a_kill_and_are_lifted_by_their_commands() {
+    let mut site = Site::running();
+    let key = site.ok(&["key", "create", "ada"]);
+    for code in ["a", "b"] {
+        site.post("/api/shorten", Some(&key), &json!({"url": "example.com", "code": code}));
+    }
+    let banned = site.ok(&["ban", "127.0.0.0/8", "--for", "7d", "--reason", "spam"]);
+    assert_eq!(banned, "Banned 127.0.0.0/8\n");
+    let taken = site.run(&["takedown", "--code", "a"]).with_status(0);
+    assert_has(&taken.errors, &["About to take down 2 links"]);
+    assert_has(&taken.out, &["Took down 2 links", "1 other link", "--undo-id 1"]);
+    site.stop(Signal::KILL);
+    site.start(&[]);
+    let shorten = || site.post("/api/shorten", Some(&key), &json!({"url": "example.org"}));
+    assert_eq!([shorten(), site.visit("b")], ["403", "410"]);
+    assert_has(&site.ok(&["ban"]), &["127.0.0.0/8", "spam"]);
+    assert_has(&site.ok(&["takedown", "--list"]), &["(operator)", "in force", "link a"]);
+    site.run(&["unban", "127.0.0.1"]).fails(1, &["part of 127.0.0.0/8"]);
+    site.ok(&["unban", "127.0.0.0/8"]);
+    assert_has(&site.ok(&["takedown", "--undo-id", "1"]), &["Restored 2 links"]);
+    assert_eq!([shorten(), site.visit("b")], ["201", "https://example.com/"]);
+    assert_has(&site.ok(&["takedown", "--owner", "ada", "--delete"]), &["Deleted 3 links"]);
+}
+
+#[test]
+fn block_and_unblock_say_what_they_do_and_what_they_do_not() {
+    let site = Site::running();
+    site.ok(&["add", "http://192.0.2.1/", "--code", "x"]);
+    assert_has(&site.ok(&["block", "192.0.2.1", "--dry-run"]), &["would stop 1 working link"]);
+    let blocked = site.run(&["block", "192.0.2.1"]).with_status(0);
+    assert_has(&blocked.errors, &["stops 1 working link", "destination", "linklet ban"]);
+    site.ok(&["block", "www.spam.example", "spam.example"]);
+    site.run(&["unblock", "www.spam.example"]).fails(1, &["removed", "still"]);
+    site.run(&["ban", "spam.example"]).fails(1, &["linklet block"]);
 }

@@ -1,8 +1,6 @@
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
-use crate::support::{Client, NO_LIMITS, PUBLIC, Site};
+use crate::support::{Client, PUBLIC, Site};
 
 fn look_alike(number: usize) -> String {
     format!("https://secure-paypa1-{number:03}.example/login")
@@ -151,39 +149,37 @@ fn a_link_taken_down_is_out_of_its_owners_hands_and_cannot_be_made_again() {
 }
 
 #[test]
-fn reports_are_limited_counted_per_link_and_closed_by_a_takedown() {
+fn a_dismissed_alert_stays_listed_and_is_no_longer_open() {
     let mut site = Site::with(PUBLIC);
-    let code = site.visitor().create(json!({"url": "example.com"}));
-    let report =
-        |reason: &str| site.visitor().post("/api/reports", json!({"code": code, "reason": reason}));
-    report(&"a".repeat(501)).refused(400, "invalid_request");
-    assert_eq!(
-        ["", "phishing", "junk", "", ""].map(|reason| report(reason).status),
-        [204, 204, 204, 204, 429]
-    );
-    site.clock.advance(Duration::from_mins(1));
+    let secret = site.secret(json!({"name": "root", "admin": true}));
+    campaign(|_| site.visitor_at("203.0.113.9"));
+    let open =
+        |site: &Site| site.holder_of(&secret).get("/api/status").json(200)["open_alerts"].take();
+    assert_eq!(open(&site), 1);
+    assert_eq!(site.holder_of(&secret).delete("/api/alerts/1").status, 204);
     site.restart();
-    let admin = site.admin();
-    let reports = admin.get("/api/reports").json(200)["reports"].take();
-    assert_eq!(reports.as_array().unwrap().len(), 1);
-    assert_eq!((&reports[0]["count"], &reports[0]["reason"]), (&json!(4), &json!("phishing")));
-    admin.post("/api/takedowns", json!({"code": format!("https://sho.rt/{code}")})).json(200);
-    assert_eq!(admin.get("/api/reports").json(200)["reports"], json!([]));
+    let admin = site.holder_of(&secret);
+    assert_eq!(open(&site), 0);
+    assert_eq!(admin.get("/api/alerts").json(200)["alerts"][0]["dismissed"], true);
+    for id in ["1", "2", "one"] {
+        admin.delete(&format!("/api/alerts/{id}")).refused(404, "not_found");
+    }
 }
 
 #[test]
-fn the_queue_of_reports_is_bounded_and_dismissing_makes_room() {
-    let site = Site::with(&format!(
-        "{PUBLIC}{NO_LIMITS}reports = {{ per_minute = 'off', per_day = 'off' }}"
-    ));
+fn a_block_is_counted_first_and_its_lifting_says_what_still_covers_the_name() {
+    let site = Site::open();
     let admin = site.admin();
-    let rows: Vec<_> =
-        (0..=128).map(|n| json!({"url": "a.example", "code": n.to_string()})).collect();
-    admin.post("/api/import", json!({"links": rows})).json(200);
-    let report =
-        |n: u32| site.visitor().post("/api/reports", json!({"code": n.to_string()})).status;
-    assert!((0..128).all(|n| report(n) == 204));
-    assert_eq!([report(128), report(0)], [507, 204]);
-    assert_eq!(admin.delete("/api/reports/0").status, 204);
-    assert_eq!([report(128), site.visitor().get("/0").status], [204, 302]);
+    let link = site.visitor().shorten("www.bad.example").json(201);
+    let block = |body| admin.post("/api/blocklist", body);
+    assert_eq!(block(json!({"domain": "bad.example", "dry_run": true})).json(200)["links"], 1);
+    assert_eq!(follow(&site, &link), 302);
+    for domain in ["www.bad.example", "bad.example"] {
+        assert_eq!(block(json!({"domain": domain})).json(201), json!({"domain": domain}));
+    }
+    let answer = admin.delete("/api/blocklist/www.bad.example").json(200);
+    assert!(answer["message"].as_str().unwrap().contains("still"), "{answer}");
+    assert_eq!(follow(&site, &link), 410);
+    let answer = block(json!({"domain": "192.0.2.1"})).json(201);
+    assert!(answer["message"].as_str().unwrap().contains("linklet ban"), "{answer}");
 }

@@ -1,6 +1,7 @@
 //! The routes, as their clients see them.
 
 mod abuse;
+mod bans;
 mod blocking;
 mod challenge;
 mod detector;
@@ -9,8 +10,10 @@ mod keys;
 mod limits;
 mod links;
 mod openapi;
+mod reports;
 mod sharing;
 mod shorten;
+mod takedowns;
 mod transfer;
 mod visits;
 mod yourls;

@@ -189,13 +189,71 @@ fn an_alert_lists_its_links_and_takes_them_down() {
     for number in 0..6 {
         site.visitor_at("203.0.113.9").shorten(&format!("usps-{number}.example")).json(201);
     }
-    assert_shows(&browser.page("/admin/abuse"), "203.0.113.9 sent links to look-alike domains");
+    assert_shows(&browser.page("/admin/abuse"), "sent links to look-alike domains");
     let page = browser.page("/admin/abuse/alert?id=1");
     let statuses = || listed_codes(&page).iter().map(|code| status_of(&site, code)).collect();
     let before: Vec<_> = statuses();
     let done = browser.submit_and_follow("/admin/abuse/takedown", &[("alert", "1")]);
     assert_shows(&done, "Took down 6 links");
     assert_eq!((before, statuses()), (vec![302; 6], vec![410; 6]));
+}
+
+#[test]
+fn a_takedown_with_twins_is_counted_first_and_undone_from_the_record() {
+    let site = Site::open();
+    let (browser, program) = site.member("root", true);
+    for code in ["a", "b"] {
+        program.create(json!({"url": PLACE, "code": code}));
+    }
+    let page = browser.submit_and_follow("/admin/abuse/takedown", &[("code", "a")]);
+    assert_shows(&page, ">Take down 2 links<");
+    assert_eq!(status_of(&site, "a"), 302);
+    let form = [("code", "a"), ("link", "1"), ("counted", "true")];
+    assert_shows(&browser.submit_and_follow("/admin/abuse/takedown", &form), "takedown?undo_id=1");
+    assert_shows(&browser.page("/admin/abuse/takedown?undo_id=1"), ">Restore 2 links<");
+    for said in ["Restored 2 links", "There was no link to restore"] {
+        assert_shows(
+            &browser.submit_and_follow("/admin/abuse/takedown", &[("undo_id", "1")]),
+            said,
+        );
+    }
+}
+
+#[test]
+fn dismissing_and_restoring_claim_nothing_of_a_link_that_stays_blocked() {
+    let site = Site::open();
+    let (browser, program) = site.member("root", true);
+    program.create(json!({"url": PLACE, "code": "p"}));
+    site.visitor().post("/api/reports", json!({"code": "p"}));
+    assert_shows(&browser.page("/admin"), "1 open report");
+    assert_shows(&browser.page("/admin/abuse/block?domain=example.com"), "1 working link");
+    program.post("/api/blocklist", json!({"domain": "example.com"}));
+    let dismissed = browser.submit_and_follow("/admin/abuse/dismiss", &[("code", "p")]);
+    assert_shows(&dismissed, "The report is dismissed.<");
+    program.post("/api/takedowns", json!({"code": "p"}));
+    let restored =
+        browser.submit_and_follow("/admin/link/takedown", &[("code", "p"), ("undo", "true")]);
+    assert_shows(&restored, "It is still blocked");
+    assert!(!browser.page("/admin/abuse?said=Forged").contains("Forged"));
+}
+
+#[test]
+fn a_busy_address_is_banned_from_the_overview_and_ones_own_only_after_a_warning() {
+    let site = Site::open();
+    let (browser, _) = site.member("root", true);
+    site.visitor_at("203.0.113.9").get("/missing");
+    assert_shows(&browser.page("/admin"), "/admin/abuse/ban?range=203.0.113.9");
+    let page = browser
+        .submit_and_follow("/admin/abuse/ban", &[("range", "203.0.113.9"), ("expires_in", "1d")]);
+    assert_shows(&page, "Lift the ban of 203.0.113.9");
+    assert_shows(&browser.page("/admin"), ">banned<");
+    assert_shows(
+        browser.submit("/admin/abuse/ban", &[("range", "127.0.0.0/8")]).html(200),
+        "your own address",
+    );
+    assert_eq!(site.visitor().shorten(PLACE).status, 201);
+    browser.submit_and_follow("/admin/abuse/unban", &[("range", "203.0.113.9")]);
+    assert_eq!(site.visitor_at("203.0.113.9").shorten(PLACE).status, 201);
 }
 
 #[test]

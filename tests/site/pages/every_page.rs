@@ -46,6 +46,10 @@ static PAGES: LazyLock<Vec<Seen>> = LazyLock::new(|| {
         (&admin, "admin/link/delete?code=link-0".into(), 200),
         (&admin, format!("admin/abuse?done=link-taken-down&code={text}"), 200),
         (&admin, "admin/abuse/alert?id=1".into(), 200),
+        (&admin, "admin/abuse/takedown?code=link-0&delete=true".into(), 200),
+        (&admin, "admin/abuse/takedown?undo_id=1".into(), 200),
+        (&admin, "admin/abuse/block?domain=example.com".into(), 200),
+        (&admin, format!("admin/abuse/ban?range={text}&reason={text}"), 200),
         (&admin, "admin/keys".into(), 200),
         (&admin, "admin/keys/rotate?name=root".into(), 200),
         (&admin, "admin/keys/revoke?name=root".into(), 200),
@@ -90,6 +94,10 @@ fn fill(site: &Site, secret: &str) {
         let name = format!("a-domain-of-some-length-{number}.example");
         admin.post("/s/api/blocklist", json!({"domain": name})).json(201);
         admin.post("/s/api/keys", json!({"name": name})).json(201);
+        let ban = json!({"range": format!("2001:db8:{number}::/48"), "reason": text(200)});
+        admin.post("/s/api/bans", ban).json(201);
+        let code = make(json!({"url": format!("example.org/{number}")}))["code"].take();
+        admin.post("/s/api/takedowns", json!({"code": code})).json(200);
     }
     make(json!({"url": "example.com", "code": "once", "max_clicks": 1}));
     for day in 0..90 {
@@ -101,7 +109,7 @@ fn fill(site: &Site, secret: &str) {
     for (client, word) in words.split(' ').enumerate() {
         for number in 0..6 {
             let url = format!("{word}-{number}.example/{word}{}", text(300));
-            let sender = site.visitor_at(&format!("203.0.113.{client}"));
+            let sender = site.visitor_at(&format!("203.0.{client}.1"));
             sender.post("/s/api/shorten", json!({"url": url})).json(201);
         }
     }
