@@ -30,7 +30,7 @@ const PAGES: &[Route] = &[
     get("/admin/", Who::Key, overview::show),
     // A watching admin is not a busy client.
     get("/admin/live", Who::Admin, overview::poll).limit(Limit::Free),
-    get("/admin/links", Who::Key, links::list),
+    get("/admin/links", Who::Key, links::list::show),
     get("/admin/export", Who::Key, |exchange| Typed(export).run(exchange)),
     get("/admin/new", Who::Key, links::form),
     post("/admin/new", Who::Key, links::create).limit(Limit::Own),

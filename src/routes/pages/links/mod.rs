@@ -1,39 +1,18 @@
-//! The dashboard's links: the list, and each link's own page.
+//! The dashboard's pages about one link.
 //!
 //! A code travels in the query, because proxies rewrite the `%2F` that a path would need.
 
+pub mod list;
+
 use super::abuse::{tell_at, told};
-use super::reply::{self, frame, query_of};
+use super::reply::{self, frame};
 use crate::admission::Action;
-use crate::link::LinkId;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
-use crate::routes::wire::{LinkQuery, draft_in_form};
-use crate::shortener::{Draft, Filter, LinkView, Problem, Shortened};
+use crate::routes::wire::draft_in_form;
+use crate::shortener::{Draft, LinkView, Problem, Shortened};
 use crate::web::link_form::Form;
-use crate::web::links::{Delete, Detail, List, New, Rows};
-
-const PAGE_LINKS_MAX: usize = 25;
-
-pub fn list(exchange: &mut Exchange) -> Answer {
-    exchange.take_heavy_turn()?;
-    let mut query = Fields::of_query(exchange.request)?;
-    let asked = LinkQuery::take_all_but_limit(&mut query)?;
-    let cursor = asked.cursor;
-    let filter = Filter::from(asked);
-    let found = exchange.list(&filter, cursor, PAGE_LINKS_MAX)?;
-    let frame = frame(exchange);
-    let (rows, next) = Rows::of(&frame, found, exchange.time());
-    let page = List {
-        frame,
-        rows,
-        newest: cursor.map(|_| query_for(&filter, None)),
-        older: next.map(|next| query_for(&filter, Some(next))),
-        filter,
-        done: told(exchange)?,
-    };
-    reply::page(exchange, &page)
-}
+use crate::web::links::{Delete, Detail, New};
 
 pub fn form(exchange: &mut Exchange) -> Answer {
     reply::page(exchange, &New { frame: frame(exchange), form: Form::default() })
@@ -121,17 +100,4 @@ fn changes(form: &Form, before: &Form) -> Result<Draft, Problem> {
     // The API would take an emptied code for one that was not sent.
     let code = changed.take("code");
     Ok(Draft { code, ..draft_in_form(&mut changed)? })
-}
-
-fn query_for(filter: &Filter, cursor: Option<LinkId>) -> String {
-    let cursor = cursor.map(|id| id.0.to_string());
-    let pairs = [
-        ("q", filter.search.as_deref()),
-        ("tag", filter.tag.as_deref()),
-        ("owner", filter.owner.as_deref()),
-        ("state", filter.state.map(|state| state.name())),
-        ("flagged", filter.flagged.map(|flagged| if flagged { "true" } else { "false" })),
-        ("cursor", cursor.as_deref()),
-    ];
-    query_of(pairs.into_iter().filter_map(|(name, value)| Some((name, value?))))
 }
