@@ -5,7 +5,7 @@ use clap::builder::NonEmptyStringValueParser;
 use linklet::routes::wire;
 use serde::{Deserialize, Serialize};
 
-use super::columns::Column::{Name, Number, Prose, Url};
+use super::columns::Column::{Name, Number};
 use super::columns::Columns;
 use super::control::{Control, change_each, item_path};
 use super::failure::Outcome;
@@ -190,9 +190,10 @@ impl Block {
             for domain in &list.domains {
                 out.line(domain);
             }
-            if list.domains_in_files > 0 {
+            if list.domains_in_files + list.pages_in_files > 0 {
                 let domains = counted(list.domains_in_files, "domain");
-                note(format_args!("Not listed: {domains} in `blocklist_files`."));
+                let pages = counted(list.pages_in_files, "page");
+                note(format_args!("Not listed: {domains} and {pages} in `blocklist_files`."));
             } else if list.domains.is_empty() {
                 note("No domain is blocked.");
             }

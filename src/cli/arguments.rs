@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Par
 use linklet::config::{Source, Written};
 
 use super::failure::{Failure, Outcome};
-use super::{abuse, backup, bans, export, import, keys, links, takedown};
+use super::{abuse, backup, bans, export, import, keys, links, notify, takedown};
 
 /// Their output has a format of its own, so they take no `--json`.
 const WITHOUT_JSON: [&str; 4] = ["serve", "export", "completions", "man"];
@@ -82,6 +82,7 @@ pub enum Command {
     Ban(bans::Ban),
     Unban(bans::Unban),
     Takedown(takedown::Takedown),
+    Notify(notify::Notify),
     Import(import::Import),
     Export(export::Export),
     Backup(backup::Backup),

@@ -15,6 +15,7 @@ mod keys;
 mod link_fields;
 mod links;
 mod manual;
+mod notify;
 mod output;
 mod reply;
 mod status;
@@ -67,6 +68,7 @@ fn dispatch(command: Command, source: impl Fn(Written) -> Source, out: &mut Outp
         Command::Ban(ban) => ban.run(&control()?, out),
         Command::Unban(unban) => unban.run(&control()?, out),
         Command::Takedown(takedown) => takedown.run(&control()?, out),
+        Command::Notify(notify) => notify.run(&control()?, out),
         Command::Import(import) => import.run(&settings()?, out),
         Command::Export(export) => export.run(&source(arguments::variables()?).load()?, out),
         Command::Backup(backup) => backup.run(&settings()?, out),

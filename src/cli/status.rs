@@ -4,6 +4,7 @@ use linklet::routes::wire;
 
 use super::control::Control;
 use super::failure::Outcome;
+use super::notify;
 use super::output::{Grouped, Output, size};
 
 pub fn run(control: &Control, out: &mut Output) -> Outcome {
@@ -41,6 +42,7 @@ pub fn run(control: &Control, out: &mut Output) -> Outcome {
             ("Open reports", Some(Grouped(status.open_reports).to_string())),
             ("Open alerts", Some(Grouped(status.open_alerts).to_string())),
             ("Blocklist", status.blocklist_warning.clone()),
+            ("Notices", status.notices.as_ref().map(notify::describe)),
             ("Storage", Some(format!("{} ({files})", storage.state))),
             ("Storage error", storage.error.clone()),
             ("Last snapshot", Some(storage.last_snapshot_at.clone().unwrap_or("none yet".into()))),

@@ -109,14 +109,14 @@ impl MemoryPlan {
         let room = self.blocklist_domains;
         if listed > room {
             return Some(format!(
-                "only the first {room} of the {listed} domains in `blocklist_files` are in force, \
+                "only the first {room} of the {listed} entries in `blocklist_files` are in force, \
                  and the last {} are NOT blocked: links come first in `memory`",
                 listed - room
             ));
         }
         (!self.can_reload_blocklist).then(|| {
             format!(
-                "all {listed} domains in `blocklist_files` are in force, but `memory` has no room \
+                "all {listed} entries in `blocklist_files` are in force, but `memory` has no room \
                  to reload them"
             )
         })

@@ -463,6 +463,7 @@ fn opening(status: u16) -> Option<&'static str> {
         431 => "Request Header Fields Too Large",
         500 => "Internal Server Error",
         501 => "Not Implemented",
+        502 => "Bad Gateway",
         503 => "Service Unavailable",
         507 => "Insufficient Storage",
     }

@@ -90,8 +90,8 @@ impl Entrance {
         let outcome = self.notifier.as_ref().map_or(Err(TestError::Off), |it| it.test());
         outcome.map_err(|error| {
             let cause = match error {
-                TestError::Off => Cause::InvalidRequest,
-                TestError::Undelivered { .. } => Cause::InvalidRequest,
+                TestError::Off => Cause::NotFound,
+                TestError::Undelivered { .. } => Cause::Undelivered,
                 TestError::Busy | TestError::Stopping => Cause::Busy,
             };
             cause.because(error.to_string())
@@ -99,7 +99,6 @@ impl Entrance {
     }
 
     /// None while notices are off.
-    #[expect(dead_code, reason = "the pages that show it are still to come")]
     pub fn notice_status(&self) -> Option<NoticeStatus> {
         self.notifier.as_ref()?.status()
     }

@@ -77,13 +77,17 @@ impl<'e, 'w> Exchange<'e, 'w> {
         }
     }
 
-    /// The key in the request's headers. Another kind of `Authorization` is a proxy's business.
+    /// The key in the request's headers. Another kind of `Authorization` is a proxy's business, and
+    /// so is a token that is no key, beside an `X-API-Key`.
     pub fn presented_key(&self) -> Option<&'e [u8]> {
         let bearer = self.request.header("authorization").and_then(|value| {
             let (scheme, key) = value.split_at_checked("bearer".len())?;
             scheme.eq_ignore_ascii_case(b"bearer").then_some(key.trim_ascii())
         });
-        bearer.or_else(|| self.request.header("x-api-key"))
+        match (bearer, self.request.header("x-api-key")) {
+            (Some(token), Some(key)) if self.shortener.authenticate(token).is_none() => Some(key),
+            (bearer, key) => bearer.or(key),
+        }
     }
 
     /// Makes the key's holder the caller. A wrong key is refused, and never taken for none.

@@ -43,6 +43,7 @@ pub fn status_and_name(cause: Cause) -> (u16, &'static str) {
         Cause::Gone => (410, "gone"),
         Cause::RateLimited { .. } | Cause::Challenged { .. } => (429, "rate_limited"),
         Cause::SuspectedAbuse { .. } => (429, "suspected_abuse"),
+        Cause::Undelivered => (502, "undelivered"),
         Cause::Busy => (503, "busy"),
         Cause::StorageUnavailable => (503, "storage_unavailable"),
         Cause::StoreFull => (507, "store_full"),

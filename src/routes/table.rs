@@ -3,7 +3,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::api::{abuse, keys, links, operations};
+use super::api::{abuse, keys, links, notify, operations};
 use super::exchange::{Answer, Exchange, JSON};
 use super::route::{self, Limit, Route, Who, api, get, post};
 use super::typed::{self, Content, Output, Reply, Typed};
@@ -113,6 +113,11 @@ pub const ROUTES: &[Route] = &[
     api("DELETE", "/api/reports/{code}", Who::Admin, &Typed(abuse::dismiss_report))
         .about("abuse", "dismissReport", "Dismiss a report")
         .answers(&[("204", "Dismissed.")]),
+    api("POST", "/api/notify/test", Who::Admin, &Typed(notify::test))
+        .without_disk()
+        .about("instance", "testNotice", "Send a test notice to [notify] url")
+        .answers(&[("204", "The receiver took it.")])
+        .refuses(&["404", "502"]),
     api("GET", "/api/status", Who::Admin, &Typed(operations::status))
         .about("instance", "getStatus", "How the instance is doing")
         .answers(&[("200", "Its status.")]),

@@ -43,6 +43,8 @@ pub enum Cause {
     Busy,
     StorageUnavailable,
     StoreFull,
+    /// The receiver of a test notice did not take it.
+    Undelivered,
 }
 
 impl Cause {

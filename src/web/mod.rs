@@ -32,7 +32,8 @@ pub struct Frame {
 pub struct Viewer {
     pub name: String,
     pub is_admin: bool,
-    pub open_reports: usize,
+    /// Reports and alerts.
+    pub open_cases: usize,
 }
 
 impl Frame {

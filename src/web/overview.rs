@@ -7,7 +7,7 @@ use askama::Template;
 use bytesize::ByteSize;
 
 use super::Frame;
-use super::abuse::{AlertRow, ReportRow};
+use super::abuse::{AlertRow, Notices, ReportRow};
 use super::chart::Bars;
 use super::text::{Count, Moment, Share, span};
 use crate::config::Access;
@@ -36,6 +36,7 @@ pub struct Overview {
     pub reports: Vec<ReportRow>,
     pub alerts: Vec<AlertRow>,
     /// A peer that forwards requests and is not in `trusted_proxies`.
+    pub notices: Option<Notices>,
     pub untrusted_proxy: Option<IpAddr>,
 }
 

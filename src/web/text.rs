@@ -148,6 +148,13 @@ impl From<&Problem> for Sentence {
     }
 }
 
+impl Sentence {
+    /// With no markup.
+    pub fn plain(&self) -> String {
+        self.0.replace('`', "")
+    }
+}
+
 impl Display for Sentence {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let mut rest = self.0.as_str();

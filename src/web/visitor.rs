@@ -176,7 +176,9 @@ impl Refusal {
             | Cause::Challenged { .. }
             | Cause::SuspectedAbuse { .. }
             | Cause::Busy => "One moment, please",
-            Cause::Unauthorized | Cause::Forbidden | Cause::BlockedDomain => "Not allowed",
+            Cause::Unauthorized | Cause::Forbidden | Cause::BlockedDomain | Cause::Banned => {
+                "Not allowed"
+            }
             Cause::StorageUnavailable | Cause::StoreFull => "That could not be saved",
             _ => "That did not work",
         };

@@ -112,9 +112,9 @@ fn a_turn_goes_to_the_client_that_has_had_fewest_and_an_admin_has_one_in_reserve
 #[test]
 fn a_stalled_disk_that_fills_the_slots_refuses_its_busiest_client_and_keeps_the_others() {
     let fixture = Fixture::new(16);
-    let mut flood: Vec<_> = (0..12).map(|_| send_for(&fixture, HOG, "/disk")).collect();
     let mut idle = send_for(&fixture, "192.0.2.1", "/");
     idle.answer();
+    let mut flood: Vec<_> = (0..12).map(|_| send_for(&fixture, HOG, "/disk")).collect();
     fixture.settle();
     fixture.skip_seconds(5);
     // With slots to spare, waiting harms nobody.

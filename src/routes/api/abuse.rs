@@ -70,7 +70,8 @@ pub fn close_alert(exchange: &Exchange, id: &str) -> Result<(), Problem> {
 pub fn blocklist(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Blocklist>> {
     exchange.take_heavy_turn()?;
     let (domains, domains_in_files) = exchange.shortener.blocklist();
-    typed::json(exchange, 200, &wire::Blocklist { domains, domains_in_files })
+    let pages_in_files = exchange.shortener.pages_in_files();
+    typed::json(exchange, 200, &wire::Blocklist { domains, domains_in_files, pages_in_files })
 }
 
 pub fn block(

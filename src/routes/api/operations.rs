@@ -28,6 +28,12 @@ pub fn status(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Status>> {
         open_reports: status.open_reports,
         open_alerts: status.open_alerts,
         blocklist_warning: exchange.shortener.blocklist_shortfall(),
+        notices: exchange.entrance.notice_status().map(|notices| wire::Notices {
+            host: notices.host,
+            last_delivery_at: notices.last_delivery.map(|time| time.to_string()),
+            error: notices.last_failure.map(|(_, cause)| cause),
+            waiting: notices.waiting,
+        }),
         storage: wire::Storage {
             state: if status.storage.writable { "ok" } else { "failing" }.into(),
             error: status.storage.error,

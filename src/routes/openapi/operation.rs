@@ -17,11 +17,12 @@ pub struct Refusal {
 pub const REFUSALS: &[Refusal] = &[
     refusal("400", "Invalid", "invalid_request, invalid_url or invalid_code"),
     refusal("401", "Unauthorized", "unauthorized: the key is missing or wrong"),
-    refusal("403", "Forbidden", "forbidden or blocked_domain"),
+    refusal("403", "Forbidden", "forbidden, blocked_domain or banned"),
     refusal("404", "NotFound", "not_found"),
     refusal("409", "Taken", "code_taken or name_taken"),
     refusal("410", "Gone", "gone: expired, exhausted or blocked"),
     refusal("429", "Limited", "rate_limited or suspected_abuse; see Retry-After"),
+    refusal("502", "Undelivered", "undelivered"),
     refusal("503", "Unavailable", "storage_unavailable, or busy; see Retry-After"),
     refusal("507", "Full", "store_full"),
     refusal("default", "Other", "too_large, or another error"),

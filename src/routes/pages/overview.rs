@@ -4,7 +4,7 @@ use super::reply::{self, frame, see_other};
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::shortener::Window;
-use crate::web::abuse::{AlertRow, ReportRow};
+use crate::web::abuse::{AlertRow, Notices, ReportRow};
 use crate::web::overview::{Overview, WINDOWS};
 
 const CASES_SHOWN_MAX: usize = 3;
@@ -41,6 +41,7 @@ pub fn show(exchange: &mut Exchange) -> Answer {
         activity: shortener.activity(window),
         clients: shortener.top_clients(),
         networks: shortener.top_networks(),
+        notices: Notices::of(exchange.entrance.notice_status(), now),
         untrusted_proxy: exchange.entrance.untrusted_proxy(exchange.request),
     };
     reply::page(exchange, &page)

@@ -17,7 +17,7 @@ pub fn frame(exchange: &Exchange) -> Frame {
         Caller::Key(key) => Some(Viewer {
             name: key.name.clone(),
             is_admin: key.admin,
-            open_reports: exchange.shortener.open_reports(),
+            open_cases: exchange.shortener.open_reports() + exchange.shortener.open_alerts(),
         }),
         _ => None,
     };

@@ -50,6 +50,7 @@ const PAGES: &[Route] = &[
     get("/admin/abuse/ban", Who::Admin, bans::form),
     post("/admin/abuse/ban", Who::Admin, bans::ban),
     post("/admin/abuse/unban", Who::Admin, bans::unban),
+    post("/admin/abuse/notify", Who::Admin, abuse::test_notice).without_disk(),
     get("/admin/keys", Who::Admin, keys::list),
     post("/admin/keys", Who::Admin, keys::create),
     get("/admin/keys/rotate", Who::Admin, keys::confirm_rotate),

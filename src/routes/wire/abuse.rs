@@ -58,6 +58,7 @@ pub struct Alert {
 pub struct Blocklist {
     pub domains: Vec<String>,
     pub domains_in_files: usize,
+    pub pages_in_files: usize,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -169,9 +169,24 @@ pub struct Status {
     pub open_alerts: usize,
     /// What of `blocklist_files` is not in force, and why.
     pub blocklist_warning: Option<String>,
+    /// Null while `[notify]` is off.
+    pub notices: Option<Notices>,
     pub storage: Storage,
     pub sketch: Sketch,
     pub totals: Totals,
+}
+
+/// Since the start, or since the receiver was changed.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Notices {
+    pub host: String,
+    #[schemars(extend("format" = "date-time"))]
+    pub last_delivery_at: Option<String>,
+    /// Why the last attempt failed, if it did.
+    pub error: Option<String>,
+    /// How many are being grouped, or await a retry.
+    pub waiting: usize,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

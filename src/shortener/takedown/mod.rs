@@ -4,32 +4,20 @@ mod id_list;
 mod ledger;
 mod search;
 mod selection;
+mod taken;
 mod undo;
 
 use std::sync::Arc;
 
 pub use ledger::Takedown;
 pub use selection::Selection;
+pub use taken::Taken;
 
 use self::search::{Batch, Pages, Search};
-use super::{Caller, Problem, Shortener, Sweep};
+use super::{Caller, Problem, Shortener};
 use crate::link::Reach;
 use crate::store::Change;
 use crate::store::note_kind::TAKEDOWN;
-
-/// What a takedown or its undoing did, or would do.
-#[derive(Default)]
-pub struct Taken {
-    /// None if nothing went on the record.
-    pub id: Option<u32>,
-    pub links: Sweep,
-    /// How many of them were not selected, but lead to the same page as one that was.
-    pub twins: usize,
-    /// Working links that were left: others of an alert's family, or of earlier keys of a name.
-    pub remaining: usize,
-    /// The takedown deletes its links.
-    pub deletes: bool,
-}
 
 impl Shortener {
     /// Blocks the selected links, or `deletes` them. An alert is then dismissed. Yields.

@@ -12,6 +12,7 @@ use super::text::{Count, Moment, Sentence, clip, exact};
 use super::{Frame, Paged};
 use crate::abuse::{Alert, Rule};
 use crate::link::{Time, host_of};
+use crate::notify::NoticeStatus;
 use crate::shortener::{Ban, Report, Takedown};
 
 const URL_CHARS_MAX: usize = 160;
@@ -28,7 +29,8 @@ pub struct Abuse {
     pub takedowns: Paged<TakedownRow>,
     pub bans: Paged<BanRow>,
     pub blocked: Paged<String>,
-    pub domains_in_files: usize,
+    pub listed_in_files: usize,
+    pub notices: Option<Notices>,
     pub done: Option<Done>,
     /// A domain that could not be blocked, and why.
     pub domain: String,
@@ -37,7 +39,24 @@ pub struct Abuse {
 
 impl Abuse {
     fn in_files(&self) -> String {
-        format!("{} more", Count::from(self.domains_in_files))
+        format!("{} more", Count::from(self.listed_in_files))
+    }
+}
+
+pub struct Notices {
+    pub(super) host: String,
+    delivered: Option<Moment>,
+    pub(super) failure: Option<(Moment, String)>,
+}
+
+impl Notices {
+    pub fn of(status: Option<NoticeStatus>, now: Time) -> Option<Self> {
+        let NoticeStatus { host, last_delivery, last_failure, .. } = status?;
+        Some(Self {
+            host,
+            delivered: last_delivery.map(|time| Moment { time, now }),
+            failure: last_failure.map(|(time, cause)| (Moment { time, now }, cause)),
+        })
     }
 }
 

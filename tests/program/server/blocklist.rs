@@ -54,7 +54,7 @@ fn a_grown_list_makes_way_for_the_links_and_every_voice_says_how_far() {
     let stale = warning_of(&service, "status");
     assert_has(stale.as_str().unwrap(), &["grown to 25000 domains", "NOT in force"]);
     assert!(is_blocked(&service, 0) && !is_blocked(&service, 1));
-    let whole = "all 25000 domains in `blocklist_files` are in force";
+    let whole = "all 25000 entries in `blocklist_files` are in force";
     assert_has(&service.folder.run(&["check"]).with_status(0).errors, &[whole]);
     service.stop();
     service.start();
@@ -66,7 +66,7 @@ fn a_grown_list_makes_way_for_the_links_and_every_voice_says_how_far() {
     let foreseen = warning_of(&service, "check").as_str().unwrap().to_owned();
     let in_force = foreseen.split("only the first ").nth(1).unwrap().split(' ').next().unwrap();
     service.start();
-    let cut = format!("only the first {in_force} of the 60000 domains");
+    let cut = format!("only the first {in_force} of the 60000 entries");
     assert_has(&service.log(), &[&cut]);
     service.signal(Signal::HUP);
     service.wait_for_log("the blocklist was not reloaded");

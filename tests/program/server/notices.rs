@@ -269,3 +269,20 @@ fn one_test_runs_at_a_time_and_a_stop_ends_its_wait() {
     notifier.stop();
     assert_eq!(test.join().unwrap(), Err(TestError::Stopping));
 }
+
+#[test]
+fn the_api_sends_a_test_and_says_how_it_fared() {
+    Site::open().admin().post("/api/notify/test", json!({})).refused(404, "not_found");
+    let receiver = Receiver::new();
+    let site = site_for(&receiver);
+    let admin = site.admin();
+    site.user("ada").post("/api/notify/test", json!({})).refused(403, "forbidden");
+    thread::scope(|scope| {
+        scope.spawn(|| ["500 No", "200 OK"].map(|status| _ = receiver.next().answer(status)));
+        admin.post("/api/notify/test", json!({})).refused(502, "undelivered");
+        let notices = admin.get("/api/status").json(200)["notices"].take();
+        assert_has(notices["error"].as_str().unwrap(), &["500"]);
+        admin.post("/api/notify/test", json!({}));
+        assert_eq!(admin.get("/api/status").json(200)["notices"]["error"], Value::Null);
+    });
+}

@@ -46,7 +46,8 @@ fn empty_posts_from_a_home_line_cost_only_that_line_and_raise_an_alert() {
         json!([alert["rule"], alert["family"], alert["count"]]),
         json!(["flood", "2001:db8:7::/48", 31])
     );
-    let network = json!({"client": "2001:db8:7::/48", "requests": 331, "refused": 31});
+    let network =
+        json!({"client": "2001:db8:7::/48", "requests": 331, "refused": 31, "banned": false});
     assert_eq!(admin.get("/api/top-clients").json(200)["networks"], json!([network]));
 }
 
@@ -220,8 +221,8 @@ fn top_counts_every_request_and_every_refusal() {
     let throttled = statuses.filter(|status| *status == 429).count();
     assert!(throttled > 0);
     let clients = json!([
-        {"client": "198.51.100.1", "requests": 30, "refused": throttled},
-        {"client": "192.0.2.1", "requests": 5, "refused": 0},
+        {"client": "198.51.100.1", "requests": 30, "refused": throttled, "banned": false},
+        {"client": "192.0.2.1", "requests": 5, "refused": 0, "banned": false},
     ]);
     assert_eq!(
         site.admin().get("/api/top-clients").json(200),

@@ -94,3 +94,13 @@ fn every_route_but_the_open_ones_needs_a_key_and_all_but_links_an_admins() {
         assert_eq!(forbidden, !path.starts_with("/api/links"), "{path}");
     }
 }
+
+#[test]
+fn a_right_key_is_taken_beside_a_proxys_own_bearer_token() {
+    let site = Site::open();
+    let secret = site.secret(json!({"name": "ada"}));
+    let proxied = site.holder_of("eyJhbGciOi.proxy");
+    assert_eq!(proxied.with("X-API-Key", &secret).shorten(URL).json(201)["owner"], "ada");
+    proxied.with("X-API-Key", "guess").shorten(URL).refused(401, "unauthorized");
+    assert_eq!(site.user("bob").with("X-API-Key", &secret).shorten(URL).json(201)["owner"], "bob");
+}

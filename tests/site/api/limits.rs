@@ -25,7 +25,7 @@ fn a_burst_gets_one_bucket_and_nobody_else_suffers() {
     let top = site.admin().get("/api/top-clients").json(200);
     assert_eq!(
         top["clients"][0],
-        json!({"client": "203.0.113.9", "requests": 201, "refused": 140})
+        json!({"client": "203.0.113.9", "requests": 201, "refused": 140, "banned": false})
     );
     assert!(top["clients"].as_array().unwrap().iter().any(|client| client["client"] == "ada"));
 }

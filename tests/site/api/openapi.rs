@@ -2,7 +2,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::Site;
+use crate::support::receiver::Receiver;
+use crate::support::{NO_LIMITS, PUBLIC, Site};
 
 fn operations(document: &Value) -> BTreeSet<(String, String)> {
     let paths = document["paths"].as_object().unwrap();
@@ -124,7 +125,9 @@ fn a_number_with_no_fraction_is_an_integer_wherever_one_is_taken() {
 
 #[test]
 fn every_route_takes_and_gives_what_the_document_says() {
-    let site = Site::open();
+    let receiver = Receiver::new();
+    let site = Site::with(&format!("{PUBLIC}{NO_LIMITS}{}", receiver.settings()));
+    std::thread::spawn(move || while receiver.take()["event"] != "test" {});
     let admin = site.admin();
     let document = admin.get("/api/openapi.json").json(200);
     let link = json!({

@@ -183,9 +183,9 @@ fn a_deleting_takedown_frees_the_room_and_keeps_the_page_out_until_it_is_undone(
 fn an_alert_takes_its_whole_campaign_and_says_what_it_leaves() {
     let site = Site::with(&format!("{PUBLIC}{NO_LIMITS}[abuse]\ndetector = 'flag'"));
     let admin = site.admin();
-    admin.create(json!({"url": "fresh.example/about", "code": "keyed"}));
     site.visitor().shorten("example.com").json(201);
     site.clock.advance(2 * DAY);
+    admin.create(json!({"url": "fresh.example/about", "code": "keyed"}));
     for number in 0..300 {
         let sender = site.visitor_at(&format!("10.{}.{}.1", number / 200, number % 200));
         sender.shorten(&format!("fresh.example/{number}")).json(201);

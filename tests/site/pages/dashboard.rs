@@ -295,3 +295,20 @@ fn rotating_ones_own_key_keeps_only_this_browser_signed_in() {
     let after = site.browser_after(&before.submit("/admin/keys/rotate?name=root", &[]));
     assert!(after.is_signed_in() && !before.is_signed_in());
 }
+
+#[test]
+fn the_test_button_says_how_a_notice_fared_and_the_overview_warns_of_a_failure() {
+    let receiver = crate::support::receiver::Receiver::new();
+    let site = Site::with(&receiver.settings());
+    let (browser, _) = site.member("root", true);
+    let press = |status| {
+        std::thread::scope(|scope| {
+            scope.spawn(|| _ = receiver.next().answer(status));
+            browser.submit_and_follow("/admin/abuse/notify", &[])
+        })
+    };
+    assert_shows(&press("500 No"), "The test notice to 127.0.0.1");
+    assert_shows(&browser.page("/admin"), "Notices don’t arrive");
+    assert_shows(&press("200 OK"), "The receiver took the test notice.");
+    assert!(!browser.page("/admin").contains("Notices don’t arrive"));
+}

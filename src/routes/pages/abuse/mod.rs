@@ -11,11 +11,11 @@ use crate::routes::api::abuse::close_alert;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::shortener::Problem;
-use crate::web::Paged;
-use crate::web::abuse::{Abuse, AlertRow, BanRow, Done, ReportRow, TakedownRow};
+use crate::web::abuse::{Abuse, AlertRow, BanRow, Done, Notices, ReportRow, TakedownRow};
+use crate::web::{Paged, Sentence};
 
 const PATH: &str = "/admin/abuse";
-const PAGE_CASES_MAX: usize = 8;
+const PAGE_CASES_MAX: usize = 6;
 const PAGE_DOMAINS_MAX: usize = 36;
 
 pub fn show(exchange: &mut Exchange) -> Answer {
@@ -38,6 +38,14 @@ pub fn dismiss(exchange: &mut Exchange) -> Answer {
         _ => "The report is dismissed.",
     };
     tell(exchange, text.into())
+}
+
+pub fn test_notice(exchange: &mut Exchange) -> Answer {
+    let done = match exchange.entrance.test_notice() {
+        Ok(()) => Done::from("The receiver took the test notice."),
+        Err(problem) => Done::partly(Sentence::from(&problem).plain()),
+    };
+    tell(exchange, done)
 }
 
 /// Goes back to the page, which says what was done.
@@ -89,7 +97,8 @@ fn page(exchange: &mut Exchange) -> Result<Box<Abuse>, Problem> {
         takedowns,
         bans,
         blocked: Paged::of(domains.into_iter(), query.take_count("domains")?, PAGE_DOMAINS_MAX),
-        domains_in_files,
+        listed_in_files: domains_in_files + shortener.pages_in_files(),
+        notices: Notices::of(exchange.entrance.notice_status(), now),
         done: told(exchange)?,
         domain: String::new(),
         error: None,
