@@ -201,7 +201,7 @@ fn an_alert_takes_its_whole_campaign_and_says_what_it_leaves() {
 fn a_takedown_of_many_batches_is_undone_whole() {
     let site = Site::open();
     let admin = site.admin();
-    let owner = |number: usize| if number % 7 == 0 { "bob" } else { "ada" };
+    let owner = |number: usize| if number.is_multiple_of(7) { "bob" } else { "ada" };
     import(&admin, (0..7000).map(|n| json!({"url": format!("a.example/{n}"), "code": format!("n{n}"), "owner": owner(n)})));
     assert_eq!(take_down(&admin, json!({"owner": "ada"}))["count"], 6000);
     assert_eq!(statuses(&site, ["n0", "n1", "n6999"]), [302, 410, 410]);
