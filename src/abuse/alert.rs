@@ -91,11 +91,6 @@ impl Alert {
         format!("{client} sent {seen}; {} {requests} {action}.", self.count)
     }
 
-    /// Like [`Self::includes`], for a link whose network is not known.
-    pub fn covers(&self, destination: &str, owner: Option<KeyId>, created_at: Time) -> bool {
-        self.includes(destination, owner, None, created_at)
-    }
-
     /// Whether a link that doesn't carry this alert's id belongs to its campaign all the same: it
     /// is of the family, from the campaign's time, and from its client if it has one.
     pub fn includes(
