@@ -18,6 +18,7 @@ mod manual;
 mod notify;
 mod output;
 mod reply;
+mod spool;
 mod status;
 mod takedown;
 

@@ -41,7 +41,7 @@ pub use registry::{BLOCKS_MAX, KEY_TEXT_BYTES_MAX, KEYS_MAX, Registry};
 pub use section::Section;
 pub use tools::{
     BackupReport, Contents, Damage, RepairReport, RestoreReport, ToolError, VerifyReport, backup,
-    receive_backup, repair, restore, verify,
+    receive_backup, repair, restore, stream_backup, verify,
 };
 pub use writer::{Change, Created, IDS_PER_CALL_MAX, Imported, LinkEdit, NoteEdit};
 

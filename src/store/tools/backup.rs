@@ -10,29 +10,54 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use super::report::{BackupReport, Contents, RestoreReport, Tally};
 use super::{Replacement, ToolError, parent_of, read_store};
 use crate::store::disk::frame::{FileHeader, FileKind};
-use crate::store::disk::{Directory, DiskFile, Fault, Listing, Reader, RealFile, SnapshotFile};
+use crate::store::disk::{
+    Directory, DiskFile, Fault, Listing, Outlet, Reader, RealFile, SnapshotFile,
+};
 use crate::store::{OpenError, existing, locked, random};
 
 /// Writes everything that was acknowledged before the call, whether or not a server is running.
 /// The file gets its name only once it is whole, and never replaces another.
 pub fn backup(data_dir: &Path, file: &Path) -> Result<BackupReport, ToolError> {
     refuse_to_replace(file)?;
-    let unwritable = ToolError::write(file);
     let directory = existing(data_dir)?;
-    let reader = read_store(&directory).map_err(ToolError::unreadable(data_dir))?;
-    let mut reader = reader.ok_or_else(|| OpenError::NoStore(data_dir.to_owned()))?;
+    let reader = reader_of(&directory, data_dir)?;
+    write_whole(file, |output, _| {
+        directory.adopt(&output.0).map_err(ToolError::write(file))?;
+        Ok(write_backup(reader, data_dir, Box::new(output), file)?.contents)
+    })
+}
 
+/// Like `backup`, to a stream that messages call `name`. After an error the stream lacks its last
+/// record, so `restore` refuses it.
+pub fn stream_backup(
+    data_dir: &Path,
+    stream: impl io::Write + Send + 'static,
+    name: &Path,
+) -> Result<BackupReport, ToolError> {
+    let directory = existing(data_dir)?;
+    write_backup(reader_of(&directory, data_dir)?, data_dir, Box::new(Outlet(stream)), name)
+}
+
+fn reader_of<'d>(directory: &'d Directory, data_dir: &Path) -> Result<Reader<'d>, ToolError> {
+    let reader = read_store(directory).map_err(ToolError::unreadable(data_dir))?;
+    Ok(reader.ok_or_else(|| OpenError::NoStore(data_dir.to_owned()))?)
+}
+
+fn write_backup(
+    mut reader: Reader<'_>,
+    data_dir: &Path,
+    output: Box<dyn DiskFile>,
+    name: &Path,
+) -> Result<BackupReport, ToolError> {
+    let unwritable = ToolError::write(name);
     let (store, format) = (reader.store(), reader.position.format);
     let salt = random().map_err(&unwritable)?.u32(..);
     let header =
         FileHeader { format, kind: FileKind::Backup, store, salt, segment: 0, sequence: 0 };
-    write_whole(file, |output, _| {
-        directory.adopt(&output.0).map_err(&unwritable)?;
-        let mut output = SnapshotFile::new(Box::new(output), header).map_err(&unwritable)?;
-        let contents = copy(&mut reader, ToolError::unreadable(data_dir), &mut output, file)?;
-        output.finish().map_err(&unwritable)?;
-        Ok(contents)
-    })
+    let mut output = SnapshotFile::new(output, header).map_err(&unwritable)?;
+    let contents = copy(&mut reader, ToolError::unreadable(data_dir), &mut output, name)?;
+    let bytes = output.finish().map_err(&unwritable)?;
+    Ok(BackupReport { file: name.to_owned(), bytes, contents })
 }
 
 /// Like `backup`, from what `fill` writes and syncs. It is read through before it gets its name.

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-pub use backup::{backup, receive_backup, restore};
+pub use backup::{backup, receive_backup, restore, stream_backup};
 pub use repair::{repair, verify};
 pub use report::{BackupReport, Contents, Damage, RepairReport, RestoreReport, VerifyReport};
 

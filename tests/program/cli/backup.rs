@@ -1,12 +1,13 @@
 //! `backup`, `restore`, `verify` and `repair`.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::Path;
+use std::process::Stdio;
 
 use rustix::process::Signal;
 
 use super::site::{Site, numbered_links};
-use crate::support::program::assert_has;
+use crate::support::program::{Ran, assert_has};
 
 fn site_with_links(count: usize) -> Site {
     let site = Site::running();
@@ -76,4 +77,53 @@ fn verify_names_damage_and_repair_salvages_the_rest() {
     site.ok(&["verify"]);
     site.start(&[]);
     assert_eq!([site.visit("n1500"), site.visit("n1501")], ["404", "https://example.com/1501"]);
+}
+
+#[test]
+fn a_backup_goes_through_a_pipe_to_verify_and_restore() {
+    let site = site_with_links(3000);
+    let mut copy = Site::stopped("");
+    for arguments in [&["verify", "-"][..], &["verify", "/dev/stdin"], &["restore", "-"]] {
+        let mut backup = site.command(&["backup", "-"]);
+        let mut backup = backup.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let ran = Ran::of(copy.command(arguments).stdin(backup.stdout.take().unwrap()));
+        assert_has(&ran.with_status(0).out, &["3000 links"]);
+        let backup = backup.wait_with_output().unwrap();
+        assert!(backup.status.success());
+        assert_has(str::from_utf8(&backup.stderr).unwrap(), &["3000 links", "standard output"]);
+    }
+    assert!(!site.path("-").exists());
+    copy.start(&[]);
+    assert_eq!(copy.ok(&["export"]), site.ok(&["export"]));
+}
+
+#[test]
+fn a_backup_that_is_cut_off_fails_at_both_ends() {
+    let site = site_with_links(3000);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    Ran::of(site.command(&["backup", "-"]).stdout(writer))
+        .fails(1, &["can't write standard output"]);
+
+    let file = File::create(site.path("cut")).unwrap();
+    let ran = Ran::of(site.command(&["backup", "-", "--json"]).stdout(file.try_clone().unwrap()));
+    let report: serde_json::Value = serde_json::from_str(&ran.with_status(0).errors).unwrap();
+    assert_eq!(report["bytes"], file.metadata().unwrap().len());
+    file.set_len(100_000).unwrap();
+    let copy = Site::stopped("");
+    let given_it = |command| {
+        Ran::of(copy.command(&[command, "-"]).stdin(File::open(site.path("cut")).unwrap()))
+    };
+    given_it("restore").fails(1, &["error: standard input", "Nothing was changed"]);
+    assert_has(&given_it("verify").with_status(1).out, &["standard input is damaged"]);
+}
+
+#[test]
+fn a_backup_is_neither_written_to_a_terminal_nor_read_from_one() {
+    let site = site_with_links(1);
+    let terminal = || File::options().read(true).write(true).open("/dev/ptmx").unwrap();
+    Ran::of(site.command(&["backup", "-"]).stdout(terminal())).fails(2, &["is a terminal"]);
+    for command in ["restore", "verify"] {
+        Ran::of(site.command(&[command, "-"]).stdin(terminal())).fails(2, &["is a terminal"]);
+    }
 }

@@ -40,6 +40,9 @@ fn a_deleted_directory_stops_writes_and_is_backed_up_from_memory() {
     service.folder.run(&["key", "revoke", "me"]).fails(1, &["`linklet backup FILE`"]);
     service.folder.run(&["verify"]).fails(1, &["linklet backup"]);
     assert_has(&service.folder.ok(&["backup", "saved"]), &["1 link, 1 key"]);
+    let piped = fs::File::create(service.folder.path("piped")).unwrap();
+    assert!(service.folder.command(&["backup", "-"]).stdout(piped).status().unwrap().success());
+    assert_has(&service.folder.ok(&["verify", "piped"]), &["1 link, 1 key"]);
     assert!(!service.folder.path("data").exists());
 
     assert_eq!(service.stop(), Some(1));
