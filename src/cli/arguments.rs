@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Par
 use linklet::config::{Source, Written};
 
 use super::failure::{Failure, Outcome};
-use super::{abuse, backup, bans, export, import, keys, links, notify, takedown};
+use super::{abuse, backup, bans, export, import, keys, links, list, notify, takedown};
 
 /// Their output has a format of its own, so they take no `--json`.
 const WITHOUT_JSON: [&str; 4] = ["serve", "export", "completions", "man"];
@@ -62,7 +62,7 @@ pub enum Command {
   linklet check --memory 96MiB")]
     Check(Box<Written>),
     Add(links::Add),
-    List(links::List),
+    List(list::List),
     Show(links::Show),
     Edit(links::Edit),
     Rm(links::Remove),

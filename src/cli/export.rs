@@ -13,21 +13,24 @@ use linklet::transfer::Format;
 
 use super::control::{Control, ControlError};
 use super::failure::{Failure, Outcome};
+use super::filter::FilterArguments;
 use super::output::Output;
 
-/// Write every link to standard output, oldest first
+/// Write links to standard output, in the order in which they were stored
 ///
 /// It works whether the server is running or stopped. Keys, blocks and click history are not in
 /// an export; `linklet backup` keeps those too.
 #[derive(Args)]
 #[command(after_help = "Examples:
   linklet export > links.jsonl
-  linklet export --format csv > links.csv")]
+  linklet export --tag ads --format csv > ads.csv")]
 pub struct Export {
     /// JSON Lines, or CSV for a spreadsheet
     #[arg(long, default_value = "jsonl", ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(["jsonl", "csv"]).try_map(|name| name.parse::<Format>()))]
     format: Format,
+    #[command(flatten)]
+    filter: FilterArguments,
 }
 
 impl Export {
@@ -54,7 +57,8 @@ impl Export {
         cursor: &str,
         out: &mut Output,
     ) -> Result<Option<String>, ControlError> {
-        let path = format!("/api/export?format={}&cursor={cursor}", self.format.name());
+        let query = self.filter.query_with(&[("format", self.format.name()), ("cursor", cursor)]);
+        let path = format!("/api/export?{query}");
         let (mut reply, mut piece) = (control.request("GET", &path, b"")?, Vec::new());
         reply.read_to_end(&mut piece)?;
         let next = reply.next_cursor.take();
@@ -67,10 +71,10 @@ impl Export {
         let shortener = open_stopped(settings)?;
         // The links are in memory now, so a server may start while the output pauses.
         shortener.close().map_err(Failure::new)?;
-        let mut next = Some(LinkId(0));
+        let (filter, mut next) = (self.filter.to_filter(), Some(LinkId(0)));
         while let Some(from) = next.filter(|_| !out.is_closed()) {
             let piece;
-            (piece, next) = shortener.export_piece(&Caller::Operator, self.format, from);
+            (piece, next) = shortener.export_piece(&Caller::Operator, &filter, self.format, from);
             out.raw(piece);
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! `linklet add`, `list`, `show`, `edit`, `rm` and `prune`.
+//! `linklet add`, `show`, `edit`, `rm` and `prune`.
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
@@ -9,11 +9,9 @@ use super::columns::Column::{Name, Number, Prose, Url};
 use super::columns::Columns;
 use super::control::{Control, change_each, item_path};
 use super::failure::{Failure, Outcome};
-use super::link_fields::{LinkFields, Optional, print_link, state_text};
+use super::link_fields::{LinkFields, Optional, print_link};
 use super::output::{Grouped, Output, counted, note};
 
-/// Even of the longest links, a page takes only a few MiB.
-const PAGE_LINKS_MAX: u64 = 250;
 const SHOWN_DAYS_MAX: usize = 14;
 
 /// Shorten a URL, and print the short one
@@ -26,38 +24,6 @@ pub struct Add {
     url: String,
     #[command(flatten)]
     fields: LinkFields,
-}
-
-/// List or search links, newest first
-#[derive(Args)]
-#[command(after_help = "Examples:
-  linklet list example.com
-  linklet list --tag ads --state active --all --json")]
-pub struct List {
-    /// Only links with this in their code, destination, title or tags, in any letter case
-    text: Option<String>,
-    /// Only links with this tag
-    #[arg(long)]
-    tag: Option<String>,
-    /// Only this key's links
-    #[arg(long, value_name = "NAME")]
-    owner: Option<String>,
-    /// Only links in this state
-    #[arg(long, value_parser = ["active", "expired", "exhausted", "blocked"])]
-    state: Option<String>,
-    /// Only links that the detector flagged
-    #[arg(long)]
-    flagged: bool,
-    /// List at most this many
-    #[arg(long, value_name = "COUNT", default_value_t = 50)]
-    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
-    limit: u64,
-    /// List every link that matches
-    #[arg(long, conflicts_with = "limit")]
-    all: bool,
-    /// Go on from where an earlier list ended
-    #[arg(long)]
-    cursor: Option<String>,
 }
 
 /// Show a link and its clicks
@@ -125,76 +91,6 @@ impl Add {
     }
 }
 
-impl List {
-    /// Prints each page as it comes, so that a million links take no more memory than a few.
-    pub fn run(mut self, control: &Control, out: &mut Output) -> Outcome {
-        let mut columns = Columns::new([
-            Name("CODE"),
-            Number("CLICKS"),
-            Name("STATE"),
-            Name("CREATED"),
-            Prose("OWNER"),
-            Url("URL"),
-            Prose("TITLE"),
-        ]);
-        let limit = if self.all { u64::MAX } else { self.limit };
-        let mut listed = 0;
-        while listed < limit && !out.is_closed() {
-            let page: wire::Links =
-                control.get(&self.page_path(PAGE_LINKS_MAX.min(limit - listed)))?;
-            if out.wants_json {
-                for (index, link) in (listed..).zip(&page.links) {
-                    out.raw(if index == 0 { "{\"links\":[\n" } else { ",\n" });
-                    out.json(link);
-                }
-            } else {
-                columns.print(out, page.links.iter().map(row));
-            }
-            listed += page.links.len() as u64;
-            self.cursor = page.next_cursor;
-            if self.cursor.is_none() {
-                break;
-            }
-        }
-        self.conclude(listed, out);
-        Ok(())
-    }
-
-    fn page_path(&self, limit: u64) -> String {
-        let mut query = form_urlencoded::Serializer::new(String::new());
-        let pairs = self.filters().chain(self.cursor.as_deref().map(|cursor| ("cursor", cursor)));
-        format!("/api/links?limit={limit}&{}", query.extend_pairs(pairs).finish())
-    }
-
-    fn filters(&self) -> impl Iterator<Item = (&str, &str)> {
-        let filters = [
-            ("q", self.text.as_deref()),
-            ("tag", self.tag.as_deref()),
-            ("owner", self.owner.as_deref()),
-            ("state", self.state.as_deref()),
-            ("flagged", self.flagged.then_some("true")),
-        ];
-        filters.into_iter().filter_map(|(name, value)| Some((name, value?)))
-    }
-
-    fn conclude(&self, listed: u64, out: &mut Output) {
-        if out.wants_json {
-            out.raw(if listed == 0 { "{\"links\":[" } else { "\n" });
-            out.raw("],\"next_cursor\":");
-            out.json(&self.cursor);
-            out.raw("}\n");
-        } else if listed == 0 && self.filters().next().is_some() {
-            note("No link matches.");
-        } else if listed == 0 {
-            note("There is no link yet. Make one with `linklet add URL`.");
-        } else if let Some(cursor) = self.cursor.as_ref().filter(|_| !out.is_closed()) {
-            note(format_args!(
-                "There are more. Add --all, or --cursor {cursor} for the next ones."
-            ));
-        }
-    }
-}
-
 impl Show {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
         let path = item_path("links", &control.code_in(&self.link)?);
@@ -255,18 +151,6 @@ pub fn print_sweep(out: &mut Output, sweep: &wire::Sweep, verb: &str, past: &str
         true => format!("Would {verb} {links}. Nothing was changed."),
         false => format!("{past} {links}."),
     });
-}
-
-fn row(link: &wire::Link) -> [String; 7] {
-    [
-        link.code.clone(),
-        Grouped(link.clicks).to_string(),
-        state_text(&link.state, link.flagged),
-        link.created_at.chars().take("2031-03-14".len()).collect(),
-        link.owner.clone().unwrap_or_default(),
-        link.url.clone(),
-        link.title.clone().unwrap_or_default(),
-    ]
 }
 
 fn print_stats(out: &mut Output, stats: &wire::Stats) {

@@ -149,7 +149,7 @@ pub fn host_of(destination: &str) -> Option<&str> {
 }
 
 /// Space, or what apps put unseen around a link. An emoji's unseen last parts are its own.
-pub(super) fn is_blank(character: char) -> bool {
+pub fn is_blank(character: char) -> bool {
     if character.is_ascii() {
         return character <= ' ';
     }

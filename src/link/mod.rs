@@ -12,7 +12,7 @@ mod time;
 
 pub use code::{CODE_BYTES_MAX, Code, CodeError, GENERATED_ALPHABET, GENERATED_CHARS};
 pub use destination::{
-    DESTINATION_BYTES_MAX, Destination, DestinationError, DestinationRules, host_of,
+    DESTINATION_BYTES_MAX, Destination, DestinationError, DestinationRules, host_of, is_blank,
 };
 pub use fields::{
     FORMAT_1_TAG_MAX, KEYLESS, LINK_BYTES_MAX, Link, SOURCE, SPARES_PAGE, UNUSED_EXPIRES_AT,

@@ -124,8 +124,12 @@ pub const ROUTES: &[Route] = &[
     api("POST", "/api/import", Who::Admin, &Typed(operations::import))
         .about("instance", "import", "Import a batch of links")
         .answers(&[("200", "What became of the rows.")]),
-    api("GET", "/api/export", Who::Admin, &Typed(operations::export))
-        .about("instance", "export", "Export every link, oldest first")
+    api("GET", "/api/export", Who::Key, &Typed(operations::export))
+        .about(
+            "instance",
+            "export",
+            "Export the key's links, in the order in which they were stored",
+        )
         .answers(&[("200", "A Row a line.")]),
     api("POST", "/api/prune", Who::Admin, &Typed(operations::prune))
         .about("instance", "prune", "Delete expired and exhausted links")

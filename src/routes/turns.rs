@@ -7,8 +7,7 @@ use std::io::{self, Write};
 
 use super::exchange::{Answer, Exchange};
 use crate::http::{Claimant, Client, Line, Rank};
-use crate::link::LinkId;
-use crate::shortener::{Caller, Cause, Filter, Page, Problem};
+use crate::shortener::{Caller, Cause, Found, Problem, Wanted};
 
 impl Exchange<'_, '_> {
     /// Call it before a scan, or before holding a page of a list or a report in memory.
@@ -27,15 +26,10 @@ impl Exchange<'_, '_> {
         self.wait_for(Line::Heavy).map_err(io::Error::other)
     }
 
-    /// A page of the caller's links, for which it needs a heavy turn.
-    pub fn list(
-        &mut self,
-        filter: &Filter,
-        from: Option<LinkId>,
-        limit: usize,
-    ) -> Result<Page, Problem> {
+    /// Finds a page of the caller's links, for which it needs a heavy turn.
+    pub fn find_page(&mut self, wanted: Wanted) -> Result<Found, Problem> {
         let (shortener, caller) = (self.shortener, self.caller.clone());
-        shortener.list(&caller, filter, from, limit, &mut || self.wait_for(Line::Heavy))
+        shortener.find_page(&caller, wanted, &mut || self.wait_for(Line::Heavy))
     }
 
     /// Call it before reading a link that is then held while the client or the disk takes its time.

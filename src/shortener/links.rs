@@ -152,6 +152,11 @@ pub fn code_under(base: &url::Url, short_url: &str) -> Option<String> {
     Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into())
 }
 
+/// The memory that a view of it takes.
+pub(super) fn footprint(link: &Link) -> usize {
+    size_of::<LinkView>() + link.variable_bytes()
+}
+
 pub(super) fn find<'t>(table: &'t Table, code: &str) -> Option<Entry<'t>> {
     table.find(Code::composed(code)?.as_str())
 }

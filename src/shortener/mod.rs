@@ -10,15 +10,18 @@ mod caller;
 pub mod challenge;
 mod clock;
 mod draft;
+mod export;
 mod import;
 mod keys;
 mod links;
 mod listing;
 mod problem;
 mod random;
+mod ranking;
 mod reclaim;
 mod reports;
 mod sections;
+mod selection;
 mod sessions;
 mod shorten;
 mod sources;
@@ -41,10 +44,12 @@ pub use draft::{Draft, TAGS_SENT_MAX};
 pub use import::{IMPORT_ROWS_MAX, ImportReport};
 pub use keys::IssuedKey;
 pub use links::{LinkView, code_under};
-pub use listing::{Filter, Order, Page};
+pub use listing::{CURSOR_PATTERN, Cursor, Filter, Found, Part, Position, Tally, Wanted};
 pub use problem::{Cause, Problem};
 pub use random::secret;
+pub use ranking::Order;
 pub use reports::Report;
+pub use selection::{Handled, PICKED_LINKS_MAX, Picked, Tagging};
 pub use sessions::SESSION_LIFE;
 pub use shorten::{Attempt, Shortened};
 pub use status::{BusyClient, Counts, Status};
@@ -81,6 +86,7 @@ pub struct Shortener {
     plan: MemoryPlan,
     /// Where a redirect's destination is decoded.
     scratch: Mutex<DestinationBuffer>,
+    timeline: Mutex<listing::Timeline>,
     counters: status::Counters,
     activity: Mutex<activity::Activity>,
     sessions: sessions::Sessions,
@@ -179,6 +185,7 @@ impl Shortener {
             rules: DestinationRules { schemes: settings.schemes.clone(), base_url },
             plan,
             scratch: Mutex::new(DestinationBuffer::new()),
+            timeline: Mutex::default(),
             counters: status::Counters::starting_at(now),
             activity: Mutex::new(activity::Activity::starting_at(clock.now().monotonic)),
             sessions: sessions::Sessions::new(random.key()),

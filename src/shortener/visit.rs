@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::listing::footprint;
+use super::links::footprint;
 use super::{Cause, LinkView, Problem, Shortener};
 use crate::clicks::Visit;
 use crate::config::WarningPage;
@@ -197,7 +197,7 @@ fn is_a_strangers(entry: &Entry<'_>) -> bool {
     entry.owner().is_none() && (entry.source().is_some() || entry.is_keyless() || !has_extras())
 }
 
-fn find_forgivingly<'t>(table: &'t Table, code: &str) -> Option<Entry<'t>> {
+pub(super) fn find_forgivingly<'t>(table: &'t Table, code: &str) -> Option<Entry<'t>> {
     table.find(code).or_else(|| {
         let code = Code::composed(Code::without_trailing(code))?;
         let code = code.as_str();

@@ -93,7 +93,7 @@ for (const [route, proxy, look] of [
       await admin.go("spring");
       await admin.check(HOSTILE);
       const download = admin.page.waitForEvent("download");
-      await admin.control("Export all as CSV").click();
+      await admin.control("Export matches as CSV").click();
       assert.match(readFileSync(await (await download).path(), "utf8"), /\/second/);
     });
 

@@ -1,18 +1,14 @@
 //! `/api/shorten` and `/api/links`.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use schemars::json_schema;
 
 use super::link_input::{LinkChanges, NewLink};
-use crate::link::LinkId;
 use crate::routes::exchange::{Exchange, JSON, TEXT};
 use crate::routes::typed::{self, Content, Json, Output, Query, Reply, Shape};
 use crate::routes::{qr, wire};
-use crate::shortener::{Filter, LinkView, Problem, Shortened};
-
-/// A list is sent in parts of this many links, which the kernel takes at once.
-const PART_LINKS_MAX: usize = 64;
+use crate::shortener::{Found, LinkView, Problem, Shortened};
 
 pub struct LinkOrUrl;
 
@@ -56,30 +52,28 @@ pub fn list(
     exchange: &mut Exchange,
     Query(query): Query<wire::LinkQuery>,
 ) -> Reply<Json<wire::Links>> {
-    let mut wanted = query.limit.unwrap_or(wire::PAGE_LINKS_DEFAULT);
-    let cursor = query.cursor;
-    let filter = Filter::from(query);
     exchange.take_heavy_turn()?;
-    let mut part = exchange.list(&filter, cursor, wanted.min(PART_LINKS_MAX))?;
+    let Found { positions, previous, next, tally } = exchange.find_page(query.into())?;
+    let mut part = exchange.shortener.read_part(&exchange.caller, positions);
     exchange.send_with(200, JSON, |body| body.write_all(b"{\"links\":["))?;
     typed::by_hand(exchange.send_more(|exchange| {
         let mut separator = "";
         loop {
             let mut body = exchange.response.resume();
-            wanted -= part.links.len();
-            for view in part.links {
+            for (_, view) in part.links {
                 body.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
                 serde_json::to_writer(&mut body, &wire::Link::from(view))?;
             }
-            match part.next {
-                None => return writeln!(body, "],\"next_cursor\":null}}"),
-                Some(LinkId(id)) if wanted == 0 => {
-                    return writeln!(body, "],\"next_cursor\":\"{id}\"}}");
-                }
-                Some(_) => exchange.pass_heavy_turn()?,
+            if part.rest.is_empty() {
+                let paging = serde_json::to_string(&wire::Paging {
+                    next_cursor: next.map(|cursor| cursor.to_string()),
+                    previous_cursor: previous.map(|cursor| cursor.to_string()),
+                    total: tally.map(|tally| tally.total),
+                })?;
+                return writeln!(body, "],{}", paging.trim_start_matches('{'));
             }
-            let found = exchange.list(&filter, part.next, wanted.min(PART_LINKS_MAX));
-            part = found.map_err(io::Error::other)?;
+            exchange.pass_heavy_turn()?;
+            part = exchange.shortener.read_part(&exchange.caller, part.rest);
         }
     }))
 }

@@ -89,10 +89,11 @@ impl Output for Export {
 
 /// The caller's links, which for an admin are all of them.
 pub fn export(exchange: &mut Exchange, Query(query): Query<wire::ExportQuery>) -> Reply<Export> {
-    let wire::ExportQuery { format, cursor } = query;
+    let wire::ExportQuery { format, cursor, filter } = query;
     exchange.take_heavy_turn()?;
     let from = cursor.unwrap_or(LinkId(0));
-    let (piece, mut next) = exchange.shortener.export_piece(&exchange.caller, format, from);
+    let (piece, mut next) =
+        exchange.shortener.export_piece(&exchange.caller, &filter, format, from);
     let disposition = format!("attachment; filename=\"links.{}\"", format.name());
     exchange.response.header("Content-Disposition", disposition);
     if let Some(LinkId(id)) = next.take_if(|_| cursor.is_some()) {
@@ -103,7 +104,8 @@ pub fn export(exchange: &mut Exchange, Query(query): Query<wire::ExportQuery>) -
         while let Some(from) = next {
             exchange.pass_heavy_turn()?;
             let piece;
-            (piece, next) = exchange.shortener.export_piece(&exchange.caller, format, from);
+            (piece, next) =
+                exchange.shortener.export_piece(&exchange.caller, &filter, format, from);
             exchange.response.resume().write_all(&piece)?;
         }
         Ok(())

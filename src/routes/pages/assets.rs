@@ -1,10 +1,14 @@
-//! The stylesheet, the script and the icons.
+//! The stylesheets, the script and the icons.
 
 use crate::routes::exchange::{Answer, Exchange};
 use crate::web::assets::{self, Asset};
 
 pub fn stylesheet(exchange: &mut Exchange) -> Answer {
     send(exchange, &assets::STYLESHEET)
+}
+
+pub fn links_stylesheet(exchange: &mut Exchange) -> Answer {
+    send(exchange, &assets::LINKS_STYLESHEET)
 }
 
 pub fn script(exchange: &mut Exchange) -> Answer {

@@ -18,6 +18,7 @@ const PAGES: &[Route] = &[
     get("/-/qr.png", Who::Anyone, visitor::qr_png),
     // The 429 page needs its assets.
     get("/-/style.css", Who::Anyone, assets::stylesheet).limit(Limit::Free),
+    get("/-/links.css", Who::Anyone, assets::links_stylesheet).limit(Limit::Free),
     get("/-/script.js", Who::Anyone, assets::script).limit(Limit::Free),
     get("/-/icon.svg", Who::Anyone, assets::icon).limit(Limit::Free),
     get("/favicon.ico", Who::Anyone, assets::favicon).limit(Limit::Free),
@@ -31,6 +32,10 @@ const PAGES: &[Route] = &[
     // A watching admin is not a busy client.
     get("/admin/live", Who::Admin, overview::poll).limit(Limit::Free),
     get("/admin/links", Who::Key, links::list::show),
+    get("/admin/links/tag", Who::Key, links::selection::ask_for_tags),
+    post("/admin/links/tag", Who::Key, links::selection::tag),
+    get("/admin/links/delete", Who::Key, links::selection::confirm_delete),
+    post("/admin/links/delete", Who::Key, links::selection::delete),
     get("/admin/export", Who::Key, |exchange| Typed(export).run(exchange)),
     get("/admin/new", Who::Key, links::form),
     post("/admin/new", Who::Key, links::create).limit(Limit::Own),

@@ -16,7 +16,7 @@ pub use abuse::*;
 pub use challenge::Challenge;
 pub(super) use link::draft_in_form;
 pub use link::{Link, LinkFields};
-pub(super) use query::{ExportQuery, LinkQuery, PAGE_LINKS_DEFAULT};
+pub(super) use query::{ExportQuery, LinkQuery, take_cursor, take_filter};
 use values::AtMost;
 pub(super) use values::forbid_null;
 
@@ -40,7 +40,22 @@ pub struct Error {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Links {
     pub links: Vec<Link>,
+    #[serde(flatten)]
+    pub paging: Paging,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct Paging {
+    /// Null on the last page.
     pub next_cursor: Option<String>,
+    /// Left out on the first page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    pub previous_cursor: Option<String>,
+    /// The links of all pages together, if `count` was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "u64")]
+    pub total: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

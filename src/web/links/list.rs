@@ -5,14 +5,14 @@ use std::fmt::{self, Display, Formatter};
 use askama::Template;
 use askama::filters::HtmlSafe;
 
-use crate::link::{LinkId, State, Time};
-use crate::shortener::{Filter, LinkView, Page};
+use crate::link::{State, Time};
+use crate::shortener::{Filter, LinkView};
 use crate::web::Frame;
 use crate::web::abuse::Done;
 use crate::web::text::{Count, Moment, clip, without_https};
 
 /// With the rest of the page and its assets, this stays under 60 KB.
-const ROWS_BYTES_MAX: usize = 26_000;
+const ROWS_BYTES_MAX: usize = 24_000;
 const ROW_CHARS_MAX: usize = 90;
 const ROW_TAGS_MAX: usize = 3;
 
@@ -22,47 +22,87 @@ pub struct List {
     pub frame: Frame,
     pub rows: Rows,
     pub filter: Filter,
-    /// The queries of the first page, unless this is it, and of the next.
-    pub newest: Option<String>,
+    /// The links that match, and how many of them are on earlier pages.
+    pub total: u64,
+    pub skipped: u64,
+    /// The queries of the first page, of this one, and of those on either side.
+    pub first_query: String,
+    pub own_query: String,
+    pub newer: Option<String>,
     pub older: Option<String>,
+    /// This page's query, for the pages that return to it.
+    pub list: Option<String>,
+    pub selects_all: bool,
     pub done: Option<Done>,
 }
 
 impl List {
     fn has_filters(&self) -> bool {
-        let Filter { search: _, tag, owner, state, flagged } = &self.filter;
-        tag.is_some() || owner.is_some() || state.is_some() || flagged.is_some()
+        self.filter.fields().any(|(name, _)| name != "q")
+    }
+
+    /// "3 links", or "26–50 of 1,204 links".
+    fn count(&self) -> String {
+        let (shown, links) = (self.rows.len() as u64, Count(self.total).of("link"));
+        let (first, last) = (Count(self.skipped + 1), Count(self.skipped + shown));
+        match shown {
+            _ if shown == self.total => links,
+            1 => format!("{first} of {links}"),
+            _ => format!("{first}–{last} of {links}"),
+        }
+    }
+
+    fn what_is_exported(&self) -> &'static str {
+        if self.filter.is_set() { "Export matches" } else { "Export all" }
     }
 }
 
+/// What the rows of a page share.
+pub struct RowContext<'a> {
+    pub frame: &'a Frame,
+    pub list: &'a Option<String>,
+    pub selects_all: bool,
+    pub now: Time,
+}
+
 /// The rows of the list as markup, so that their size is known before they are sent.
-pub struct Rows(String);
+pub struct Rows(Vec<String>);
 
 impl Rows {
-    /// As many of the links as keep the page light, and the link that the next page starts with.
-    pub fn of(frame: &Frame, page: Page, now: Time) -> (Self, Option<LinkId>) {
-        let mut rows = String::new();
-        for view in &page.links {
-            let (link, start) = (&view.link, rows.len());
-            let (clicks, created) = (Count(link.clicks), Moment { time: link.created_at, now });
-            let row = Row { frame, view, code: link.code.as_str(), clicks, created };
-            row.render_into(&mut rows).expect("a String takes any text");
-            if start > 0 && rows.len() > ROWS_BYTES_MAX {
-                rows.truncate(start);
-                return (Self(rows), Some(link.id));
+    /// As many of the links as keep the page light, and at least one.
+    pub fn of<'v>(page: &RowContext, views: impl Iterator<Item = &'v LinkView>) -> Self {
+        let (mut rows, mut bytes) = (Vec::new(), 0);
+        for view in views {
+            let link = &view.link;
+            let created = Moment { time: link.created_at, now: page.now };
+            let row =
+                Row { page, view, code: link.code.as_str(), clicks: Count(link.clicks), created };
+            let row = row.render().expect("a String takes any text");
+            bytes += row.len();
+            if !rows.is_empty() && bytes > ROWS_BYTES_MAX {
+                break;
             }
+            rows.push(row);
         }
-        (Self(rows), page.next)
+        Self(rows)
     }
 
-    fn is_empty(&self) -> bool {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn reverse(&mut self) {
+        self.0.reverse();
     }
 }
 
 impl Display for Rows {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.0)
+        self.0.iter().try_for_each(|row| out.write_str(row))
     }
 }
 
@@ -71,7 +111,7 @@ impl HtmlSafe for Rows {}
 #[derive(Template)]
 #[template(path = "link_row.html", config = "src/web/askama.toml")]
 struct Row<'a> {
-    frame: &'a Frame,
+    page: &'a RowContext<'a>,
     view: &'a LinkView,
     code: &'a str,
     clicks: Count,

@@ -1,6 +1,7 @@
 //! The dashboard's pages about one link.
 
 pub mod list;
+pub mod selection;
 
 use askama::Template;
 
@@ -51,6 +52,8 @@ pub struct Detail {
     first_day: String,
     stats: LinkStats,
     pub form: Form,
+    /// The query of the list that led here.
+    pub list: Option<String>,
     pub done: Option<Done>,
 }
 
@@ -76,6 +79,7 @@ impl Detail {
             view,
             now,
             stats,
+            list: None,
             done: None,
         }
     }
@@ -131,11 +135,12 @@ pub struct Delete {
     code: String,
     destination: String,
     clicks: Count,
+    list: Option<String>,
 }
 
 impl Delete {
-    pub fn new(frame: Frame, link: Link) -> Self {
+    pub fn new(frame: Frame, link: Link, list: Option<String>) -> Self {
         let destination = clip(link.destination.as_str(), DESTINATION_CHARS_MAX);
-        Self { frame, code: link.code.to_string(), destination, clicks: Count(link.clicks) }
+        Self { frame, code: link.code.to_string(), destination, clicks: Count(link.clicks), list }
     }
 }

@@ -113,3 +113,29 @@ fn users_text_can_neither_command_a_terminal_nor_start_a_row() {
     assert_eq!(site.json(&["show", "x"])["title"], text);
     assert_eq!(site.run(&["rm", text]).errors.lines().count(), 1);
 }
+
+#[test]
+fn list_counts_and_goes_back_and_export_takes_the_same_filter_running_or_stopped() {
+    let mut site = Site::running();
+    site.write("links.csv", numbered_links(120));
+    site.ok(&["import", "links.csv"]);
+    site.ok(&["add", "bücher.example/Köln", "--code", "hit", "--tag", "Print"]);
+    assert_eq!(site.codes(&["köln", "BÜCHER"]), ["hit"]);
+    assert_eq!(site.codes(&["sho.example/s/n1"])[..2], ["n1", "n119"]);
+    assert_eq!(site.ok(&["list", "example.com", "--count"]), "120\n");
+    assert_eq!(site.json(&["list", "--count"]), json!({"total": 121}));
+    assert_has(&site.run(&["list"]).errors, &["50 of 121 links."]);
+
+    let first = site.json(&["list"]);
+    let next = first["next_cursor"].as_str().unwrap();
+    let second = site.json(&["list", "--cursor", next]);
+    let back = second["previous_cursor"].as_str().unwrap();
+    assert_has(&site.run(&["list", "--cursor", next]).errors, &[&format!("--cursor {back}")]);
+    assert_eq!(site.json(&["list", "--cursor", back]), first);
+
+    let export = ["export", "köln", "--tag", "print", "--state", "active"];
+    let running = site.ok(&export);
+    assert!(running.lines().count() == 1 && running.contains("\"hit\""), "{running}");
+    site.stop(rustix::process::Signal::TERM);
+    assert_eq!(site.ok(&export), running);
+}

@@ -125,31 +125,6 @@ fn an_edit_keeps_what_the_form_cannot_show() {
 }
 
 #[test]
-fn paging_keeps_its_filters_and_skips_no_link_however_long() {
-    let site = Site::open();
-    let (browser, program) = site.member("root", true);
-    let mut expected = Vec::new();
-    for number in 0..70 {
-        let code = format!("c{number}");
-        let long_tags =
-            ["語", "字", "文"].map(|letter| letter.repeat(if number < 30 { 64 } else { 1 }));
-        let title = if number % 7 == 0 { "other" } else { "a&b" };
-        program.create(json!({"url": PLACE, "code": code, "title": title, "tags": long_tags}));
-        expected.extend((title != "other").then_some(code));
-    }
-    let (mut seen, mut query) = (Vec::new(), Some("q=a%26b&state=active".to_owned()));
-    while let Some(current) = query {
-        let page = browser.page(&format!("/admin/links?{current}"));
-        assert!(page.len() < 32_000, "{} bytes", page.len());
-        seen.extend(listed_codes(&page).into_iter().map(String::from));
-        query =
-            between(&page, "rel=\"next\" href=\"?", "\"").pop().map(|q| q.replace("&#38;", "&"));
-    }
-    expected.reverse();
-    assert_eq!(seen, expected);
-}
-
-#[test]
 fn a_links_page_shows_its_days_and_referrers() {
     let site = Site::open();
     let (browser, program) = site.member("ada", false);

@@ -29,6 +29,7 @@ static PAGES: LazyLock<Vec<Seen>> = LazyLock::new(|| {
     let admin = site.browser_after(&site.browser().submit("/s/admin/sign-in", &[("key", &secret)]));
     let bot = site.browser().with("User-Agent", "Slackbot 1.0");
     let text = percent_encoding::utf8_percent_encode(HOSTILE, percent_encoding::NON_ALPHANUMERIC);
+    let selection = (1..=25).fold(format!("list=q={text}"), |all, id| format!("{all}&link={id}"));
     let mut replies = Vec::new();
     for (client, path, status) in [
         (&bot, "".into(), 200),
@@ -41,6 +42,8 @@ static PAGES: LazyLock<Vec<Seen>> = LazyLock::new(|| {
         (&admin, "admin/links".into(), 200),
         (&admin, "admin/links?q=link-".into(), 200),
         (&admin, format!("admin/links?q={text}&tag={text}&owner={text}"), 200),
+        (&admin, format!("admin/links/tag?{selection}"), 200),
+        (&admin, format!("admin/links/delete?{selection}"), 200),
         (&admin, "admin/new".into(), 200),
         (&admin, format!("admin/link?code=link-0&done={text}"), 200),
         (&admin, "admin/link/delete?code=link-0".into(), 200),

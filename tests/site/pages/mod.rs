@@ -3,6 +3,7 @@
 mod browser;
 mod dashboard;
 mod every_page;
+mod list;
 mod sessions;
 mod visitors;
 mod warning;

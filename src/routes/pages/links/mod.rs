@@ -3,7 +3,10 @@
 //! A code travels in the query, because proxies rewrite the `%2F` that a path would need.
 
 pub mod list;
+mod place;
+pub mod selection;
 
+use self::place::Place;
 use super::abuse::{tell_at, told};
 use super::reply::{self, frame};
 use crate::admission::Action;
@@ -61,17 +64,22 @@ pub fn edit(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn confirm_delete(exchange: &mut Exchange) -> Answer {
-    let page = Delete::new(frame(exchange), named_link(exchange)?.link);
+    let list = Place::carried_by(exchange)?.to_carry();
+    let page = Delete::new(frame(exchange), named_link(exchange)?.link, list);
     reply::page(exchange, &page)
 }
 
 pub fn delete(exchange: &mut Exchange) -> Answer {
+    let place = Place::carried_by(exchange)?;
     exchange.shortener.delete(&exchange.caller, &code_in_query(exchange)?)?;
-    tell_at(exchange, "/admin/links", &[], "The link is deleted.".into())
+    place.tell(exchange, "The link is deleted.".into())
 }
 
 fn see_link(exchange: &mut Exchange, view: &LinkView, said: &str) -> Answer {
-    tell_at(exchange, "/admin/link", &[("code", view.link.code.as_str())], said.into())
+    let list = Place::carried_by(exchange).ok().and_then(|place| place.to_carry());
+    let mut query = vec![("code", view.link.code.as_str())];
+    query.extend(list.as_deref().map(|list| ("list", list)));
+    tell_at(exchange, "/admin/link", &query, said.into())
 }
 
 /// Yields.
@@ -79,7 +87,9 @@ fn detail(exchange: &mut Exchange) -> Result<Box<Detail>, Problem> {
     exchange.take_heavy_turn()?;
     let view = named_link(exchange)?;
     let stats = exchange.shortener.stats(&view.link);
-    Ok(Box::new(Detail::new(frame(exchange), view, stats, exchange.time())))
+    let mut page = Box::new(Detail::new(frame(exchange), view, stats, exchange.time()));
+    page.list = Place::carried_by(exchange)?.to_carry();
+    Ok(page)
 }
 
 fn named_link(exchange: &Exchange) -> Result<LinkView, Problem> {

@@ -1,0 +1,156 @@
+//! What a person types to find a link, and how it is compared with the link's text.
+
+use std::borrow::Cow;
+
+use icu_normalizer::ComposingNormalizerBorrowed;
+use memchr::memmem::Finder;
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use crate::link::{Code, host_of, is_blank};
+
+/// The last takes the rest of the text, as a phrase. That bounds a search's cost for each link.
+const WORDS_MAX: usize = 16;
+const PUNYCODE: &str = "xn--";
+/// Stands between a link's texts, so that no word is found across two.
+const SEPARATOR: char = '\n';
+
+/// Words that must all be in a link, in any order.
+pub struct Words {
+    words: Vec<Word>,
+    /// The link at hand, folded.
+    text: String,
+}
+
+struct Word {
+    /// As it was typed, and decoded if that differs.
+    spellings: Vec<Finder<'static>>,
+    /// If it is one of this instance's short URLs, how a link's text begins with its code.
+    start: Option<String>,
+}
+
+impl Words {
+    pub fn new(text: &str, base: &Url) -> Self {
+        Self { words: split(text).map(|word| Word::new(word, base)).collect(), text: String::new() }
+    }
+
+    /// `labels` begin with the code.
+    pub fn are_in<'l>(&mut self, labels: impl Iterator<Item = &'l str>, destination: &str) -> bool {
+        self.text.clear();
+        // So that `/code` finds it too.
+        self.text.push('/');
+        for label in labels {
+            push_folded(label, &mut self.text);
+            self.text.push(SEPARATOR);
+        }
+        push_folded(destination, &mut self.text);
+        if let Cow::Owned(decoded) = as_shown(destination) {
+            self.text.push(SEPARATOR);
+            push_folded(&decoded, &mut self.text);
+        }
+        self.words.iter().all(|word| word.is_in(&self.text))
+    }
+}
+
+impl Word {
+    fn new(word: &str, base: &Url) -> Self {
+        let mut spellings = vec![folded(word), folded(&decoded_word(word))];
+        spellings.dedup();
+        Self {
+            spellings: spellings.iter().map(|text| Finder::new(text).into_owned()).collect(),
+            start: code_in_short_url(word, base).map(|code| format!("/{}", folded(&code))),
+        }
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        self.spellings.iter().any(|spelling| spelling.find(text.as_bytes()).is_some())
+            || self.start.as_ref().is_some_and(|start| text.starts_with(start))
+    }
+}
+
+/// The code that a search of a single word may mean.
+pub fn code_named_by(text: &str, base: &Url) -> Option<String> {
+    let mut words = split(text);
+    let word = words.next().filter(|_| words.next().is_none())?;
+    let alone = || decoded_word(word.strip_prefix('/').unwrap_or(word));
+    Some(code_in_short_url(word, base).unwrap_or_else(alone))
+}
+
+pub fn is_same_but_for_case(one: &str, other: &str) -> bool {
+    match one.is_ascii() && other.is_ascii() {
+        true => one.eq_ignore_ascii_case(other),
+        false => folded(one) == folded(other),
+    }
+}
+
+fn split(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    (1..=WORDS_MAX).map_while(move |number| {
+        rest = rest.trim_matches(is_blank);
+        let word;
+        let parts = rest.split_once(char::is_whitespace).filter(|_| number < WORDS_MAX);
+        (word, rest) = parts.unwrap_or((rest, ""));
+        Some(word.trim_end_matches(is_blank)).filter(|word| !word.is_empty())
+    })
+}
+
+/// The scheme may be missing, and whatever a visit forgives may follow the code.
+fn code_in_short_url(word: &str, base: &Url) -> Option<String> {
+    let address = word.split_once("://").filter(|parts| !parts.0.contains('/'));
+    let url = Url::parse(&format!("http://{}", address.map_or(word, |parts| parts.1))).ok()?;
+    let [host, own_host] = [&url, base].map(|url| url.host_str().unwrap_or_default());
+    let is_own = host.trim_start_matches("www.") == own_host.trim_start_matches("www.")
+        && url.port().is_none_or(|port| Some(port) == base.port_or_known_default());
+    if !is_own {
+        return None;
+    }
+    let path = url.path().strip_prefix(base.path().trim_end_matches('/'))?.strip_prefix('/')?;
+    let path = percent_decode_str(path).decode_utf8_lossy();
+    let code = Code::without_trailing(&path);
+    let code = code.strip_suffix('+').unwrap_or(code);
+    (!code.is_empty()).then(|| code.into())
+}
+
+/// A word can be any part of a URL, with or without its scheme.
+fn decoded_word(word: &str) -> String {
+    let host = host_of(word).or_else(|| word.split(['/', ':']).next());
+    decoded(word, host).into_owned()
+}
+
+/// A destination as a browser shows it. It is borrowed if there is nothing to decode.
+fn as_shown(destination: &str) -> Cow<'_, str> {
+    match destination.contains('%') || destination.contains(PUNYCODE) {
+        true => decoded(destination, host_of(destination)),
+        false => destination.into(),
+    }
+}
+
+fn decoded<'t>(text: &'t str, host: Option<&str>) -> Cow<'t, str> {
+    let unescaped = percent_decode_str(text).decode_utf8_lossy();
+    let Some(host) = host.filter(|host| host.contains(PUNYCODE)) else { return unescaped };
+    match idna::domain_to_unicode(host) {
+        (name, Ok(())) => unescaped.replacen(host, &name, 1).into(),
+        (_, Err(_)) => unescaped,
+    }
+}
+
+fn folded(text: &str) -> String {
+    let mut folded = String::new();
+    push_folded(text, &mut folded);
+    folded
+}
+
+/// Adds `text` as it is in any letter case, however its accents were typed.
+fn push_folded(text: &str, out: &mut String) {
+    if text.is_ascii() {
+        let start = out.len();
+        out.push_str(text);
+        return out[start..].make_ascii_lowercase();
+    }
+    for letter in ComposingNormalizerBorrowed::new_nfc().normalize(text).chars() {
+        match letter.is_ascii() {
+            true => out.push(letter.to_ascii_lowercase()),
+            false => out.extend(Code::folded(letter.encode_utf8(&mut [0; 4]))),
+        }
+    }
+}
