@@ -14,7 +14,7 @@ use super::head::Body;
 use super::input::Input;
 use super::occupancy::{Arrival, Awaited, Cut};
 use super::output::{Output, OutputBuffers};
-use super::refusal::Refusal;
+use super::refusal::{Refusal, wants_page};
 use super::request::Peer;
 use super::response::{Response, Terms};
 use super::slots::Slots;
@@ -94,10 +94,11 @@ impl Connection<'_> {
             }
         };
         let was_cut = self.response.output.socket.cut.is_some();
+        let wants_page = matches!(close, Close::Refusing(_)) && wants_page(self.input.bytes());
         let scratch = self.input.discard(was_cut);
         if let Close::Refusing(refusal) = close {
             let is_head_method = self.framer.head().is_head_method;
-            self.response.refuse(refusal, Terms { is_head_method, ..Terms::default() });
+            self.response.refuse(refusal, Terms { is_head_method, ..Terms::default() }, wants_page);
         }
         // The close follows at once, so it can share a packet with the last bytes.
         let output = &mut self.response.output;

@@ -43,7 +43,7 @@ mod ticker;
 mod unix;
 
 pub use capacity::{BODY_BYTES_MAX, Capacity, HEAD_BYTES_MAX, SMALL_REQUEST_BYTES};
-pub use census::Client;
+pub use census::{Census, Client};
 pub use forwarded::{ClientAddress, client_address};
 pub use handler::Handler;
 pub use line::{Claimant, Line, Rank};

@@ -6,6 +6,37 @@ pub struct Refusal {
     pub status: u16,
     /// The JSON error.
     pub body: &'static str,
+    message: &'static str,
+}
+
+impl Refusal {
+    /// For a browser. It stands alone, since the loop doesn't know where the assets are.
+    pub(super) fn page(self) -> String {
+        let (heading, message) = match self {
+            Self::BODY_TOO_LARGE => (
+                "That is too long",
+                "What you sent is over 128 KiB, far more than any address. Go back, and paste only the address.",
+            ),
+            _ => ("That did not work", self.message),
+        };
+        format!(
+            "<!doctype html><html lang=en><meta charset=utf-8><title>{heading}</title>\
+             <meta name=viewport content='width=device-width'><meta name=color-scheme content='light dark'>\
+             <main style='font:1rem/1.5 system-ui,sans-serif;max-width:36rem;margin:15vh auto;padding:1rem'>\
+             <h1>{heading}</h1><p>{message}</p></main></html>\n"
+        )
+    }
+}
+
+/// Whether a request that could not be parsed is a browser's, for a page.
+pub(super) fn wants_page(request: &[u8]) -> bool {
+    const ACCEPT: &[u8] = b"accept: text/html";
+    let lines = request.trim_ascii_start().split(|byte| *byte == b'\n');
+    let mut head = lines.take_while(|line| !line.trim_ascii().is_empty());
+    let is_api = head.next().is_some_and(|line| memchr::memmem::find(line, b"/api/").is_some());
+    !is_api
+        && head
+            .any(|line| line.get(..ACCEPT.len()).is_some_and(|it| it.eq_ignore_ascii_case(ACCEPT)))
 }
 
 macro_rules! refusals {
@@ -14,6 +45,7 @@ macro_rules! refusals {
             $(pub const $name: Self = Self {
                 status: $status,
                 body: concat!(r#"{"error":""#, $error, r#"","message":""#, $message, "\"}\n"),
+                message: $message,
             };)*
         }
     };

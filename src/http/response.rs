@@ -201,7 +201,7 @@ impl<'a> Response<'a> {
             (Stage::Streaming | Stage::Done, _) => {}
             (Stage::Failed(refusal), Some(start)) => {
                 self.output.truncate(start);
-                self.refuse(refusal, self.terms);
+                self.refuse(refusal, self.terms, false);
             }
             (Stage::Failed(_), None) => {
                 self.output.truncate(0);
@@ -216,13 +216,16 @@ impl<'a> Response<'a> {
     }
 
     /// Writes one of the loop's own answers. May yield.
-    pub(super) fn refuse(&mut self, refusal: Refusal, terms: Terms) {
+    pub(super) fn refuse(&mut self, refusal: Refusal, terms: Terms, as_page: bool) {
         self.begin(terms);
         self.status(refusal.status).header("Cache-Control", "no-store");
         if refusal == Refusal::BUSY {
             self.header_number("Retry-After", 1);
         }
-        self.body("application/json", refusal.body.as_bytes());
+        match as_page {
+            true => self.body("text/html; charset=utf-8", refusal.page().as_bytes()),
+            false => self.body("application/json", refusal.body.as_bytes()),
+        }
     }
 
     #[inline(never)]

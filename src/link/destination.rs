@@ -122,6 +122,7 @@ impl Destination {
         let fragment_at = memchr::memchr(b'#', destination).unwrap_or(destination.len());
         let (start, fragment) = destination.split_at(fragment_at);
         let joint: &[u8] = match memchr::memchr(b'?', start) {
+            _ if query.is_empty() => b"",
             None => b"?",
             Some(at) if at + 1 == start.len() || start.ends_with(b"&") => b"",
             Some(_) => b"&",

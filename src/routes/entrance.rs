@@ -4,16 +4,18 @@ use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use super::repeats::Repeats;
 use crate::admission::Address;
 use crate::config::Settings;
 use crate::http::{self, Request, Response};
 use crate::notify::{NoticeStatus, Notifier, TestError};
-use crate::shortener::{Caller, Cause, Problem, Shortener};
+use crate::shortener::{Caller, Cause, Problem, Shortener, secret};
 
 pub struct Entrance {
     pub shortener: Arc<Shortener>,
     /// Empty, or a path with no slash at its end.
     pub base_path: String,
+    pub(super) repeats: Repeats,
     notifier: Option<Arc<Notifier>>,
     kind: Kind,
     /// An `X-Forwarded-For` has come from a peer that is not a trusted proxy.
@@ -47,6 +49,7 @@ impl Entrance {
         Self {
             shortener,
             base_path,
+            repeats: Repeats::new(secret()),
             notifier,
             kind,
             ignored_forwarding: AtomicBool::new(false),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::entrance::Entrance;
+use super::repeats::{FormId, Outcome};
 use super::{input, rate_headers};
 use crate::admission::{Action, Ruling};
 use crate::config::{Access, Settings};
@@ -36,6 +37,8 @@ pub struct Exchange<'e, 'w> {
     pub is_counted: bool,
     /// A limit or the detector turned it away.
     pub is_refused: bool,
+    /// The page's form that is acting, whose repeats are to get the same answer.
+    pub(super) form: Option<FormId>,
     /// A shortening whose cost and rate-limit headers depend on how it ends.
     attempt: Option<Attempt>,
     now: Now,
@@ -60,6 +63,7 @@ impl<'e, 'w> Exchange<'e, 'w> {
             is_api: false,
             is_counted: true,
             is_refused: false,
+            form: None,
             attempt: None,
             now: entrance.shortener.clock().now(),
         }
@@ -143,6 +147,19 @@ impl<'e, 'w> Exchange<'e, 'w> {
             let ruling = self.shortener.conclude(&self.caller, attempt);
             rate_headers::write(self.response, &ruling, self.is_api);
         }
+    }
+
+    /// Call it once a form has acted, before its answer is sent.
+    pub(super) fn settle_form(&mut self, outcome: impl FnOnce() -> Outcome) {
+        if let Some(form) = self.form.take() {
+            let now = self.shortener.clock().now().monotonic;
+            self.entrance.repeats.settle(form, self.response.client(), now, outcome());
+        }
+    }
+
+    /// Whether it is the operator's first try, to whom a page or an error may name a command.
+    pub fn is_first_try(&self) -> bool {
+        !self.shortener.has_keys() && is_from_this_machine(self.request)
     }
 
     pub fn is_anonymous(&self) -> bool {

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use smallvec::SmallVec;
 
 use crate::http::Request;
+use crate::link::LinkId;
 use crate::shortener::{Cause, Problem};
 
 pub const FLAG_WORDS: [(&str, bool); 6] =
@@ -91,6 +92,14 @@ impl<'r> Fields<'r> {
         }
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(key, _)| key == name)
+    }
+
+    pub fn into_pairs(self) -> Vec<(Cow<'r, str>, Cow<'r, str>)> {
+        self.0.into_vec()
+    }
+
     /// The field's last value, which may be empty.
     pub fn take(&mut self, name: &str) -> Option<String> {
         self.take_all(name).pop()
@@ -129,6 +138,11 @@ impl<'r> Fields<'r> {
     /// A number from a page's own links, such as how many items to skip. Zero if it is left out.
     pub fn take_count(&mut self, name: &str) -> Result<usize, Problem> {
         Ok(self.take_as(name, "a whole number", |text| text.parse().ok())?.unwrap_or(0))
+    }
+
+    /// The link that a form's page showed.
+    pub fn take_link_id(&mut self) -> Result<Option<LinkId>, Problem> {
+        self.take_as("link", "a link's number", |text| text.parse().ok().map(LinkId))
     }
 
     pub fn take_flag(&mut self, name: &str) -> Result<Option<bool>, Problem> {

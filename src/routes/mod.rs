@@ -12,6 +12,7 @@ mod pages;
 mod qr;
 mod rate_headers;
 mod refusal;
+mod repeats;
 mod route;
 mod router;
 mod service;

@@ -194,10 +194,13 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
     }
     if !route.admit(exchange)? {
         if exchange.is_anonymous() {
-            return Err(Cause::Unauthorized.because(
-                "this needs an API key, sent as `Authorization: Bearer KEY`; \
-                 the site's operator makes one with `linklet key create`",
-            ));
+            let source = match exchange.is_first_try() {
+                true => "make one with `linklet key create`",
+                false => "ask the site's operator for one",
+            };
+            return Err(Cause::Unauthorized.because(format!(
+                "this needs an API key, sent as `Authorization: Bearer KEY`; {source}"
+            )));
         }
         return Err(Cause::Forbidden.because("this needs an admin key"));
     }

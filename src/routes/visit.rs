@@ -4,6 +4,7 @@ use percent_encoding::percent_decode_str;
 
 use super::exchange::{Answer, Exchange};
 use super::pages;
+use super::repeats::{self, Arrival};
 use super::typed::{self, Content, Output, Reply};
 use crate::admission::Action;
 use crate::clicks::is_bot;
@@ -24,7 +25,18 @@ impl Output for Visit {
 
 pub fn follow(exchange: &mut Exchange, _: ()) -> Reply<Visit> {
     let escaped_code = &exchange.request.path()[exchange.entrance.base_path.len() + "/".len()..];
-    typed::by_hand(answer(exchange, escaped_code))
+    typed::by_hand(match exchange.request.method() {
+        "POST" => press_button(exchange, escaped_code),
+        _ => answer(exchange, escaped_code),
+    })
+}
+
+#[inline(never)]
+fn press_button(exchange: &mut Exchange, escaped_code: &str) -> Answer {
+    match pages::once::arrive(exchange)? {
+        Some(Arrival::Repeat(outcome)) => pages::once::replay(exchange, outcome),
+        _acting => answer(exchange, escaped_code),
+    }
 }
 
 // Not inlined, so that its 3 KiB of buffers are not on the stack under every other handler.
@@ -131,6 +143,10 @@ fn send_redirect(exchange: &mut Exchange, redirect: &Redirect, settings: &Redire
         Some(query) if redirect.forward_query => query,
         _ => "",
     };
+    exchange.settle_form(|| {
+        let location = Destination::with_query(redirect.destination(), query.as_bytes()).concat();
+        repeats::Outcome::SeeOther { location: String::from_utf8_lossy(&location).into() }
+    });
     let response = exchange.response.status(status);
     if max_age == 0 || redirect.counted || is_button {
         response.header("Cache-Control", "no-store");

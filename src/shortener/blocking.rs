@@ -191,8 +191,9 @@ impl Shortener {
         if allowed.is_empty() || destination.host().is_some_and(|host| allowed.covers(host)) {
             return Ok(());
         }
-        Err(Cause::BlockedDomain
-            .because("this site only shortens links to the domains in its `allowed_domains`"))
+        Err(Cause::BlockedDomain.because(
+            "this site only shortens links to certain domains, and this is not one of them",
+        ))
     }
 
     /// The first call takes what fits. A later one takes all of the new list, or keeps the old.

@@ -72,6 +72,10 @@ impl Shortener {
         Ok(())
     }
 
+    pub fn has_keys(&self) -> bool {
+        self.store.registry().keys().any(|key| !key.revoked)
+    }
+
     /// The keys that are not revoked, oldest first.
     pub fn keys(&self) -> Vec<Key> {
         self.store.registry().keys().filter(|key| !key.revoked).cloned().collect()

@@ -30,6 +30,31 @@ impl Shortener {
         Ok(self.view(link.ok_or_else(Problem::no_such_link)?, self.now()))
     }
 
+    /// Like [`Self::link`], for a form that may name the link which its page showed.
+    pub fn link_as_seen(
+        &self,
+        caller: &Caller,
+        code: &str,
+        seen: Option<LinkId>,
+    ) -> Result<LinkView, Problem> {
+        let why = match self.link(caller, code) {
+            Ok(view) if seen.is_some_and(|id| id != view.link.id) => "passed to another link",
+            Err(_) if seen.is_some() => "lost its link",
+            found => return found,
+        };
+        Err(Cause::Changed.because(format!(
+            "that code has {why} since the page was shown, so nothing was changed"
+        )))
+    }
+
+    /// Whatever its code is by now.
+    pub fn link_with_id(&self, caller: &Caller, id: LinkId) -> Option<LinkView> {
+        let table = self.store.table();
+        let link = table.get(id).filter(|entry| caller.manages(entry.owner()))?.to_link();
+        drop(table);
+        Some(self.view(link, self.now()))
+    }
+
     /// Yields until the change is on disk.
     pub fn edit(
         self: &Arc<Self>,

@@ -18,6 +18,7 @@ mod listing;
 mod problem;
 mod random;
 mod ranking;
+mod receipts;
 mod reclaim;
 mod reports;
 mod sections;
@@ -35,6 +36,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use siphasher::sip::SipHasher13;
+use siphasher::sip128::SipHasher24;
 
 pub use activity::Window;
 pub use bans::{BAN_REASON_CHARS_MAX, Ban, BanDraft};
@@ -90,6 +92,7 @@ pub struct Shortener {
     counters: status::Counters,
     activity: Mutex<activity::Activity>,
     sessions: sessions::Sessions,
+    receipt_signer: SipHasher24,
     challenges: challenge::Challenges,
     reclaimer: reclaim::Reclaimer,
     forgetting: sources::Forgetting,
@@ -171,6 +174,7 @@ impl Shortener {
         };
         let store =
             open_store(&settings.data_dir, options, sections::all(&admission, &history, &clock))?;
+        let sessions = sessions::Sessions::stored_in(&store.registry());
         let shortener = Self {
             detector: Mutex::new(alerts::restore(&store, plan.detector_bytes, random.key())),
             domains: Mutex::new(blocking::Domains::stored_in(&store)),
@@ -188,7 +192,8 @@ impl Shortener {
             timeline: Mutex::default(),
             counters: status::Counters::starting_at(now),
             activity: Mutex::new(activity::Activity::starting_at(clock.now().monotonic)),
-            sessions: sessions::Sessions::new(random.key()),
+            sessions,
+            receipt_signer: SipHasher24::new_with_key(&random.key()),
             challenges: challenge::Challenges::new(&random),
             reclaimer: reclaim::Reclaimer::default(),
             forgetting: sources::Forgetting::starting_at(now),
@@ -228,6 +233,7 @@ impl Shortener {
         self.sample_activity();
         self.raise_flood_alert();
         self.save_alerts_soon();
+        self.save_sessions_soon();
         self.forget_old_sources_soon();
     }
 
@@ -251,6 +257,9 @@ impl Shortener {
     pub fn close(&self) -> std::io::Result<()> {
         if let Err(problem) = self.save_alerts() {
             log::warn!("the latest alerts were not saved: {problem}");
+        }
+        if let Err(problem) = self.save_sessions() {
+            log::warn!("the latest sign-ins and sign-outs were not saved: {problem}");
         }
         self.store.close()
     }

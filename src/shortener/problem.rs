@@ -28,6 +28,8 @@ pub enum Cause {
     MethodNotAllowed,
     CodeTaken,
     NameTaken,
+    /// What a page showed is no longer so.
+    Changed,
     Gone,
     RateLimited {
         retry_after_seconds: u64,

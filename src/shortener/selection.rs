@@ -38,12 +38,6 @@ pub enum Tagging {
 }
 
 impl Shortener {
-    /// The caller's link of this id.
-    pub fn link_with_id(&self, caller: &Caller, id: LinkId) -> Option<Link> {
-        let table = self.store.table();
-        table.get(id).filter(|entry| caller.manages(entry.owner())).map(|entry| entry.to_link())
-    }
-
     /// Deletes those that it may, all at once. Yields.
     pub fn delete_picked(&self, caller: &Caller, picked: &[Picked]) -> Result<Handled, Problem> {
         let mut handled = Handled::default();

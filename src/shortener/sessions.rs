@@ -1,93 +1,200 @@
-//! Dashboard sessions and pages' receipts: signed tokens, so any number of them take no memory.
+//! Dashboard sessions: one for each browser, in numbered slots.
 //!
-//! A token is its key's id, its last second and a signature. That covers the key's hash, so a
-//! rotation ends it. The signing key never reaches the disk, so a backup can't forge a session,
-//! and a restart ends them all.
+//! A token is its slot's number and random bytes. The slot has a hash of the token and of its key's
+//! hash, so a rotation ends the session, and a backup holds nothing to sign in with. Slots are saved
+//! in the background, so that signing in works while the disk doesn't.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::hash::Hasher;
 use std::num::NonZeroU32;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use siphasher::sip128::{Hasher128, SipHasher24};
-use subtle::ConstantTimeEq;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use super::{Key, Shortener};
+use super::{Key, Shortener, secret};
 use crate::link::KeyId;
 use crate::lock::lock;
+use crate::store::note_kind::SESSIONS;
+use crate::store::{KEYS_MAX, Registry, SESSION_NOTES_MAX, WriteError};
 
 pub const SESSION_LIFE: Duration = Duration::from_secs(14 * 86_400);
-const RECEIPT_LIFE: Duration = Duration::from_mins(15);
+const SLOTS_PER_NOTE: usize = 16;
+const SLOTS_MAX: usize = SESSION_NOTES_MAX * SLOTS_PER_NOTE;
+// So that no key ever loses its only session.
+const _: () = assert!(SLOTS_MAX > KEYS_MAX && SESSION_NOTES_MAX <= u64::BITS as usize);
 
-pub struct Sessions {
-    signer: SipHasher24,
-    /// How often each unrevoked key has signed out. It is signed too, so a copied cookie dies as well.
-    sign_outs: Mutex<BTreeMap<KeyId, u32>>,
+pub struct Sessions(Mutex<Slots>);
+
+#[derive(Default)]
+struct Slots {
+    /// It grows by a note's worth at a time.
+    slots: Vec<Option<Session>>,
+    /// A bit for each note.
+    unsaved: u64,
+    is_being_saved: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Session {
+    key: NonZeroU32,
+    last_second: u64,
+    hash: [u8; 16],
+}
+
+/// A note, in postcard's encoding. A new layout is a new variant.
+#[derive(Serialize, Deserialize)]
+enum Stored {
+    V1([Option<Session>; SLOTS_PER_NOTE]),
+}
+
+impl Sessions {
+    pub fn stored_in(registry: &Registry) -> Self {
+        let mut stored = Slots::default();
+        for (id, note) in registry.notes(SESSIONS) {
+            if let (Ok(Stored::V1(sessions)), id @ ..SESSION_NOTES_MAX) =
+                (postcard::from_bytes(note), id as usize)
+            {
+                stored.slots.resize(id * SLOTS_PER_NOTE, None);
+                stored.slots.extend(sessions);
+            }
+        }
+        Self(Mutex::new(stored))
+    }
 }
 
 impl Shortener {
     /// A token that stands for `key`, safe as a cookie's value.
-    pub fn begin_session(&self, key: &Key) -> String {
-        self.sessions.token(key, self.now().saturating_add(SESSION_LIFE).unix())
+    pub fn begin_session(self: &Arc<Self>, key: &Key) -> String {
+        let (now, mut slots) = (self.now(), lock(&self.sessions.0));
+        let registry = self.store.registry();
+        let slot = slots.spare(key.id.0, |session| {
+            now.unix() <= session.last_second
+                && registry.key(KeyId(session.key)).is_some_and(|key| !key.revoked)
+        });
+        drop(registry);
+        let token = format!("{slot}.{}", hex::encode(secret::<16>()));
+        let last_second = now.saturating_add(SESSION_LIFE).unix();
+        let hash = hash(token.as_bytes(), key);
+        slots.set(slot, Some(Session { key: key.id.0, last_second, hash }));
+        drop(slots);
+        self.save_sessions_soon();
+        token
     }
 
     /// The key that a live token stands for.
     pub fn resume_session(&self, token: &[u8]) -> Option<Key> {
-        let mut parts = str::from_utf8(token).ok()?.split('.');
-        let id: NonZeroU32 = parts.next()?.parse().ok()?;
-        let last_second = parts.next()?.parse().ok().filter(|last| self.now().unix() <= *last)?;
-        let key = self.store.registry().key(KeyId(id)).filter(|key| !key.revoked)?.clone();
-        bool::from(self.sessions.token(&key, last_second).as_bytes().ct_eq(token)).then_some(key)
+        self.find_session(token).map(|(_, key)| key)
     }
 
-    /// Ends every session of a key.
-    pub fn end_sessions(&self, id: KeyId) {
-        let mut sign_outs = lock(&self.sessions.sign_outs);
-        let count = sign_outs.entry(id).or_default();
-        *count = count.wrapping_add(1);
-        // A revoked key has no sessions, and its id never returns.
-        let registry = self.store.registry();
-        sign_outs.retain(|id, _| registry.key(*id).is_some_and(|key| !key.revoked));
+    /// A copy of its cookie dies as well.
+    pub fn end_session(self: &Arc<Self>, token: &[u8]) {
+        if let Some((slot, _)) = self.find_session(token) {
+            lock(&self.sessions.0).set(slot, None);
+            self.save_sessions_soon();
+        }
     }
 
-    /// A token that vouches for `claim` for a short while, safe in a query.
-    pub fn issue_receipt(&self, claim: &[u8]) -> String {
-        self.sessions.receipt(claim, self.now().saturating_add(RECEIPT_LIFE).unix())
+    pub(super) fn save_sessions_soon(self: &Arc<Self>) {
+        let mut slots = lock(&self.sessions.0);
+        if slots.unsaved != 0 && !std::mem::replace(&mut slots.is_being_saved, true) {
+            self.in_background(|shortener| {
+                // The store logs why it can't write, and the next tick tries again.
+                let _ = shortener.save_sessions();
+                lock(&shortener.sessions.0).is_being_saved = false;
+            });
+        }
     }
 
-    pub fn honours_receipt(&self, claim: &[u8], receipt: &str) -> bool {
-        let last_second = receipt.split('.').next().and_then(|digits| digits.parse().ok());
-        last_second.filter(|last| self.now().unix() <= *last).is_some_and(|last| {
-            self.sessions.receipt(claim, last).as_bytes().ct_eq(receipt.as_bytes()).into()
-        })
+    /// Saves the notes that are unsaved now. Yields.
+    pub(super) fn save_sessions(&self) -> Result<(), WriteError> {
+        let unsaved = lock(&self.sessions.0).unsaved;
+        for id in (0..SESSION_NOTES_MAX).filter(|id| unsaved & 1 << id != 0) {
+            let note = lock(&self.sessions.0).note(id);
+            let written = note.clone();
+            self.store.edit_note(SESSIONS, id as u32, Box::new(|_| written))?;
+            let mut slots = lock(&self.sessions.0);
+            // It may have changed again meanwhile.
+            match slots.note(id) == note {
+                true => slots.unsaved &= !(1 << id),
+                false => slots.unsaved |= 1 << id,
+            }
+        }
+        Ok(())
     }
 
-    pub fn has_keys(&self) -> bool {
-        self.store.registry().keys().any(|key| !key.revoked)
+    fn find_session(&self, token: &[u8]) -> Option<(usize, Key)> {
+        let slot: usize = str::from_utf8(token).ok()?.split('.').next()?.parse().ok()?;
+        let session = (*lock(&self.sessions.0).slots.get(slot)?)?;
+        let key = self.store.registry().key(KeyId(session.key)).filter(|key| !key.revoked)?.clone();
+        // Hashes are compared, so the time that it takes says nothing about a token.
+        let is_live = self.now().unix() <= session.last_second && hash(token, &key) == session.hash;
+        is_live.then_some((slot, key))
     }
 }
 
-impl Sessions {
-    pub fn new(signing_key: [u8; 16]) -> Self {
-        Self { signer: SipHasher24::new_with_key(&signing_key), sign_outs: Mutex::default() }
+impl Slots {
+    /// A slot with no live session, or else the oldest of the key that has the most.
+    fn spare(&mut self, asker: NonZeroU32, is_live: impl Fn(&Session) -> bool) -> usize {
+        if let Some(free) = self.slots.iter().position(|slot| !slot.as_ref().is_some_and(&is_live))
+        {
+            return free;
+        }
+        if self.slots.len() < SLOTS_MAX {
+            self.slots.extend([None; SLOTS_PER_NOTE]);
+            return self.slots.len() - SLOTS_PER_NOTE;
+        }
+        let mut counts = BTreeMap::from([(asker, 1)]);
+        for session in self.slots.iter().flatten() {
+            *counts.entry(session.key).or_default() += 1;
+        }
+        let weight = |session: Session| (counts[&session.key], Reverse(session.last_second));
+        (0..SLOTS_MAX).max_by_key(|slot| self.slots[*slot].map(weight)).expect("there are slots")
     }
 
-    fn receipt(&self, claim: &[u8], last_second: u64) -> String {
-        let mut signer = self.signer;
-        // Where a session has its key's hash, so that neither can pass for the other.
-        signer.write(&[0; 32]);
-        signer.write_u64(last_second);
-        signer.write(claim);
-        format!("{last_second}.{}", hex::encode(signer.finish128().as_bytes()))
+    fn set(&mut self, slot: usize, session: Option<Session>) {
+        self.slots[slot] = session;
+        self.unsaved |= 1 << (slot / SLOTS_PER_NOTE);
     }
 
-    fn token(&self, key: &Key, last_second: u64) -> String {
-        let mut signer = self.signer;
-        signer.write(&key.hash);
-        signer.write_u32(key.id.0.get());
-        signer.write_u32(lock(&self.sign_outs).get(&key.id).copied().unwrap_or(0));
-        signer.write_u64(last_second);
-        format!("{}.{last_second}.{}", key.id.0, hex::encode(signer.finish128().as_bytes()))
+    fn note(&self, id: usize) -> Option<Vec<u8>> {
+        let sessions = self.slots.as_chunks().0[id];
+        let is_used = sessions.iter().any(Option::is_some);
+        is_used.then(|| postcard::to_stdvec(&Stored::V1(sessions)).expect("numbers encode"))
+    }
+}
+
+fn hash(token: &[u8], key: &Key) -> [u8; 16] {
+    let hash = Sha256::new().chain_update(key.hash).chain_update(token).finalize();
+    *hash.first_chunk().expect("SHA-256 has 32 bytes")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn full_slots_take_the_oldest_session_of_the_key_that_has_the_most() {
+        let mut slots = Slots::default();
+        let mut begin = |key, last_second| {
+            let key = NonZeroU32::new(key).unwrap();
+            let slot = slots.spare(key, |_| true);
+            slots.set(slot, Some(Session { key, last_second, hash: [0; 16] }));
+            slot
+        };
+        let honest = [begin(1, 0), begin(1, 0)];
+        let flood: Vec<_> = (1..=1100).map(|second| begin(2, second)).collect();
+        assert!(flood.iter().all(|slot| *slot < SLOTS_MAX && !honest.contains(slot)));
+        assert_eq!(begin(3, 2000), flood[1100 - (SLOTS_MAX - 2)]);
+    }
+
+    #[test]
+    fn the_longest_notes_fit_their_room() {
+        let key = NonZeroU32::MAX;
+        let last_second = crate::link::Time::default().saturating_add(Duration::MAX).unix();
+        let slots = vec![Some(Session { key, last_second, hash: [255; 16] }); SLOTS_PER_NOTE];
+        let note = Slots { slots, ..Slots::default() }.note(0).unwrap();
+        assert!(note.len() <= crate::store::SESSION_NOTE_BYTES_MAX, "{}", note.len());
     }
 }

@@ -63,7 +63,7 @@ impl Shortener {
         if is_anonymous && !self.is_writable() {
             return Err(Problem::storage_unavailable());
         } else if is_anonymous && ask.room_bytes < u64::from(ask.bytes) {
-            return Err(WriteError::Full.into());
+            return Err(no_room_for_strangers());
         }
         let solution = solution.as_deref().filter(|_| is_anonymous);
         // What the limits would refuse must not count towards a campaign either.
@@ -76,6 +76,9 @@ impl Shortener {
             _ => None,
         };
         self.settle(caller, &ask, &attempt.ruling, new.map(|link| self.stored_bytes(link.id)));
+        if is_anonymous && matches!(created, Err(WriteError::Full)) {
+            return Err(no_room_for_strangers());
+        }
         Ok(match created? {
             Created::New(link) => {
                 self.counters.creations.add_one();
@@ -229,4 +232,10 @@ impl Shortener {
         link.keyless = link.last_second().is_some();
         Ok(())
     }
+}
+
+fn no_room_for_strangers() -> Problem {
+    Cause::StoreFull.because(
+        "this site is too full for more links without a key; try again later, or tell its operator",
+    )
 }

@@ -36,7 +36,10 @@ pub use error::{OpenError, WriteError};
 pub use key::{Key, NewKey};
 pub use load::Options;
 pub use need::table_bytes_needed;
-pub use notes::{BANS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, NoteChange, kind as note_kind};
+pub use notes::{
+    BANS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, NoteChange, SESSION_NOTE_BYTES_MAX,
+    SESSION_NOTES_MAX, kind as note_kind,
+};
 pub use registry::{BLOCKS_MAX, KEY_TEXT_BYTES_MAX, KEYS_MAX, Registry};
 pub use section::Section;
 pub use tools::{

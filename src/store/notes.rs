@@ -7,6 +7,8 @@ use std::ops::Bound::{Excluded, Unbounded};
 pub const NOTES_PER_KIND_MAX: usize = 128;
 pub const NOTE_BYTES_MAX: usize = 2560;
 pub const BANS_MAX: usize = 1000;
+pub const SESSION_NOTES_MAX: usize = 64;
+pub const SESSION_NOTE_BYTES_MAX: usize = 464;
 /// An entry's share of a half-empty tree node, and the allocator's header.
 pub(super) const ENTRY_BYTES: usize = 64;
 
@@ -18,6 +20,7 @@ pub mod kind {
     pub const TAKEDOWN: u8 = 4;
     pub const TAKEN_LINKS: u8 = 5;
     pub const TAKEN_PAGES: u8 = 6;
+    pub const SESSIONS: u8 = 7;
 }
 
 /// How many notes of a kind there may be, and their size together, each with `ENTRY_BYTES`. No kind
@@ -30,6 +33,9 @@ const fn room_of(kind: u8) -> (usize, usize) {
         kind::TAKEDOWN => (250, 32 << 10),
         kind::TAKEN_LINKS => (usize::MAX, 96 << 10),
         kind::TAKEN_PAGES => (usize::MAX, 64 << 10),
+        kind::SESSIONS => {
+            (SESSION_NOTES_MAX, SESSION_NOTES_MAX * (SESSION_NOTE_BYTES_MAX + ENTRY_BYTES))
+        }
         _ => (0, 0),
     }
 }

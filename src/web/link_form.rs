@@ -1,5 +1,9 @@
 //! The dashboard's form for a link's fields: its inputs, and what a link puts in them.
 
+mod marks;
+
+pub use marks::Marks;
+
 use super::text::Sentence;
 use crate::link::Link;
 use crate::shortener::{Cause, Problem};
@@ -91,6 +95,8 @@ pub struct Form {
     /// By [`INPUTS`]. None for one that was not sent.
     values: [Option<String>; INPUT_COUNT],
     problem: Option<Problem>,
+    /// By their inputs' names.
+    clashes: Vec<(&'static str, Problem)>,
 }
 
 impl Form {
@@ -127,7 +133,7 @@ impl Form {
             Some(one_line(&tags.iter().collect::<Vec<_>>().join(", "))),
             forward_query.then(|| CHECKED.into()),
         ];
-        Self { values, problem: None }
+        Self { values, ..Self::default() }
     }
 
     /// The form that a browser sent, given the value of each name.
@@ -140,7 +146,7 @@ impl Form {
             }
             value => value,
         });
-        Self { values, problem: None }
+        Self { values, ..Self::default() }
     }
 
     pub fn refused(self, problem: &Problem) -> Self {
@@ -168,6 +174,13 @@ impl Form {
 
     /// The error to show beside a field. One that is no other field's goes to `url`, the first.
     pub(super) fn error(&self, field: &str) -> Option<Sentence> {
+        if !self.clashes.is_empty() {
+            return self
+                .clashes
+                .iter()
+                .find(|clash| clash.0 == field)
+                .map(|clash| (&clash.1).into());
+        }
         let Problem { cause, message } = self.problem.as_ref()?;
         let mentioned = INPUTS.iter().find_map(|input| {
             let (said, shown) = input.mention.filter(|mention| message.contains(mention.0))?;

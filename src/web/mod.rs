@@ -12,6 +12,8 @@ pub mod overview;
 mod text;
 pub mod visitor;
 
+use std::borrow::Cow;
+
 use askama::Template;
 
 pub use text::Sentence;
@@ -23,6 +25,8 @@ pub struct Frame {
     /// The instance's host, which stands in for its name.
     pub site: String,
     pub viewer: Option<Viewer>,
+    /// Tells a second press of a button from the same form on a later page.
+    pub once: String,
     /// A `mailto:` URL, or that of a page.
     pub contact: Option<String>,
     pub terms_url: Option<String>,
@@ -44,12 +48,21 @@ impl Frame {
 
 #[derive(Template)]
 #[template(path = "sign_in.html", config = "src/web/askama.toml")]
-pub struct SignIn {
+pub struct SignIn<'r> {
     pub frame: Frame,
     /// Where to go afterwards.
     pub next: String,
-    pub has_keys: bool,
+    pub held: Option<HeldForm<'r>>,
+    /// The viewer is on the server, which has no key yet.
+    pub is_first_try: bool,
     pub error: Option<Sentence>,
+}
+
+/// A form that was sent after its session had ended.
+pub struct HeldForm<'r> {
+    pub action: String,
+    pub fields: Vec<(Cow<'r, str>, Cow<'r, str>)>,
+    pub may_go_without_key: bool,
 }
 
 /// One page of a list that is short enough to count.

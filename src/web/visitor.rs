@@ -131,10 +131,7 @@ impl<'r> Preview<'r> {
 impl Target {
     fn of(destination: &Destination, query: &str) -> Self {
         let stored = destination.as_str().as_bytes();
-        let url = match query {
-            "" => stored.to_vec(),
-            _ => Destination::with_query(stored, query.as_bytes()).concat(),
-        };
+        let url = Destination::with_query(stored, query.as_bytes()).concat();
         Self {
             host: destination.host().map(|host| clip(host, 255)),
             url: clip(&String::from_utf8_lossy(&url), PREVIEW_CHARS_MAX),
@@ -171,6 +168,7 @@ impl Refusal {
     pub fn new(frame: Frame, status: u16, problem: &Problem) -> Self {
         let heading = match problem.cause {
             Cause::NotFound => "Nothing at this address",
+            Cause::Changed => "That has changed meanwhile",
             Cause::Gone => "This link no longer works",
             Cause::RateLimited { .. }
             | Cause::Challenged { .. }

@@ -1,7 +1,7 @@
 //! `/`: the form that shortens.
 
-use super::receipt;
 use super::reply::{self, frame};
+use super::{receipt, session};
 use crate::admission::Action;
 use crate::config::Access;
 use crate::routes::exchange::{Answer, Exchange};
@@ -25,6 +25,11 @@ pub fn show(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn shorten(exchange: &mut Exchange) -> Answer {
+    let was_signed_in = |mut form: Fields| form.take_filled("signed_in").is_some();
+    if exchange.is_anonymous() && Fields::of_body(exchange.request).is_ok_and(was_signed_in) {
+        exchange.admit(Action::Other)?;
+        return session::hold_form(exchange, None);
+    }
     if !exchange.may_shorten() {
         exchange.admit(Action::Other)?;
         let problem = Cause::Unauthorized.because("shortening needs a key here");

@@ -5,6 +5,7 @@ use super::reply::{self, frame};
 use super::session;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
+use crate::routes::repeats::Outcome;
 use crate::shortener::{Caller, Cause, IssuedKey, Key, Problem, Selection, Taken};
 use crate::web::Paged;
 use crate::web::abuse::{Deed, Done};
@@ -23,7 +24,7 @@ pub fn create(exchange: &mut Exchange) -> Answer {
     let tier = fields.take_filled("tier");
     let is_admin = fields.take("admin").is_some();
     match exchange.shortener.create_key(&name, is_admin, tier.as_deref()) {
-        Ok(issued) => show_once(exchange, issued),
+        Ok(IssuedKey { key, secret }) => show_secret(exchange, key, secret, false),
         Err(problem) => {
             let tier = tier.unwrap_or_default();
             let error = Some((&problem).into());
@@ -39,12 +40,9 @@ pub fn confirm_rotate(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn rotate(exchange: &mut Exchange) -> Answer {
-    let issued = exchange.shortener.rotate_key(&named_key(exchange)?.name)?;
-    // Its sessions have just ended, but this browser is about to be told the new secret anyway.
-    if exchange.caller.key_id() == Some(issued.key.id) {
-        session::begin(exchange, &issued.key);
-    }
-    show_once(exchange, issued)
+    let IssuedKey { key, secret } = exchange.shortener.rotate_key(&named_key(exchange)?.name)?;
+    let is_own = exchange.caller.key_id() == Some(key.id);
+    show_secret(exchange, key, secret, is_own)
 }
 
 pub fn confirm_revoke(exchange: &mut Exchange) -> Answer {
@@ -77,7 +75,13 @@ fn links_of(key: &Key) -> Selection {
     Selection::Owner { name: key.name.clone(), with_earlier_keys: false }
 }
 
-fn show_once(exchange: &mut Exchange, IssuedKey { key, secret }: IssuedKey) -> Answer {
+pub fn show_secret(exchange: &mut Exchange, key: Key, secret: String, is_own: bool) -> Answer {
+    exchange.settle_form(|| Outcome::Secret { secret: secret.clone(), is_own });
+    // Its sessions have just ended, but this browser is about to be told the new secret anyway.
+    if is_own {
+        session::begin(exchange, &key);
+        exchange.caller = Caller::Key(key.clone());
+    }
     let base_url = exchange.shortener.base_url().as_str().trim_end_matches('/').into();
     reply::page(exchange, &Issued { frame: frame(exchange), name: key.name, secret, base_url })
 }
@@ -104,5 +108,12 @@ fn row(exchange: &Exchange, key: Key) -> Row {
 fn named_key(exchange: &Exchange) -> Result<Key, Problem> {
     let name = Fields::of_query(exchange.request)?.take("name");
     let key = exchange.shortener.keys().into_iter().find(|key| Some(&key.name) == name.as_ref());
-    key.ok_or_else(|| Cause::NotFound.because("no key has that name; it may have been revoked"))
+    let key = key
+        .ok_or_else(|| Cause::NotFound.because("no key has that name; it may have been revoked"))?;
+    match Fields::of_body(exchange.request)?.take("id") {
+        Some(seen) if seen != key.id.0.to_string() => Err(Cause::Changed.because(
+            "that name has passed to another key since the page was shown, so nothing was changed",
+        )),
+        _ => Ok(key),
+    }
 }

@@ -5,6 +5,7 @@ mod assets;
 mod home;
 mod keys;
 mod links;
+pub mod once;
 mod overview;
 mod receipt;
 mod reply;

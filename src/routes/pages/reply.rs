@@ -4,6 +4,7 @@ use askama::Template;
 
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::refusal;
+use crate::routes::repeats::Outcome;
 use crate::shortener::{Caller, Problem};
 use crate::web::{Frame, Viewer};
 
@@ -31,6 +32,7 @@ pub fn frame(exchange: &Exchange) -> Frame {
         base: exchange.entrance.base_path.clone(),
         site,
         viewer,
+        once: exchange.shortener.form_token(),
         contact: abuse.contact.as_ref().map(|url| url.to_string()),
         terms_url: abuse.terms_url.as_ref().map(|url| url.to_string()),
     }
@@ -59,6 +61,11 @@ pub fn see_other(exchange: &mut Exchange, path: &str, query: &[(&str, &str)]) ->
         location.push('?');
         location += &query_of(query.iter().copied());
     }
+    see(exchange, location)
+}
+
+pub fn see(exchange: &mut Exchange, location: String) -> Answer {
+    exchange.settle_form(|| Outcome::SeeOther { location: location.clone() });
     exchange.response.status(303).header("Location", location).header("Cache-Control", "no-store");
     Ok(())
 }

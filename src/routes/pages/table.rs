@@ -1,10 +1,11 @@
 //! Every page: its path, who may see it, and which limit it costs.
 
 use super::abuse::{self, bans, blocks, takedown};
-use super::{assets, home, keys, links, overview, session, visitor};
+use super::{assets, home, keys, links, once, overview, session, visitor};
 use crate::admission::Action;
 use crate::routes::api::operations::export;
 use crate::routes::exchange::{Answer, Exchange};
+use crate::routes::repeats::Arrival;
 use crate::routes::route::{self, Limit, Route, Who, get, post, route};
 use crate::routes::typed::{Handler, Typed};
 use crate::shortener::Cause;
@@ -79,6 +80,8 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
             exchange.shortener.base_url()
         )));
     }
+    // The first of two clicks may end the session, so the second waits before it is looked at.
+    let arrival = once::arrive(exchange)?;
     session::resume(exchange);
     let Some((page, _)) = route::find(PAGES, method, path) else {
         exchange.admit(Action::Other)?;
@@ -87,8 +90,17 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
             methods => route::refuse_method(exchange, methods),
         };
     };
-    if page.admit(exchange)? {
+    if arrival.is_some()
+        && let Err(problem) = session::sign_in_beside_form(exchange)
+    {
+        return session::hold_form(exchange, Some(problem));
+    }
+    if let Some(Arrival::Repeat(outcome)) = arrival {
+        once::replay(exchange, outcome)
+    } else if page.admit(exchange)? {
         page.run(exchange)
+    } else if exchange.is_anonymous() && arrival.is_some() {
+        session::hold_form(exchange, None)
     } else if exchange.is_anonymous() {
         session::ask_to_sign_in(exchange, path, PAGES)
     } else {

@@ -54,6 +54,8 @@ pub struct Detail {
     pub form: Form,
     /// The query of the list that led here.
     pub list: Option<String>,
+    /// Of the link's values, whatever `form` holds.
+    marks: String,
     pub done: Option<Done>,
 }
 
@@ -69,10 +71,12 @@ impl Detail {
             let clicks = stats.days.iter().find(|counted| counted.0 == day).map_or(0, |day| day.1);
             (clicks, day.civil().strftime("%-d %b").to_string())
         });
+        let form = Form::of(&view.link);
         Self {
             frame,
             short: ShortLink::of(&view),
-            form: Form::of(&view.link),
+            marks: form.marks(),
+            form,
             days: Bars::new("click", days),
             days_shown,
             first_day: date(midnight(first)),
@@ -132,6 +136,7 @@ impl Detail {
 #[template(path = "link_delete.html", config = "src/web/askama.toml")]
 pub struct Delete {
     frame: Frame,
+    id: u32,
     code: String,
     destination: String,
     clicks: Count,
@@ -141,6 +146,6 @@ pub struct Delete {
 impl Delete {
     pub fn new(frame: Frame, link: Link, list: Option<String>) -> Self {
         let destination = clip(link.destination.as_str(), DESTINATION_CHARS_MAX);
-        Self { frame, code: link.code.to_string(), destination, clicks: Count(link.clicks), list }
+        Self { frame, id: link.id.0, code: link.code.to_string(), destination, clicks: Count(link.clicks), list }
     }
 }

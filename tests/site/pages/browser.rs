@@ -84,3 +84,60 @@ pub fn error_of<'p>(page: &'p str, field: &str) -> &'p str {
 pub fn assert_shows(page: &str, text: &str) {
     assert!(page.contains(text), "{text} is not in {page}");
 }
+
+/// A form as its page has it, to fill in and send.
+#[derive(Clone)]
+pub struct Form {
+    pub action: String,
+    fields: Vec<(String, String)>,
+}
+
+impl Client {
+    /// The form that has `text` in it, on the page at `path`.
+    #[track_caller]
+    pub fn form(&self, path: &str, text: &str) -> Form {
+        let form = Form::within(&self.page(path), text);
+        if form.action.is_empty() { Form { action: path.into(), ..form } } else { form }
+    }
+
+    pub fn press(&self, form: &Form) -> Reply {
+        let fields: Vec<_> = form.fields.iter().map(|(name, value)| (&**name, &**value)).collect();
+        self.submit(&form.action, &fields)
+    }
+}
+
+impl Form {
+    #[track_caller]
+    pub fn within(page: &str, text: &str) -> Self {
+        let forms = between(page, "<form ", "</form>");
+        let form = forms.into_iter().find(|form| form.contains(text)).expect(page);
+        let inputs = between(form, "<input ", ">").into_iter();
+        let sent =
+            inputs.filter(|input| !input.contains("\"checkbox\"") || input.contains(" checked"));
+        let fields = sent.filter_map(|input| {
+            Some((attribute(input, "name")?, attribute(input, "value").unwrap_or_default()))
+        });
+        let action = attribute(form.split('>').next().unwrap(), "action").unwrap_or_default();
+        Self { action, fields: fields.collect() }
+    }
+
+    pub fn with(&self, name: &str, value: &str) -> Self {
+        let mut form = self.clone();
+        form.fields.retain(|field| field.0 != name);
+        form.fields.push((name.into(), value.into()));
+        form
+    }
+
+    pub fn value(&self, name: &str) -> &str {
+        &self.fields.iter().find(|field| field.0 == name).unwrap().1
+    }
+}
+
+fn attribute(tag: &str, name: &str) -> Option<String> {
+    let tag = format!(" {tag}");
+    let escaped = between(&tag, &format!(" {name}=\""), "\"").first()?.to_string();
+    let entities =
+        [("&#34;", "\""), ("&#39;", "'"), ("&#60;", "<"), ("&#62;", ">"), ("&#38;", "&")];
+    let text = escaped.replace("&amp;", "&#38;");
+    Some(entities.iter().fold(text, |text, (entity, sign)| text.replace(entity, sign)))
+}

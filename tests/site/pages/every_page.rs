@@ -175,3 +175,13 @@ fn every_page_is_under_60_kb_with_its_assets() {
         assert!(*assets_bytes > 0 && bytes < PAGE_BYTES_MAX, "{path}: {bytes}");
     }
 }
+
+#[test]
+fn every_form_that_changes_something_acts_once() {
+    for Seen { path, reply, .. } in PAGES.iter() {
+        for form in between(reply.text(), "<form ", "</form>") {
+            let acts = form.contains("method=\"post\"") && !form.contains("/admin/sign-");
+            assert_eq!(form.contains("name=\"once\""), acts, "{path}: {form}");
+        }
+    }
+}

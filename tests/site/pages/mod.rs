@@ -4,6 +4,7 @@ mod browser;
 mod dashboard;
 mod every_page;
 mod list;
+mod once;
 mod sessions;
 mod visitors;
 mod warning;

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::browser::{PLACE, assert_shows, error_of};
+use super::browser::{PLACE, assert_shows, between, error_of};
 use crate::support::{PUBLIC, Site};
 
 #[test]
@@ -147,5 +147,25 @@ fn a_key_that_is_no_admin_reaches_only_its_own_links() {
         let path = format!("/admin/{path}");
         browser.submit(&path, &[("code", "theirs")]).html(403);
         assert_eq!(site.browser().submit(&path, &[]).next(), "/admin/sign-in");
+    }
+}
+
+#[test]
+fn a_sign_out_ends_only_that_browsers_session_and_a_restart_changes_neither() {
+    let mut site = Site::open();
+    let secret = site.secret(json!({"name": "ada"}));
+    let sign_ins = [(); 20].map(|()| site.sign_in(&secret));
+    site.browser_after(&sign_ins[17]).submit("/admin/sign-out", &[]).next();
+    for _ in 0..2 {
+        for (number, reply) in sign_ins.iter().enumerate() {
+            assert_eq!(site.browser_after(reply).is_signed_in(), number != 17);
+        }
+        site.restart();
+    }
+    let cookie = sign_ins[0].header("set-cookie").unwrap();
+    let random = between(cookie, ".", ";")[0];
+    for file in std::fs::read_dir(site.settings().data_dir).unwrap() {
+        let stored = std::fs::read(file.unwrap().path()).unwrap_or_default();
+        assert!(memchr::memmem::find(&stored, random.as_bytes()).is_none());
     }
 }

@@ -257,3 +257,34 @@ fn a_plus_at_the_very_end_previews_unless_the_query_is_the_destinations() {
     assert_shows(&page, ">https://example.com/?a&#38;x=1#b<");
     assert_shows(&page, "href=\"/q?x=1\"");
 }
+
+#[test]
+fn a_stranger_is_told_of_no_command_and_no_setting() {
+    let site = Site::with(&format!("{PUBLIC}[abuse]\nallowed_domains = ['good.example']"));
+    let stranger = site.browser().with("X-Forwarded-For", "192.0.2.1");
+    assert_shows(&site.browser().page("/admin/sign-in"), "linklet key create");
+    let replies = [
+        (stranger.get("/admin/sign-in"), 200),
+        (stranger.get("/api/links"), 401),
+        (stranger.submit("/", &[("url", "other.example")]), 403),
+    ];
+    for (reply, status) in replies {
+        assert_eq!(reply.status, status);
+        assert!(!reply.text().contains("key create") && !reply.text().contains("allowed_domains"));
+    }
+}
+
+#[test]
+fn an_oversized_paste_gets_a_page_and_a_program_gets_json() {
+    let site = Site::open();
+    let send = |path, accept| {
+        let head = format!("POST {path} HTTP/1.1\r\nHost: a\r\nAccept: {accept}\r\n");
+        site.raw(format!("{head}Content-Length: 200000\r\n\r\nurl=").as_bytes())
+    };
+    let page = send("/", "text/html,*/*");
+    assert!(page.starts_with("HTTP/1.1 413") && page.contains("Content-Type: text/html"), "{page}");
+    assert_shows(&page, "<h1>That is too long</h1>");
+    for json in [send("/", "*/*"), send("/api/shorten", "text/html")] {
+        assert_shows(&json, "\"error\":\"too_large\"");
+    }
+}

@@ -6,7 +6,7 @@ pub mod takedown;
 
 use super::receipt::{self, see_done};
 use super::reply::{self, frame};
-use crate::link::{LinkId, State};
+use crate::link::State;
 use crate::routes::api::abuse::close_alert;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
@@ -29,8 +29,8 @@ pub fn dismiss(exchange: &mut Exchange) -> Answer {
         close_alert(exchange, &id)?;
         return tell(exchange, "The alert is dismissed. No link was changed.".into());
     }
-    let link = match form.take_as("link", "a link's number", |text| text.parse().ok())? {
-        Some(id) => LinkId(id),
+    let link = match form.take_link_id()? {
+        Some(id) => id,
         None => exchange.shortener.report_of(&form.take("code").unwrap_or_default())?.link,
     };
     let text = match exchange.shortener.dismiss_report(link)?.state {

@@ -89,12 +89,8 @@ fn show(exchange: &mut Exchange, asked: wire::Takedown) -> Answer {
 
 fn asked_in(exchange: &Exchange, fields: &mut Fields) -> Result<wire::Takedown, Problem> {
     let code = fields.take("code");
-    if let (Some(code), Some(seen)) = (&code, number_in(fields, "link")?)
-        && exchange.shortener.link(&exchange.caller, code)?.link.id.0 != seen.get()
-    {
-        return Err(Cause::CodeTaken.because(
-            "that code has passed to another link since the page was shown, so nothing was changed",
-        ));
+    if let (Some(code), seen @ Some(_)) = (&code, fields.take_link_id()?) {
+        exchange.shortener.link_as_seen(&exchange.caller, code, seen)?;
     }
     let mut flag = |name| fields.take_flag(name).map(|flag| flag == Some(true));
     Ok(wire::Takedown {

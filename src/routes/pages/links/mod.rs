@@ -13,8 +13,8 @@ use crate::admission::Action;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::routes::wire::draft_in_form;
-use crate::shortener::{Draft, LinkView, Problem, Shortened};
-use crate::web::link_form::Form;
+use crate::shortener::{Cause, Draft, LinkView, Problem, Shortened};
+use crate::web::link_form::{Form, Marks};
 use crate::web::links::{Delete, Detail, New};
 
 pub fn form(exchange: &mut Exchange) -> Answer {
@@ -23,7 +23,8 @@ pub fn form(exchange: &mut Exchange) -> Answer {
 
 pub fn create(exchange: &mut Exchange) -> Answer {
     let admitted = exchange.admit(Action::Shorten);
-    let form = form_in(exchange)?;
+    let mut fields = Fields::of_body(exchange.request)?;
+    let form = Form::sent(|name| fields.take(name));
     let made = admitted.and_then(|()| {
         let draft = changes(&form, &Form::default())?;
         exchange.shorten(draft)
@@ -41,26 +42,51 @@ pub fn create(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn show(exchange: &mut Exchange) -> Answer {
-    let mut page = detail(exchange)?;
+    exchange.take_heavy_turn()?;
+    let mut page = detail(exchange, named_link(exchange)?)?;
     page.done = told(exchange)?;
     reply::page(exchange, &*page)
 }
 
 pub fn edit(exchange: &mut Exchange) -> Answer {
     exchange.take_heavy_turn()?;
-    let before = Form::of(&named_link(exchange)?.link);
-    let form = form_in(exchange)?;
-    let code = code_in_query(exchange)?;
-    let edited = changes(&form, &before)
-        .and_then(|draft| exchange.shortener.edit(&exchange.caller, &code, draft));
+    let mut fields = Fields::of_body(exchange.request)?;
+    let mut form = Form::sent(|name| fields.take(name));
+    let view = match fields.take_link_id()? {
+        Some(id) => exchange.shortener.link_with_id(&exchange.caller, id),
+        None => Some(named_link(exchange)?),
+    };
+    let Some(view) = view else { return offer_as_new(exchange, form) };
+    let before = Form::of(&view.link);
+    let rebased = match fields.take_as("was", "as its page had it", Marks::parse)? {
+        Some(shown) => form.rebase(&shown, &before),
+        None => Ok(()),
+    };
+    let edited = rebased.and_then(|()| {
+        let draft = changes(&form, &before)?;
+        exchange.shortener.edit(&exchange.caller, view.link.code.as_str(), draft)
+    });
     match edited {
         Ok(view) => see_link(exchange, &view, "Your changes are saved."),
         Err(problem) => {
-            let mut page = detail(exchange)?;
+            let mut page = detail(exchange, view)?;
             page.form = form.refused(&problem);
             reply::refused(exchange, &problem, &*page)
         }
     }
+}
+
+/// So that what was typed outlives its link.
+fn offer_as_new(exchange: &mut Exchange, form: Form) -> Answer {
+    let problem = Cause::Changed.because(
+        "the link that you edited is deleted, or is not this key's, so nothing was saved. You can \
+         make a new one of what you typed",
+    );
+    reply::refused(
+        exchange,
+        &problem,
+        &New { frame: frame(exchange), form: form.refused(&problem) },
+    )
 }
 
 pub fn confirm_delete(exchange: &mut Exchange) -> Answer {
@@ -71,7 +97,10 @@ pub fn confirm_delete(exchange: &mut Exchange) -> Answer {
 
 pub fn delete(exchange: &mut Exchange) -> Answer {
     let place = Place::carried_by(exchange)?;
-    exchange.shortener.delete(&exchange.caller, &code_in_query(exchange)?)?;
+    let (code, seen) =
+        (code_in_query(exchange)?, Fields::of_body(exchange.request)?.take_link_id()?);
+    exchange.shortener.link_as_seen(&exchange.caller, &code, seen)?;
+    exchange.shortener.delete(&exchange.caller, &code)?;
     place.tell(exchange, "The link is deleted.".into())
 }
 
@@ -82,10 +111,8 @@ fn see_link(exchange: &mut Exchange, view: &LinkView, said: &str) -> Answer {
     tell_at(exchange, "/admin/link", &query, said.into())
 }
 
-/// Yields.
-fn detail(exchange: &mut Exchange) -> Result<Box<Detail>, Problem> {
-    exchange.take_heavy_turn()?;
-    let view = named_link(exchange)?;
+/// It needs a heavy turn. Yields.
+fn detail(exchange: &Exchange, view: LinkView) -> Result<Box<Detail>, Problem> {
     let stats = exchange.shortener.stats(&view.link);
     let mut page = Box::new(Detail::new(frame(exchange), view, stats, exchange.time()));
     page.list = Place::carried_by(exchange)?.to_carry();
@@ -98,11 +125,6 @@ fn named_link(exchange: &Exchange) -> Result<LinkView, Problem> {
 
 fn code_in_query(exchange: &Exchange) -> Result<String, Problem> {
     Fields::of_query(exchange.request)?.take("code").ok_or_else(Problem::no_such_link)
-}
-
-fn form_in(exchange: &Exchange) -> Result<Form, Problem> {
-    let mut fields = Fields::of_body(exchange.request)?;
-    Ok(Form::sent(|name| fields.take(name)))
 }
 
 fn changes(form: &Form, before: &Form) -> Result<Draft, Problem> {

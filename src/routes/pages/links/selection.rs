@@ -25,7 +25,7 @@ pub fn delete(exchange: &mut Exchange) -> Answer {
     let picked = picked_in(&mut Fields::of_body(exchange.request)?)?;
     let handled = exchange.shortener.delete_picked(&exchange.caller, &picked)?;
     if handled.moved == picked.len() {
-        return Err(Cause::CodeTaken.because(
+        return Err(Cause::Changed.because(
             "nothing was deleted: since the page was shown, each code has changed or passed to \
              another link",
         ));
@@ -77,7 +77,7 @@ fn tagging_of(text: &str, removes: bool) -> Result<Tagging, Problem> {
 /// Yields.
 fn selected(exchange: &mut Exchange, ids: &[LinkId]) -> Result<Selected, Problem> {
     exchange.take_heavy_turn()?;
-    let links = ids.iter().map(|id| exchange.shortener.link_with_id(&exchange.caller, *id));
+    let links = ids.iter().map(|id| Some(exchange.shortener.link_with_id(&exchange.caller, *id)?.link));
     Ok(Selected::new(links, Place::carried_by(exchange)?.to_carry()))
 }
 
