@@ -7,6 +7,7 @@ use qrcodegen::{QrCode, QrCodeEcc};
 
 use super::draft::is_only_a_url;
 use super::{Caller, Cause, Draft, Problem, Shortener};
+use crate::admission::Action;
 use crate::clicks::LinkStats;
 use crate::link::{Code, Link, LinkId, State, Time};
 use crate::store::table::{Entry, Table};
@@ -71,8 +72,11 @@ impl Shortener {
         let mut alert = None;
         if let Some(new) = changes.destination.as_ref().filter(|new| **new != before.destination) {
             self.check_destination(new)?;
-            // What the limits would refuse must not count towards a campaign.
+            // A new destination costs what a new link does. What the limits refuse must not count
+            // towards a campaign.
             if let Some(client) = payer {
+                let ruling = self.admission.admit(Action::Shorten, client, self.clock.now());
+                Problem::unless_admitted(&ruling)?;
                 Problem::unless_admitted(&self.admission.judge(client, &ask, self.clock.now()))?;
             }
             alert = self.inspect(caller, new, now)?;

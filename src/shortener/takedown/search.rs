@@ -89,7 +89,7 @@ impl Pages {
 
 impl Gather for Pages {
     fn visit(&mut self, shortener: &Shortener, entry: &Entry<'_>, buffer: &mut DestinationBuffer) {
-        if self.selector.selects(entry, buffer) {
+        if self.selector.selects(shortener, entry, buffer) {
             self.add(shortener.page_hash(entry.destination(buffer)));
         }
     }
@@ -98,7 +98,7 @@ impl Gather for Pages {
 impl Gather for Search {
     fn visit(&mut self, shortener: &Shortener, entry: &Entry<'_>, buffer: &mut DestinationBuffer) {
         let is_taken = match &self.pages {
-            None => self.selector.selects(entry, buffer),
+            None => self.selector.selects(shortener, entry, buffer),
             Some(pages) => match shortener.page_hash(entry.destination(buffer)) {
                 page if pages.range.contains(&page) => pages.found.binary_search(&page).is_ok(),
                 _ => return,
@@ -137,7 +137,8 @@ impl Search {
             self.batch.ids_bytes += id_list::cost_bytes(self.batch.ids.last(), entry.id());
             self.batch.ids.push(entry.id());
             self.taken.links.add(entry);
-            self.taken.twins += usize::from(takes_page && !self.selector.selects(entry, buffer));
+            self.taken.twins +=
+                usize::from(takes_page && !self.selector.selects(shortener, entry, buffer));
         }
     }
 }

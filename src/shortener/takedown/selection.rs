@@ -101,22 +101,19 @@ impl Selection {
 }
 
 impl Selector {
-    pub fn selects(&self, entry: &Entry<'_>, buffer: &mut DestinationBuffer) -> bool {
+    pub fn selects(
+        &self,
+        shortener: &Shortener,
+        entry: &Entry<'_>,
+        buffer: &mut DestinationBuffer,
+    ) -> bool {
         match self {
             Self::Link(id) => entry.id() == *id,
             Self::Source { mark, since } => {
                 entry.source() == Some(*mark) && entry.created_at() >= *since
             }
             Self::Owners { selected, .. } => entry.owner().is_some_and(|id| selected.contains(&id)),
-            Self::Alert(alert) => {
-                entry.alert() == Some(alert.id)
-                    || alert.includes(
-                        entry.destination(buffer),
-                        entry.owner(),
-                        entry.source(),
-                        entry.created_at(),
-                    )
-            }
+            Self::Alert(alert) => shortener.is_of_campaign(alert, entry, buffer),
         }
     }
 

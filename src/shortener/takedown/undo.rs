@@ -41,9 +41,9 @@ impl Shortener {
     ) -> Result<Taken, Problem> {
         let _turn = self.takedown_turn.lock();
         let (target, selector) = selection.resolve(self)?;
-        let selected = selector.clone();
+        let (shortener, selected) = (self.clone(), selector.clone());
         let test = move |entry: &table::Entry<'_>, buffer: &mut DestinationBuffer| {
-            entry.taken_down().is_some() && selected.selects(entry, buffer)
+            entry.taken_down().is_some() && selected.selects(&shortener, entry, buffer)
         };
         let mut links = self.sweep_where(caller, test, dry_run, |ids| {
             Ok(self.store.change_each(ids, Change::Restore, Vec::new()).map(drop)?)
@@ -89,7 +89,7 @@ impl Shortener {
                     let table = shortener.store.table();
                     let link = table.get(*id).filter(|link| link.taken_down().is_some());
                     let link = link.filter(|link| {
-                        !settled.as_ref().is_some_and(|it| it.selects(link, &mut buffer))
+                        !settled.as_ref().is_some_and(|it| it.selects(shortener, link, &mut buffer))
                     });
                     link.inspect(|link| restored.add(link)).is_some()
                 });

@@ -127,3 +127,15 @@ fn an_edit_of_a_destination_costs_bytes_of_the_days_quota_and_a_refused_one_rais
     ada.shorten("example.org").refused(429, "rate_limited");
     assert_eq!(site.admin().get("/api/alerts").json(200)["alerts"], json!([]));
 }
+
+#[test]
+fn a_new_destination_costs_a_link_of_the_days_quota_and_another_edit_does_not() {
+    let site = Site::with(&format!("{PUBLIC}[limits.tiers.standard]\nper_day = 4"));
+    let ada = site.user("ada");
+    ada.create(json!({"url": "example.com", "code": "p"}));
+    let edit = |n| ada.patch("/api/links/p", json!({"url": format!("https://usps-{n}.com/")}));
+    assert_eq!([1, 2, 3].map(|n| edit(n).status), [200; 3]);
+    edit(4).refused(429, "rate_limited");
+    ada.shorten("example.org").refused(429, "rate_limited");
+    ada.patch("/api/links/p", json!({"url": "https://usps-3.com/", "title": "A"})).json(200);
+}

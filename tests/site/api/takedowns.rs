@@ -225,3 +225,16 @@ fn the_oldest_takedowns_make_way_and_no_id_is_used_twice() {
     site.visitor().shorten("a.example/1").refused(403, "blocked_domain");
     assert_eq!(take_down(&admin, json!({"code": "n1", "undo": true}))["count"], 1);
 }
+
+#[test]
+fn an_alert_spares_a_known_site_whose_name_its_campaign_imitates() {
+    let site = Site::open();
+    let admin = site.admin();
+    admin.create(json!({"url": "9gag.com"}));
+    site.clock.advance(2 * DAY);
+    let send = |number, url: &str| site.visitor_at(&format!("10.0.{number}.1")).shorten(url);
+    (1..=14).for_each(|number| _ = send(number, &format!("gag{number}.com")));
+    let honest = send(99, "9gag.com/cats").json(201)["code"].take();
+    assert_eq!(take_down(&admin, json!({"alert": 1}))["count"], 14);
+    assert_eq!(statuses(&site, [honest.as_str().unwrap()]), [302]);
+}
