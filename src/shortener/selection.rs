@@ -82,7 +82,7 @@ impl Shortener {
 
     /// Counts the reason if the link is not to be changed.
     fn still_as_seen(&self, caller: &Caller, seen: &Picked, handled: &mut Handled) -> Option<Link> {
-        let view = self.link_with_id(caller, seen.id).map(|link| self.view(link, self.now()));
+        let view = self.link_with_id(caller, seen.id);
         match view {
             None if self.link(caller, &seen.code).is_ok() => handled.moved += 1,
             None => handled.gone += 1,

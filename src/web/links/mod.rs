@@ -146,6 +146,13 @@ pub struct Delete {
 impl Delete {
     pub fn new(frame: Frame, link: Link, list: Option<String>) -> Self {
         let destination = clip(link.destination.as_str(), DESTINATION_CHARS_MAX);
-        Self { frame, id: link.id.0, code: link.code.to_string(), destination, clicks: Count(link.clicks), list }
+        Self {
+            frame,
+            id: link.id.0,
+            code: link.code.to_string(),
+            destination,
+            clicks: Count(link.clicks),
+            list,
+        }
     }
 }
