@@ -27,8 +27,8 @@ fn a_key_signs_out_only_itself_and_a_retired_key_stays_out() {
     assert_eq!(shortener.authenticate(leaked.secret.as_bytes()), None);
 
     let [of_first, of_later] = [&first, &later].map(|key| shortener.begin_session(key));
-    shortener.end_sessions(later.id);
+    shortener.end_session(of_later.as_bytes());
     assert!(is_live(&of_first) && !is_live(&of_later));
-    shortener.end_sessions(first.id);
+    shortener.end_session(of_first.as_bytes());
     assert!(!is_live(&of_first) && !is_live(&of_later));
 }
