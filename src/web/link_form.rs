@@ -36,7 +36,7 @@ static INPUTS: [Input; INPUT_COUNT] = [
         name: "url",
         label: "Destination",
         hint: "Where visitors are sent.",
-        attributes: r#"placeholder="https://example.com/a/long/address" required inputmode="url" autocapitalize="none" spellcheck="false""#,
+        attributes: r#"placeholder="https://…" required inputmode="url" autocapitalize="none" spellcheck="false""#,
         kind: Kind::Wide,
         ..PLAIN
     },

@@ -64,6 +64,12 @@ for (const [route, proxy, look] of [
       await admin.check("Busiest clients");
       const [cookie] = await admin.page.context().cookies();
       assert.deepEqual([cookie.httpOnly, cookie.secure], [true, proxy === "caddy"]);
+      // Cookies know no ports, so only `Secure` keeps it from plain HTTP on the same host.
+      const plain = await admin.page.context().newPage();
+      const reply = await plain.goto(`${destination.replace("destination", "short")}/go/`);
+      const isSent = "cookie" in (await reply.request().allHeaders());
+      assert.equal(isSent, proxy === "nginx");
+      await plain.close();
     });
 
     await t.test("a loud client reaches the top ten without a reload", async () => {

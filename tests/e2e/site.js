@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
 import net from "node:net";
@@ -12,6 +12,13 @@ import { setTimeout } from "node:timers/promises";
 
 const LOOPBACK = "127.0.0.1";
 const START_ATTEMPTS_MAX = 600;
+/** Debian's libfaketime, which moves only the wall clock, by the seconds in a file. */
+const FAKE_TIME = {
+  LD_PRELOAD: "/usr/$LIB/faketime/libfaketimeMT.so.1",
+  FAKETIME_TIMESTAMP_FILE: "clock",
+  FAKETIME_NO_CACHE: "1",
+  FAKETIME_DONT_FAKE_MONOTONIC: "1",
+};
 
 /** Each proxy's scheme, settings file and arguments. Both pass `/go/` on whole. */
 const PROXIES = {
@@ -48,8 +55,11 @@ const PROXIES = {
   },
 };
 
-/** Starts a site that ends with the test `t`. `settings` are lines for its settings file. */
-export async function startSite(t, { proxy, settings = "" }) {
+/**
+ * Starts a site that ends with the test `t`. `settings` are lines for its settings file. With
+ * `time`, its clock starts there, and `setTime` moves it.
+ */
+export async function startSite(t, { proxy, settings = "", time }) {
   const folder = mkdtempSync(join(tmpdir(), "linklet-e2e-"));
   const stops = [];
   t.after(async () => {
@@ -69,14 +79,22 @@ export async function startSite(t, { proxy, settings = "" }) {
   const config = ["--config", save("linklet.toml", toml)];
 
   let log = "";
-  const start = (program, flags) => {
-    const env = { PATH: process.env.PATH, HOME: folder };
+  const start = (program, flags, variables) => {
+    const env = { PATH: process.env.PATH, HOME: folder, ...variables };
     const child = spawn(program, flags, { cwd: folder, env });
     child.stderr.on("data", (text) => (log += text));
     const closed = once(child, "close");
-    stops.push(() => (child.kill(), closed));
+    const stop = () => (child.kill(), closed);
+    stops.push(stop);
+    return stop;
   };
-  start(process.env.LINKLET, [...config, "serve"]);
+  const setTime = (utc) => {
+    const seconds = Math.round((Date.parse(utc) - Date.now()) / 1000);
+    renameSync(save("next-clock", `${seconds < 0 ? "" : "+"}${seconds}`), join(folder, "clock"));
+  };
+  if (time) setTime(time);
+  const serve = () => start(process.env.LINKLET, [...config, "serve"], time && FAKE_TIME);
+  let stopServer = serve();
   if (front) start(proxy, front.flags(save(`${proxy}.conf`, front.settings(frontPort, listen))));
 
   const site = {
@@ -87,12 +105,45 @@ export async function startSite(t, { proxy, settings = "" }) {
         .trim(),
     /** The status of a request from `from`, which is another loopback address. */
     ask: (from, path, body) => ask(new URL(url + path), from, body),
+    setTime,
+    async restart() {
+      await stopServer();
+      stopServer = serve();
+      await whenReady();
+    },
   };
-  for (let attempt = 0; attempt < START_ATTEMPTS_MAX; attempt++) {
-    if ((await site.ask(LOOPBACK, "/readyz").catch(() => 0)) === 200) return site;
-    await setTimeout(100);
+  async function whenReady() {
+    for (let attempt = 0; attempt < START_ATTEMPTS_MAX; attempt++) {
+      if ((await site.ask(LOOPBACK, "/readyz").catch(() => 0)) === 200) return site;
+      await setTimeout(100);
+    }
+    throw new Error(`the site did not start:\n${log}`);
   }
-  throw new Error(`the site did not start:\n${log}`);
+  return whenReady();
+}
+
+/** A way to a site, on which the answer to a form can be held back. */
+export async function startLaggingWay(t, site) {
+  const way = { isLagging: false, onForm: () => {} };
+  const server = http.createServer((request, response) => {
+    const { method, headers } = request;
+    const upstream = http.request(site.url + request.url, { method, headers }, (answer) => {
+      if (method === "POST" && way.isLagging) {
+        way.isLagging = false;
+        answer.resume();
+        return way.onForm();
+      }
+      answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    });
+    request.pipe(upstream);
+  });
+  await once(server.listen(0, LOOPBACK), "listening");
+  t.after(() => server.close().closeAllConnections());
+  return {
+    url: `http://${LOOPBACK}:${server.address().port}`,
+    /** Holds back the next form's answer for good. Resolves once the site has given it. */
+    lag: () => new Promise((onForm) => Object.assign(way, { isLagging: true, onForm })),
+  };
 }
 
 /** Starts a web site for links to lead to, whose every page is titled with its own path. */
