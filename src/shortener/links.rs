@@ -122,7 +122,7 @@ impl Shortener {
     pub fn qr_code<T: Send + 'static>(
         self: &Arc<Self>,
         short_url: String,
-        draw: fn(QrCode) -> T,
+        draw: impl FnOnce(QrCode) -> T + Send + 'static,
     ) -> Result<T, Problem> {
         self.offload(move |_| QrCode::encode_text(&short_url, QrCodeEcc::Medium).map(draw))
             .map_err(|_| Cause::InvalidRequest.because("the short URL is too long for a QR code"))

@@ -87,6 +87,9 @@ def is_refused_beyond_schema(fields, refusal):
     # The tiers come from the settings, which the document doesn't show to strangers.
     if message.startswith("there is no such tier"):
         return fields["tier"] not in ("standard", "bulk", "unlimited")
+    # Whether a QR code scans depends on both colours, and on the short URL's length.
+    if re.search(r"would not scan everywhere|for this code to scan", message):
+        return True
     # A schema has no clock, and can't work out whether an offset carries a time past 9999.
     if message.startswith("`expires_at`"):
         this_year = datetime.datetime.now(datetime.UTC).year

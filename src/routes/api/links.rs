@@ -112,14 +112,14 @@ pub fn stats(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Stats>> {
     typed::json(exchange, 200, &body)
 }
 
-pub fn qr_svg(exchange: &mut Exchange, _: ()) -> Reply<Svg> {
+pub fn qr_svg(exchange: &mut Exchange, Query(look): Query<qr::Look>) -> Reply<Svg> {
     let short_url = named_link(exchange)?.short_url;
-    typed::by_hand(qr::send_svg(exchange, short_url))
+    typed::by_hand(qr::send_svg(exchange, short_url, look))
 }
 
-pub fn qr_png(exchange: &mut Exchange, _: ()) -> Reply<Png> {
+pub fn qr_png(exchange: &mut Exchange, Query(look): Query<qr::Look>) -> Reply<Png> {
     let short_url = named_link(exchange)?.short_url;
-    typed::by_hand(qr::send_png(exchange, short_url))
+    typed::by_hand(qr::send_png(exchange, short_url, look))
 }
 
 fn named_link(exchange: &Exchange) -> Result<LinkView, Problem> {

@@ -8,6 +8,7 @@ use crate::admission::Action;
 use crate::link::State;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
+use crate::routes::typed::FromFields;
 use crate::routes::{qr, refusal};
 use crate::shortener::{LinkView, Problem};
 use crate::web::visitor::{Button, Preview, Refusal, ReportForm};
@@ -75,11 +76,13 @@ pub fn refuse(exchange: &mut Exchange, problem: &Problem) -> Answer {
 }
 
 pub fn qr_svg(exchange: &mut Exchange) -> Answer {
-    qr::send_svg(exchange, short_url_in_query(exchange)?)
+    let look = qr::Look::take(&mut Fields::of_query(exchange.request)?)?;
+    qr::send_svg(exchange, short_url_in_query(exchange)?, look)
 }
 
 pub fn qr_png(exchange: &mut Exchange) -> Answer {
-    qr::send_png(exchange, short_url_in_query(exchange)?)
+    let look = qr::Look::take(&mut Fields::of_query(exchange.request)?)?;
+    qr::send_png(exchange, short_url_in_query(exchange)?, look)
 }
 
 /// Anyone may have its QR code, which holds nothing else.

@@ -122,32 +122,3 @@ fn pruning_removes_only_expired_and_exhausted_links() {
     assert_eq!(admin.post("/api/prune", json!({})).json(200)["count"], 2);
     assert_eq!(codes(&admin, ""), ["live", "spam"]);
 }
-
-fn decode_qr(side: usize, is_dark: impl Fn(usize, usize) -> bool) -> String {
-    let mut image = rqrr::PreparedImage::prepare_from_bitmap(side, side, is_dark);
-    image.detect_grids()[0].decode().unwrap().1
-}
-
-#[test]
-fn both_qr_codes_decode_to_the_short_url() {
-    let site = Site::open();
-    let ada = site.user("ada");
-    ada.create(json!({"url": "example.com", "code": "café"}));
-
-    let png = ada.get("/api/links/caf%C3%A9/qr.png").body;
-    let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().unwrap();
-    let mut bits = vec![0; reader.output_buffer_size().unwrap()];
-    let side = reader.next_frame(&mut bits).unwrap().width as usize;
-    let is_dark = |x: usize, y: usize| bits[(y * side + x) / 8] & (0x80 >> (x % 8)) == 0;
-    assert_eq!(decode_qr(side, is_dark), "https://sho.rt/caf%C3%A9");
-
-    let svg = ada.get("/api/links/caf%C3%A9/qr.svg");
-    let path =
-        svg.text().split(" d=\"").nth(1).unwrap().split('"').next().unwrap().replace(".5h", " ");
-    let numbers = |run: &str| run.split(' ').map(|number| number.parse().unwrap()).collect();
-    let runs: Vec<Vec<usize>> = path.split('M').skip(1).map(numbers).collect();
-    let is_dark = |x, y| {
-        runs.iter().any(|run| run[1] == y / 4 && (run[0]..run[0] + run[2]).contains(&(x / 4)))
-    };
-    assert_eq!(decode_qr(side / 2, is_dark), "https://sho.rt/caf%C3%A9");
-}

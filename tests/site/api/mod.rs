@@ -11,6 +11,7 @@ mod keys;
 mod limits;
 mod links;
 mod openapi;
+mod qr;
 mod reports;
 mod sharing;
 mod shorten;
