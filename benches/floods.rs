@@ -19,7 +19,9 @@ use linklet::admission::{Action, Address};
 use linklet::config::{MemoryPlan, Settings};
 use linklet::limit::Now;
 use linklet::shortener::challenge::{COST, KEY_BYTES};
-use linklet::shortener::{Attempt, Caller, Cause, Clock, Draft, Problem, Shortener, Surroundings};
+use linklet::shortener::{
+    Attempt, Caller, Cause, Clock, Draft, Problem, Role, Shortener, Surroundings,
+};
 use serde_json::json;
 
 const DAY_SECONDS: u64 = 86_400;
@@ -205,7 +207,7 @@ fn honest_visits(random: &mut Rng) -> Vec<(u64, IpAddr)> {
 /// The share of the store that a standard key takes in a day.
 fn one_key(url_bytes: usize) -> f64 {
     let (site, mut random) = (Site::new(), Rng::with_seed(1));
-    let key = Caller::Key(site.shortener.create_key("greedy", false, None).unwrap().key);
+    let key = Caller::Key(site.shortener.create_key("greedy", Role::Member, None).unwrap().key);
     for second in (0..DAY_SECONDS).step_by(10) {
         site.clock.0.store(second, Relaxed);
         let _ = site.shorten(&key, draft(&noise(&mut random, url_bytes)));

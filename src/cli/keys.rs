@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal};
 use clap::Subcommand;
 use clap::builder::NonEmptyStringValueParser;
 use linklet::routes::wire;
+use linklet::store::Role;
 
 use super::columns::Column::Name;
 use super::columns::Columns;
@@ -21,12 +22,16 @@ pub enum Key {
     /// Only a hash is stored, so this is the one time that the key is shown.
     #[command(after_help = "Examples:
   linklet key create me --admin
+  linklet key create reports --role viewer
   linklet key create newsletter --tier bulk")]
     Create {
         /// Shown as the owner of the key's links
         name: String,
-        /// Let it manage every link, key and block
-        #[arg(long)]
+        /// A viewer reads every link, a member manages its own, and an editor every one [default: member]
+        #[arg(long, value_parser = Role::ALL.map(Role::name))]
+        role: Option<String>,
+        /// Let it manage every link, key and block: the same as --role admin
+        #[arg(long, conflicts_with = "role")]
         admin: bool,
         /// Its limits, from the settings [default: standard; unlimited for an admin]
         #[arg(long)]
@@ -58,8 +63,8 @@ pub enum Key {
 impl Key {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
         match self {
-            Self::Create { name, admin, tier } => {
-                let new = wire::NewKey { name, admin, tier };
+            Self::Create { name, role, admin, tier } => {
+                let new = wire::NewKey { name, role, admin, tier };
                 out.either(&control.send("POST", "/api/keys", &new)?, print_secret);
             }
             Self::List => out.either(&control.get("/api/keys")?, print_keys),
@@ -86,9 +91,7 @@ fn print_keys(out: &mut Output, wire::Keys { keys }: &wire::Keys) {
     if keys.is_empty() {
         note("There is no key yet. Make one with `linklet key create NAME --admin`.");
     }
-    let rows = keys.iter().map(|key| {
-        let role = if key.admin { "admin" } else { "user" };
-        [&key.name, role, &key.tier, &key.created_at].map(String::from)
-    });
+    let rows =
+        keys.iter().map(|key| [&key.name, &key.role, &key.tier, &key.created_at].map(String::from));
     Columns::new([Name("NAME"), Name("ROLE"), Name("TIER"), Name("CREATED")]).print(out, rows);
 }

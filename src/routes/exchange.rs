@@ -167,12 +167,14 @@ impl<'e, 'w> Exchange<'e, 'w> {
     }
 
     pub fn may_shorten(&self) -> bool {
-        !self.is_anonymous()
-            || match self.settings.access() {
-                Access::Public => true,
-                Access::LocalTrial => is_from_this_machine(self.request),
-                Access::Private => false,
-            }
+        if !self.is_anonymous() {
+            return self.caller.may_write();
+        }
+        match self.settings.access() {
+            Access::Public => true,
+            Access::LocalTrial => is_from_this_machine(self.request),
+            Access::Private => false,
+        }
     }
 
     /// Libraries list text/plain after JSON by default, so only the first choice counts.

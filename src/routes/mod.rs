@@ -23,6 +23,7 @@ mod visit;
 pub mod wire;
 mod yourls;
 
+pub use pages::PAGES;
 pub use route::Route;
 pub use router::Router;
 pub use table::ROUTES;

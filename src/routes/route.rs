@@ -43,10 +43,12 @@ pub enum Who {
     /// Anyone, and not even a wrong key is looked at.
     Unchecked,
     Anyone,
-    /// A key, or anyone where the instance allows that.
+    /// A writer, or anyone without a key where the instance allows that.
     Shorteners,
     /// Any key: in a header for the API, or signed in for a page.
     Key,
+    /// Any key but a viewer's.
+    Writer,
     Admin,
 }
 
@@ -164,6 +166,7 @@ impl Route {
             Who::Unchecked | Who::Anyone => true,
             Who::Shorteners => exchange.may_shorten(),
             Who::Key => !exchange.is_anonymous(),
+            Who::Writer => exchange.caller.may_write(),
             Who::Admin => exchange.caller.is_admin(),
         };
         match self.limit {
@@ -172,6 +175,14 @@ impl Route {
             Limit::Own | Limit::Free => {}
         }
         Ok(is_allowed)
+    }
+
+    /// Why a key was not admitted.
+    pub(super) fn forbid(&self) -> Problem {
+        match self.who {
+            Who::Admin => Cause::Forbidden.because("this needs an admin key"),
+            _ => Problem::read_only(),
+        }
     }
 
     /// The raw parameter, or "" for a route without one, if `path` is this route's.

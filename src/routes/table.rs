@@ -33,11 +33,11 @@ pub const ROUTES: &[Route] = &[
     api("GET", "/api/links/{code}", Who::Key, &Typed(links::show))
         .about("links", "getLink", "Read a link")
         .answers(&[("200", "The link.")]),
-    api("PATCH", "/api/links/{code}", Who::Key, &Typed(links::edit))
+    api("PATCH", "/api/links/{code}", Who::Writer, &Typed(links::edit))
         .about("links", "editLink", "Edit a link")
         .answers(&[("200", "The link as edited.")])
         .refuses(&["403", "409", "507"]),
-    api("DELETE", "/api/links/{code}", Who::Key, &Typed(links::delete))
+    api("DELETE", "/api/links/{code}", Who::Writer, &Typed(links::delete))
         .about("links", "deleteLink", "Delete a link, and free its code")
         .answers(&[("204", "Deleted.")])
         .refuses(&["403"]),
@@ -202,7 +202,7 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
                 "this needs an API key, sent as `Authorization: Bearer KEY`; {source}"
             )));
         }
-        return Err(Cause::Forbidden.because("this needs an admin key"));
+        return Err(route.forbid());
     }
     let parameter = percent_decode_str(parameter).decode_utf8_lossy();
     if route.parameter_name() == Some("code") {

@@ -1,4 +1,4 @@
-//! Who is asking, and whether the limits let them.
+//! Who is asking, what their role allows, and whether the limits let them.
 
 use std::time::Duration;
 
@@ -7,8 +7,8 @@ use bytesize::ByteSize;
 use super::{Cause, Problem, Shortener};
 use crate::admission::{Action, Address, Client, Lack, Ruling, Sharers};
 use crate::limit::Now;
-use crate::link::KeyId;
-use crate::store::Key;
+use crate::link::{KeyId, State};
+use crate::store::{Key, Role};
 
 #[derive(Clone)]
 pub enum Caller {
@@ -19,8 +19,20 @@ pub enum Caller {
 }
 
 impl Caller {
+    pub fn role(&self) -> Option<Role> {
+        match self {
+            Self::Anonymous(_) => None,
+            Self::Key(key) => Some(key.role),
+            Self::Operator => Some(Role::Admin),
+        }
+    }
+
     pub fn is_admin(&self) -> bool {
-        matches!(self, Self::Operator | Self::Key(Key { admin: true, .. }))
+        self.role() == Some(Role::Admin)
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.role().is_some_and(Role::may_write)
     }
 
     pub fn key_id(&self) -> Option<KeyId> {
@@ -39,8 +51,22 @@ impl Caller {
         }
     }
 
+    /// Whether it may read a link of this owner.
     pub(super) fn manages(&self, owner: Option<KeyId>) -> bool {
-        self.is_admin() || (owner.is_some() && owner == self.key_id())
+        self.role().is_some_and(Role::reads_every_link)
+            || (owner.is_some() && owner == self.key_id())
+    }
+
+    /// For a link that it may read.
+    pub fn check_change(&self, state: State) -> Result<(), Problem> {
+        if !self.may_write() {
+            return Err(Problem::read_only());
+        }
+        if state == State::Blocked && !self.is_admin() {
+            return Err(Cause::Forbidden
+                .because("this link is blocked, and only an admin can change or delete it"));
+        }
+        Ok(())
     }
 }
 
@@ -69,6 +95,12 @@ impl Shortener {
 }
 
 impl Problem {
+    pub fn read_only() -> Self {
+        Cause::Forbidden.because(
+            "a viewer can read links, but not make or change them; ask an admin for another role",
+        )
+    }
+
     /// The refusal that a ruling stands for, if it is one.
     pub fn unless_admitted(ruling: &Ruling) -> Result<(), Self> {
         let Some(retry_after_seconds) = ruling.retry_after_seconds() else { return Ok(()) };

@@ -7,7 +7,7 @@ use super::keys::check_name;
 use super::shorten::CODE_ATTEMPTS_MAX;
 use super::{Cause, Problem, Shortener};
 use crate::link::{Code, Destination, KeyId, Link, Time};
-use crate::store::{Imported, WriteError};
+use crate::store::{Imported, Role, WriteError};
 use crate::transfer::Row;
 
 pub const IMPORT_ROWS_MAX: usize = 500;
@@ -125,7 +125,7 @@ impl Shortener {
             return Ok(Some(newest));
         }
         check_name(name)?;
-        let key = (!dry_run).then(|| self.create_key(name, false, None)).transpose()?;
+        let key = (!dry_run).then(|| self.create_key(name, Role::Member, None)).transpose()?;
         if !report.keys_created.iter().any(|created| created == name) {
             report.keys_created.push(name.into());
         }

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use super::problem::when_full;
 use super::{Caller, Cause, Problem, Shortener, secret};
 use crate::link::KeyId;
-use crate::store::{KEYS_MAX, Key, NewKey};
+use crate::store::{KEYS_MAX, Key, NewKey, Role};
 
 const NAME_BYTES_MAX: usize = 64;
 /// Tells people and secret scanners what they have found.
@@ -38,11 +38,11 @@ impl Shortener {
     pub fn create_key(
         &self,
         name: &str,
-        admin: bool,
+        role: Role,
         tier: Option<&str>,
     ) -> Result<IssuedKey, Problem> {
         check_name(name)?;
-        let tier = tier.unwrap_or(if admin { "unlimited" } else { "standard" });
+        let tier = tier.unwrap_or(role.default_tier());
         let tiers = self.settings().limits.tier_names();
         if !tiers.iter().any(|known| known == tier) {
             return Err(Cause::InvalidRequest.because(format!(
@@ -52,7 +52,7 @@ impl Shortener {
         }
         let (secret, hash) = new_secret();
         let new =
-            NewKey { name: name.into(), hash, admin, tier: tier.into(), created_at: self.now() };
+            NewKey { name: name.into(), hash, role, tier: tier.into(), created_at: self.now() };
         self.forget_revoked_keys();
         let key = self.store.create_key(new).map_err(when_full(self.why_no_key_fits()))?;
         Ok(IssuedKey { key, secret })

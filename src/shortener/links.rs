@@ -166,10 +166,7 @@ impl Shortener {
 
     fn changeable_link(&self, caller: &Caller, code: &str) -> Result<Link, Problem> {
         let view = self.link(caller, code)?;
-        if view.state == State::Blocked && !caller.is_admin() {
-            return Err(Cause::Forbidden
-                .because("this link is blocked, and only an admin can change or delete it"));
-        }
+        caller.check_change(view.state)?;
         Ok(view.link)
     }
 }

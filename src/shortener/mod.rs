@@ -59,7 +59,7 @@ pub use sweep::Sweep;
 pub use takedown::{Selection, Takedown, Taken};
 pub use visit::{Outcome, Redirect, Visitor};
 
-pub use crate::store::Key;
+pub use crate::store::{Key, Role};
 
 use crate::abuse::{BlocklistError, Detector};
 use crate::admission::Admission;

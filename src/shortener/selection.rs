@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::listing::is_same_but_for_case;
 use super::{Caller, Cause, Problem, Shortener};
-use crate::link::{Link, LinkId, State, TAGS_MAX, Tags};
+use crate::link::{Link, LinkId, TAGS_MAX, Tags};
 
 pub const PICKED_LINKS_MAX: usize = 25;
 
@@ -87,7 +87,7 @@ impl Shortener {
             None if self.link(caller, &seen.code).is_ok() => handled.moved += 1,
             None => handled.gone += 1,
             Some(view) if view.link.code.as_str() != seen.code => handled.moved += 1,
-            Some(view) if view.state == State::Blocked && !caller.is_admin() => {
+            Some(view) if caller.check_change(view.state).is_err() => {
                 handled.blocked += 1;
             }
             Some(view) => return Some(view.link),

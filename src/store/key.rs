@@ -1,4 +1,6 @@
-//! An API key as it is stored.
+//! An API key as it is stored, and its role.
+
+use std::str::FromStr;
 
 use crate::link::{KeyId, Time};
 
@@ -8,7 +10,7 @@ pub struct Key {
     pub id: KeyId,
     pub name: String,
     pub hash: [u8; 32],
-    pub admin: bool,
+    pub role: Role,
     pub tier: String,
     pub created_at: Time,
     /// A revoked key stays until its place is needed. Then only its name does, for its links.
@@ -20,7 +22,53 @@ pub struct Key {
 pub struct NewKey {
     pub name: String,
     pub hash: [u8; 32],
-    pub admin: bool,
+    pub role: Role,
     pub tier: String,
     pub created_at: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// Reads every link, and changes nothing.
+    Viewer,
+    /// Reads and changes its own links.
+    #[default]
+    Member,
+    /// Reads every link, and changes all but the blocked ones.
+    Editor,
+    Admin,
+}
+
+impl Role {
+    pub const ALL: [Self; 4] = [Self::Viewer, Self::Member, Self::Editor, Self::Admin];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Viewer => "viewer",
+            Self::Member => "member",
+            Self::Editor => "editor",
+            Self::Admin => "admin",
+        }
+    }
+
+    pub fn reads_every_link(self) -> bool {
+        self != Self::Member
+    }
+
+    pub fn may_write(self) -> bool {
+        self != Self::Viewer
+    }
+
+    pub fn default_tier(self) -> &'static str {
+        if self == Self::Admin { "unlimited" } else { "standard" }
+    }
+}
+
+impl FromStr for Role {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let role = Self::ALL.into_iter().find(|role| role.name() == name);
+        role.ok_or("write \"viewer\", \"member\", \"editor\" or \"admin\"".into())
+    }
 }

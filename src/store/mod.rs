@@ -33,7 +33,7 @@ use std::time::Duration;
 
 pub use agenda::Status;
 pub use error::{OpenError, WriteError};
-pub use key::{Key, NewKey};
+pub use key::{Key, NewKey, Role};
 pub use load::Options;
 pub use need::table_bytes_needed;
 pub use notes::{

@@ -6,7 +6,7 @@ use super::abuse::Done;
 use super::text::{Count, Moment, Sentence};
 use super::{Frame, Paged};
 use crate::link::Time;
-use crate::shortener::Key;
+use crate::shortener::{Key, Role};
 
 #[derive(Template)]
 #[template(path = "keys.html", config = "src/web/askama.toml")]
@@ -35,7 +35,7 @@ pub struct Form {
     pub name: String,
     /// Empty for the default.
     pub tier: String,
-    pub is_admin: bool,
+    pub role: Role,
     pub error: Option<Sentence>,
 }
 

@@ -18,6 +18,8 @@ use askama::Template;
 
 pub use text::Sentence;
 
+use crate::shortener::Role;
+
 /// What surrounds every page.
 pub struct Frame {
     /// Empty, or the path that every page is under, with no slash at its end.
@@ -35,14 +37,22 @@ pub struct Frame {
 /// Whoever is signed in.
 pub struct Viewer {
     pub name: String,
-    pub is_admin: bool,
+    pub role: Role,
     /// Reports and alerts.
     pub open_cases: usize,
 }
 
 impl Frame {
     fn is_admin(&self) -> bool {
-        self.viewer.as_ref().is_some_and(|viewer| viewer.is_admin)
+        self.viewer.as_ref().is_some_and(|viewer| viewer.role == Role::Admin)
+    }
+
+    fn may_write(&self) -> bool {
+        self.viewer.as_ref().is_some_and(|viewer| viewer.role.may_write())
+    }
+
+    fn shows_owners(&self) -> bool {
+        self.viewer.as_ref().is_some_and(|viewer| viewer.role.reads_every_link())
     }
 }
 

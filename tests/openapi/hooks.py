@@ -84,6 +84,9 @@ def is_refused_beyond_schema(fields, refusal):
         return not fields["code"].isascii()
     if message.startswith("a key's name"):
         return not fields["name"].isascii()
+    # `admin` is older than `role`, and a client that sends both must agree with itself.
+    if message.startswith("`admin` is true"):
+        return fields["role"] != "admin"
     # The tiers come from the settings, which the document doesn't show to strangers.
     if message.startswith("there is no such tier"):
         return fields["tier"] not in ("standard", "bulk", "unlimited")

@@ -4,3 +4,4 @@ mod api;
 mod pages;
 #[path = "../support/mod.rs"]
 mod support;
+mod teams;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use linklet::link::{Code, Destination, KeyId, Link, LinkId, Time};
 use linklet::store::table::Direction;
-use linklet::store::{Created, NewKey, Options, Store};
+use linklet::store::{Created, NewKey, Options, Role, Store};
 
 pub const TABLE_BYTES: usize = 1 << 20;
 pub const KEY_ONE: KeyId = KeyId(NonZeroU32::MIN);
@@ -44,7 +44,7 @@ pub fn create(store: &Store, link: Link) -> Link {
 
 pub fn new_key(name: &str) -> NewKey {
     let (name, tier) = (name.to_owned(), "standard".to_owned());
-    NewKey { name, hash: [1; 32], admin: false, tier, created_at: time() }
+    NewKey { name, hash: [1; 32], role: Role::Member, tier, created_at: time() }
 }
 
 /// Oldest first.

@@ -1,9 +1,10 @@
 //! `/api/keys`.
 
 use crate::routes::exchange::Exchange;
+use crate::routes::input::invalid;
 use crate::routes::typed::{self, Json, Reply};
 use crate::routes::wire;
-use crate::shortener::{IssuedKey, Key};
+use crate::shortener::{IssuedKey, Key, Problem, Role};
 
 pub fn list(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Keys>> {
     exchange.take_heavy_turn()?;
@@ -12,8 +13,9 @@ pub fn list(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Keys>> {
 }
 
 pub fn create(exchange: &mut Exchange, Json(new): Json<wire::NewKey>) -> Reply<Json<wire::Key>> {
+    let role = role_named(new.role.as_deref(), new.admin)?;
     let IssuedKey { key, secret } =
-        exchange.shortener.create_key(&new.name, new.admin, new.tier.as_deref())?;
+        exchange.shortener.create_key(&new.name, role, new.tier.as_deref())?;
     typed::json(exchange, 201, &shown(key, Some(secret)))
 }
 
@@ -27,10 +29,24 @@ pub fn revoke(exchange: &mut Exchange, _: ()) -> Reply<()> {
     typed::nothing(exchange)
 }
 
+/// From the fields `role` and `admin`.
+pub fn role_named(name: Option<&str>, is_admin: bool) -> Result<Role, Problem> {
+    let named = name.map(str::parse).transpose();
+    match named.map_err(|advice| invalid(format_args!("`role`: {advice}")))? {
+        None | Some(Role::Admin) if is_admin => Ok(Role::Admin),
+        Some(role) if is_admin => Err(invalid(format_args!(
+            "`admin` is true, but `role` is {}; send only one of them",
+            role.name()
+        ))),
+        role => Ok(role.unwrap_or_default()),
+    }
+}
+
 fn shown(key: Key, secret: Option<String>) -> wire::Key {
     wire::Key {
         name: key.name,
-        admin: key.admin,
+        admin: key.role == Role::Admin,
+        role: key.role.name().into(),
         tier: key.tier,
         created_at: key.created_at.to_string(),
         key: secret,

@@ -43,7 +43,7 @@ impl Refusal {
         let is_implied = match self.status {
             "400" => types.query.is_some() || !types.body.is_empty(),
             "401" => route.who != Who::Unchecked,
-            "403" => route.who == Who::Admin,
+            "403" => matches!(route.who, Who::Writer | Who::Admin),
             "404" => route.parameter_name().is_some(),
             "429" => route.limit != Limit::Free,
             "503" => route.method != "GET" || matches!(route.who, Who::Key | Who::Admin),
@@ -68,7 +68,7 @@ pub fn of(route: &Route) -> Value {
             operation["security"] = json!([{}, {"bearer": []}, {"header": []}]);
         }
         // The document's own `security` asks for a key.
-        Who::Key | Who::Admin => {}
+        Who::Key | Who::Writer | Who::Admin => {}
     }
     let parameters = parameters(route, &types);
     if !parameters.is_empty() {

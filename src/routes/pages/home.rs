@@ -6,12 +6,15 @@ use crate::admission::Action;
 use crate::config::Access;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
-use crate::shortener::{Cause, Draft, Shortened};
+use crate::shortener::{Cause, Draft, Problem, Shortened};
 use crate::web::visitor::{Home, Made, Private};
 
 pub fn show(exchange: &mut Exchange) -> Answer {
     if !exchange.may_shorten() {
-        return reply::page(exchange, &Private { frame: frame(exchange) });
+        return match exchange.is_anonymous() {
+            true => reply::page(exchange, &Private { frame: frame(exchange) }),
+            false => reply::see_other(exchange, "/admin/links", &[]),
+        };
     }
     let code = Fields::of_query(exchange.request)?.take_filled("made");
     let view = code.and_then(|code| exchange.shortener.preview(&code).ok());
@@ -32,6 +35,9 @@ pub fn shorten(exchange: &mut Exchange) -> Answer {
     }
     if !exchange.may_shorten() {
         exchange.admit(Action::Other)?;
+        if !exchange.is_anonymous() {
+            return Err(Problem::read_only());
+        }
         let problem = Cause::Unauthorized.because("shortening needs a key here");
         return reply::refused(exchange, &problem, &Private { frame: frame(exchange) });
     }

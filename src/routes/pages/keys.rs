@@ -3,6 +3,7 @@
 use super::abuse::{tell_at, told};
 use super::reply::{self, frame};
 use super::session;
+use crate::routes::api::keys::role_named;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::routes::repeats::Outcome;
@@ -22,13 +23,13 @@ pub fn create(exchange: &mut Exchange) -> Answer {
     let mut fields = Fields::of_body(exchange.request)?;
     let name = fields.take("name").unwrap_or_default().trim().to_owned();
     let tier = fields.take_filled("tier");
-    let is_admin = fields.take("admin").is_some();
-    match exchange.shortener.create_key(&name, is_admin, tier.as_deref()) {
+    let role = role_named(fields.take_filled("role").as_deref(), fields.has("admin"))?;
+    match exchange.shortener.create_key(&name, role, tier.as_deref()) {
         Ok(IssuedKey { key, secret }) => show_secret(exchange, key, secret, false),
         Err(problem) => {
             let tier = tier.unwrap_or_default();
             let error = Some((&problem).into());
-            let page = page(exchange, Form { name, tier, is_admin, error })?;
+            let page = page(exchange, Form { name, tier, role, error })?;
             reply::refused(exchange, &problem, &page)
         }
     }

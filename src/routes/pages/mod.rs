@@ -13,4 +13,4 @@ mod session;
 mod table;
 pub mod visitor;
 
-pub use table::{answer, covers};
+pub use table::{PAGES, answer, covers};

@@ -17,7 +17,7 @@ pub fn frame(exchange: &Exchange) -> Frame {
     let viewer = match &exchange.caller {
         Caller::Key(key) => Some(Viewer {
             name: key.name.clone(),
-            is_admin: key.admin,
+            role: key.role,
             open_cases: exchange.shortener.open_reports() + exchange.shortener.open_alerts(),
         }),
         _ => None,

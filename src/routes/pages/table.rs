@@ -10,7 +10,7 @@ use crate::routes::route::{self, Limit, Route, Who, get, post, route};
 use crate::routes::typed::{Handler, Typed};
 use crate::shortener::Cause;
 
-const PAGES: &[Route] = &[
+pub const PAGES: &[Route] = &[
     get("/", Who::Anyone, home::show),
     post("/", Who::Anyone, home::shorten).limit(Limit::Own),
     route("OPTIONS", "/", Who::Anyone, options).limit(Limit::Free),
@@ -33,17 +33,17 @@ const PAGES: &[Route] = &[
     // A watching admin is not a busy client.
     get("/admin/live", Who::Admin, overview::poll).limit(Limit::Free),
     get("/admin/links", Who::Key, links::list::show),
-    get("/admin/links/tag", Who::Key, links::selection::ask_for_tags),
-    post("/admin/links/tag", Who::Key, links::selection::tag),
-    get("/admin/links/delete", Who::Key, links::selection::confirm_delete),
-    post("/admin/links/delete", Who::Key, links::selection::delete),
+    get("/admin/links/tag", Who::Writer, links::selection::ask_for_tags),
+    post("/admin/links/tag", Who::Writer, links::selection::tag),
+    get("/admin/links/delete", Who::Writer, links::selection::confirm_delete),
+    post("/admin/links/delete", Who::Writer, links::selection::delete),
     get("/admin/export", Who::Key, |exchange| Typed(export).run(exchange)),
-    get("/admin/new", Who::Key, links::form),
-    post("/admin/new", Who::Key, links::create).limit(Limit::Own),
+    get("/admin/new", Who::Writer, links::form),
+    post("/admin/new", Who::Writer, links::create).limit(Limit::Own),
     get("/admin/link", Who::Key, links::show),
-    post("/admin/link", Who::Key, links::edit),
-    get("/admin/link/delete", Who::Key, links::confirm_delete),
-    post("/admin/link/delete", Who::Key, links::delete),
+    post("/admin/link", Who::Writer, links::edit),
+    get("/admin/link/delete", Who::Writer, links::confirm_delete),
+    post("/admin/link/delete", Who::Writer, links::delete),
     post("/admin/link/takedown", Who::Admin, takedown::run_for_link),
     get("/admin/abuse", Who::Admin, abuse::show),
     get("/admin/abuse/alert", Who::Admin, takedown::confirm_alert),
@@ -104,7 +104,7 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
     } else if exchange.is_anonymous() {
         session::ask_to_sign_in(exchange, path, PAGES)
     } else {
-        Err(Cause::Forbidden.because("this page needs an admin key"))
+        Err(page.forbid())
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod abuse;
 mod challenge;
+mod keys;
 mod link;
 mod patterns;
 mod query;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use abuse::*;
 pub use challenge::Challenge;
+pub use keys::*;
 pub(super) use link::draft_in_form;
 pub use link::{Link, LinkFields};
 pub(super) use query::{ExportQuery, LinkQuery, take_cursor, take_filter};
@@ -85,35 +87,6 @@ pub struct Day {
 pub struct Referrer {
     pub host: String,
     pub clicks: u64,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewKey {
-    #[schemars(length(min = 1, max = 64), pattern(patterns::KEY_NAME))]
-    pub name: String,
-    #[serde(default)]
-    pub admin: bool,
-    /// By default standard, or unlimited for an admin.
-    pub tier: Option<String>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Key {
-    pub name: String,
-    pub admin: bool,
-    pub tier: String,
-    #[schemars(extend("format" = "date-time"))]
-    pub created_at: String,
-    /// The secret, only in the answer that issues it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "String")]
-    pub key: Option<String>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Keys {
-    pub keys: Vec<Key>,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]

@@ -71,10 +71,15 @@ fn check(exchange: &mut Exchange, action: &str, fields: &mut Fields) -> Answer {
     }
     let shortens = unusable.is_none() && action == "shorturl" && exchange.may_shorten();
     exchange.admit(if shortens { Action::Shorten } else { Action::Other })?;
-    if shortens || !exchange.is_anonymous() {
-        return Ok(());
+    if shortens {
+        Ok(())
+    } else if exchange.is_anonymous() {
+        Err(Cause::Unauthorized.because(unusable.unwrap_or("send a linklet key as `signature`")))
+    } else if action == "shorturl" {
+        Err(Problem::read_only())
+    } else {
+        Ok(())
     }
-    Err(Cause::Unauthorized.because(unusable.unwrap_or("send a linklet key as `signature`")))
 }
 
 fn shorten(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answer {

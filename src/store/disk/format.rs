@@ -6,6 +6,7 @@
 use super::frame::Format;
 use super::record::Record;
 use crate::link::{FORMAT_1_TAG_MAX, Link, tagged};
+use crate::store::key::Role;
 
 // A reader of format 1 takes a link past these for damage, and its `repair` drops it.
 const V1_TITLE_CHARS_MAX: usize = 500;
@@ -17,6 +18,7 @@ impl Format {
     pub fn needed_by(record: &Record<'_>) -> Self {
         match record {
             Record::Link(link) if !fits_v1(link) => Self::V2,
+            Record::Key(key) if matches!(key.role, Role::Viewer | Role::Editor) => Self::V2,
             Record::RetiredKey(..) => Self::V2,
             Record::Link(_)
             | Record::Delete(_)

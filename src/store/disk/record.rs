@@ -10,7 +10,7 @@ use crate::link::tagged::{self, Unreadable, Value};
 use crate::link::{
     Code, Destination, KeyId, LINK_BYTES_MAX, Link, LinkId, Reach, SPARES_PAGE, Time,
 };
-use crate::store::key::Key;
+use crate::store::key::{Key, Role};
 
 /// A kind and a 24-bit length before the body, and a checksum after it.
 const RECORD_OVERHEAD_BYTES: usize = 8;
@@ -66,6 +66,10 @@ const RETIRED_KEY: u8 = 11;
 const OPTIONAL: u8 = 128;
 const SECTION: u8 = 128;
 
+// A key's tagged fields. They are even, so that a reader that would widen the key refuses it.
+const KEY_IS_VIEWER: u32 = 2;
+const KEY_IS_EDITOR: u32 = 4;
+
 impl<'a> Record<'a> {
     /// Replaces the contents of `out` with the record.
     pub fn encode(&self, store: &StoreId, out: &mut Vec<u8>) {
@@ -76,11 +80,7 @@ impl<'a> Record<'a> {
             Self::Delete(id) => (DELETE, put(out, id.0)),
             Self::Clicks(id, clicks) => (CLICKS, put(out, (id.0, clicks))),
             Self::TakenDown(id, reach) => (TAKEN_DOWN, encode_takedown(*id, *reach, out)),
-            Self::Key(key) => {
-                let flags = pack([key.admin, key.revoked]);
-                let created_at = key.created_at.unix();
-                (KEY, put(out, (key.id.0, flags, created_at, key.hash, &key.name, &key.tier)))
-            }
+            Self::Key(key) => (KEY, encode_key(key, out)),
             Self::RetiredKey(id, name) => (RETIRED_KEY, put(out, (id.0, name))),
             Self::Blocked(domain, blocked) => (BLOCKED, put(out, (domain, blocked))),
             Self::Note { kind, id, value } => (NOTE, put(out, (kind, id, value))),
@@ -202,12 +202,30 @@ fn decode_takedown(body: &mut Body<'_>) -> Result<Option<Reach>, Unreadable> {
     Ok(is_down.then_some(reach))
 }
 
+fn encode_key(key: &Key, out: &mut Vec<u8>) {
+    let flags = pack([key.role == Role::Admin, key.revoked]);
+    put(out, (key.id.0, flags, key.created_at.unix(), key.hash, &key.name, &key.tier));
+    match key.role {
+        Role::Viewer => tagged::push(KEY_IS_VIEWER, &[], out),
+        Role::Editor => tagged::push(KEY_IS_EDITOR, &[], out),
+        Role::Member | Role::Admin => {}
+    }
+}
+
 fn decode_key(body: &mut Body<'_>) -> Result<Key, Unreadable> {
     let id = KeyId(body.take()?);
-    let [admin, revoked] = unpack(body.take()?)?;
+    let [is_admin, revoked] = unpack(body.take()?)?;
     let created_at = body.time()?;
     let (hash, name, tier) = body.take()?;
-    Ok(Key { id, name, hash, admin, tier, created_at, revoked })
+    let mut role = if is_admin { Role::Admin } else { Role::Member };
+    for field in body.tagged_fields() {
+        match field?.0 {
+            KEY_IS_VIEWER => role = Role::Viewer,
+            KEY_IS_EDITOR => role = Role::Editor,
+            other => tagged::skip(other)?,
+        }
+    }
+    Ok(Key { id, name, hash, role, tier, created_at, revoked })
 }
 
 fn pack<const FLAGS: usize>(flags: [bool; FLAGS]) -> u64 {

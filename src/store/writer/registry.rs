@@ -15,7 +15,7 @@ pub type NoteEdit = Box<dyn FnOnce(Option<&[u8]>) -> Option<Vec<u8>> + Send>;
 
 impl Writer {
     pub fn create_key(&mut self, new: NewKey) -> Result<Key, WriteError> {
-        let NewKey { name, hash, admin, tier, created_at } = new;
+        let NewKey { name, hash, role, tier, created_at } = new;
         if self.state.registry().key_named(&name).is_some_and(|key| !key.revoked) {
             return Err(WriteError::NameTaken);
         }
@@ -26,7 +26,7 @@ impl Writer {
         let id = self.counters.key.checked_add(1).and_then(NonZeroU32::new);
         let id = id.filter(|_| has_room(self)).ok_or(WriteError::TooMany)?;
         self.counters.key = id.get();
-        let key = Key { id: KeyId(id), name, hash, admin, tier, created_at, revoked: false };
+        let key = Key { id: KeyId(id), name, hash, role, tier, created_at, revoked: false };
         self.commit_alone(Some(Record::Key(Cow::Borrowed(&key))), Urgency::Ordinary)?;
         Ok(key)
     }

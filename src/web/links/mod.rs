@@ -128,7 +128,7 @@ impl Detail {
     }
 
     fn is_editable(&self) -> bool {
-        self.view.state != State::Blocked || self.frame.is_admin()
+        self.frame.may_write() && (self.view.state != State::Blocked || self.frame.is_admin())
     }
 }
 

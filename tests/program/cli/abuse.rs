@@ -16,7 +16,7 @@ fn a_printed_key_works_until_it_is_rotated_or_revoked() {
     assert_eq!([shorten(&first), shorten(&second)], ["401", "200"]);
     assert_eq!(site.json(&["key", "create", "me", "--admin"])["tier"], "unlimited");
     let listed = site.ok(&["key", "list"]);
-    assert_has(&listed, &["news letter  user   bulk", "me           admin  unlimited"]);
+    assert_has(&listed, &["news letter  member  bulk", "me           admin   unlimited"]);
     assert!(!listed.contains(second.trim()));
     site.run(&["key", "create", "me"]).fails(1, &["key rotate"]);
     site.run(&["key", "create", "you", "--tier", "gold"]).fails(1, &["standard"]);

@@ -1,6 +1,6 @@
 //! The pages, as a browser without JavaScript sees them. `tests/e2e` drives a real one.
 
-mod browser;
+pub mod browser;
 mod dashboard;
 mod every_page;
 mod list;

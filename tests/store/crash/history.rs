@@ -427,7 +427,7 @@ impl History<'_> {
                         id: KeyId(id.try_into().unwrap()),
                         name: new.name.clone(),
                         hash: new.hash,
-                        admin: new.admin,
+                        role: new.role,
                         tier: new.tier.clone(),
                         created_at: new.created_at,
                         revoked: false,

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use linklet::link::{Code, Link, Title};
 use linklet::store::disk::frame::{FileHeader, Format};
-use linklet::store::{self, Store};
+use linklet::store::{self, NewKey, Role, Store};
 
 use super::released;
 use crate::support::files;
-use crate::support::store::{create, link, links_of, open};
+use crate::support::store::{create, link, links_of, new_key, open};
 
 /// It breaks every rule for input that the first release applied again when it loaded a link.
 fn unruly_link() -> Link {
@@ -52,6 +52,17 @@ fn a_released_store_stays_at_format_1_through_ordinary_work() {
 fn the_head_and_the_segment_say_format_2_by_the_time_that_the_write_is_acknowledged() {
     let (directory, _store, _) = marked_store();
     assert_eq!(formats_in(directory.path()), [Format::V2; 2]);
+}
+
+#[test]
+fn only_the_roles_that_the_first_release_lacks_need_format_2() {
+    let formats = [Format::V2, Format::V1, Format::V2, Format::V1];
+    for (role, format) in Role::ALL.into_iter().zip(formats) {
+        let directory = tempfile::tempdir().unwrap();
+        let key = open(directory.path()).create_key(NewKey { role, ..new_key("k") }).unwrap();
+        assert_eq!(formats_in(directory.path()), [format; 2], "{role:?}");
+        assert_eq!(open(directory.path()).registry().key(key.id).unwrap().role, role);
+    }
 }
 
 #[test]

@@ -28,8 +28,8 @@ fn assert_holds_the_sample(directory: &Path) {
     assert_eq!(links_of(&store), sample::links());
     assert_eq!(*saved.0.lock().unwrap(), b"quotas");
     let registry = store.registry().clone();
-    let keys = registry.keys().map(|key| (&*key.name, key.hash[0], key.admin, key.revoked));
-    assert!(keys.eq([("admin", 1, true, false), ("leaked", 2, false, true)]));
+    let keys = registry.keys().map(|key| (&*key.name, key.hash[0], key.role.name(), key.revoked));
+    assert!(keys.eq([("admin", 1, "admin", false), ("leaked", 2, "member", true)]));
     assert!(registry.keys().all(|key| key.tier == "standard" && key.created_at == time()));
     assert!(registry.blocks().iter().eq(["spam.example"]));
     assert!(registry.notes(1).eq([(1, &b"report"[..])]));

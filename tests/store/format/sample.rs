@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use linklet::link::Reach;
 use linklet::link::{AlertId, Code, Link, LinkId, Tags, Title};
 use linklet::store::Change;
-use linklet::store::{NewKey, OpenError, Section, Store};
+use linklet::store::{NewKey, OpenError, Role, Section, Store};
 
 use crate::support::store::{KEY_ONE, create, link, new_key, options, time};
 
@@ -63,7 +63,7 @@ pub fn bare_link() -> Link {
 pub fn write(directory: &Path) {
     let (store, saved) = open_with_section(directory).unwrap();
     *saved.0.lock().unwrap() = b"quotas".to_vec();
-    store.create_key(NewKey { admin: true, ..new_key("admin") }).unwrap();
+    store.create_key(NewKey { role: Role::Admin, ..new_key("admin") }).unwrap();
     create(&store, full_link());
     create(&store, bare_link());
     store.set_blocked("spam.example".into(), true).unwrap();

@@ -1,0 +1,3 @@
+//! Roles, people who sign in through a proxy, and what passes between them.
+
+mod roles;
