@@ -14,7 +14,8 @@ use crate::store::table::{Direction, Entry};
 
 /// About how long one job may scan.
 const STEP_TIME: Duration = Duration::from_millis(2);
-const LINKS_PER_LOOK_AT_THE_CLOCK: usize = 32;
+/// Of stored links: about 32 usual ones, or a single long one, which can be slow to search.
+const BYTES_PER_LOOK_AT_THE_CLOCK: usize = 2048;
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -81,11 +82,13 @@ impl Shortener {
         direction: Direction,
         mut visit: impl FnMut(&Entry<'_>) -> ControlFlow<()>,
     ) -> Option<LinkId> {
-        let (started, mut visited, mut next) = (Instant::now(), 0, None);
+        let (started, mut unclocked_bytes, mut next) = (Instant::now(), 0, None);
         self.store.scan(from, direction, |entry| {
-            visited += 1;
-            let is_late =
-                visited % LINKS_PER_LOOK_AT_THE_CLOCK == 0 && started.elapsed() > STEP_TIME;
+            let mut is_late = false;
+            if unclocked_bytes >= BYTES_PER_LOOK_AT_THE_CLOCK {
+                (unclocked_bytes, is_late) = (0, started.elapsed() > STEP_TIME);
+            }
+            unclocked_bytes += entry.stored_bytes();
             if is_late || visit(&entry).is_break() {
                 next = Some(entry.id());
                 return ControlFlow::Break(());
