@@ -3,6 +3,9 @@
 //! `LINKS_PER_DAY=N` sets another rate, `TAIL=N` leaves out every host with more than N URLs, and
 //! `ALERTS=1` lists the alerts.
 
+#[path = "support/corpus.rs"]
+mod corpus;
+
 use std::collections::HashMap;
 use std::hint::black_box;
 use std::io::Write;
@@ -16,6 +19,7 @@ use linklet::admission::Address;
 use linklet::link::{Destination, DestinationRules, KeyId, SourceMark, Time};
 
 const LINKS_PER_DAY: u64 = 10_000;
+const GENERATED_URLS: usize = 80_000;
 const FLAGGED_PERCENT_MAX: f64 = 0.1;
 /// Its share of the least `memory`, of the default, and at most.
 const DETECTOR_KIB: [usize; 3] = [256, 640, 2048];
@@ -51,7 +55,7 @@ fn main() -> ExitCode {
         Ok(path) => {
             std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"))
         }
-        Err(_) => generated_urls(),
+        Err(_) => corpus::urls(GENERATED_URLS).join("\n"),
     };
     let rules = DestinationRules {
         schemes: vec!["http".into(), "https".into()],
@@ -150,19 +154,4 @@ fn time_blocklist(urls: &[Destination]) {
 
 fn ns_each(started: Instant, count: usize) -> f64 {
     started.elapsed().as_nanos() as f64 / count as f64
-}
-
-/// A few popular sites, a long tail, and some blogs on one platform.
-fn generated_urls() -> String {
-    let word = |seed| -> String {
-        let mut random = fastrand::Rng::with_seed(seed);
-        (0..random.usize(5..12)).map(|_| random.lowercase()).collect()
-    };
-    let mut random = fastrand::Rng::with_seed(2);
-    let url = |n: u64| {
-        let rank = 30_000_f64.powf(random.f64()) as u64;
-        let suffix = if rank.is_multiple_of(40) { "github.io" } else { "example" };
-        format!("https://{}.{suffix}/{}/{n}\n", word(rank), word(n))
-    };
-    (0..80_000).map(url).collect()
 }
