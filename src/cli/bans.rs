@@ -10,9 +10,9 @@ use super::control::{Control, change_each, item_path};
 use super::failure::Outcome;
 use super::output::{Output, note};
 
-/// Keep addresses or ranges from shortening, reporting and signing in, or list the bans
+/// Keep addresses or ranges from shortening, editing, reporting and signing in, or list the bans
 ///
-/// They can still follow links. An IPv6 address stands for its /64.
+/// They can still follow links. An IPv6 address stands for its `ipv6_prefix`, by default a /64.
 #[derive(Args)]
 #[command(after_help = "Examples:
   linklet ban 192.0.2.0/24 --for 7d --reason phishing
@@ -41,11 +41,17 @@ pub struct Unban {
 impl Ban {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
         if !self.ranges.is_empty() {
+            let wire::Bans { bans: earlier } = control.get("/api/bans")?;
             return change_each(&self.ranges, "Banned", out, |range| {
                 let (reason, expires_in) = (self.reason.clone(), self.life.clone());
                 let new =
                     wire::NewBan { range: range.into(), reason, expires_at: None, expires_in };
-                Ok(control.send::<wire::Ban>("POST", "/api/bans", &new)?.range)
+                let ban: wire::Ban = control.send("POST", "/api/bans", &new)?;
+                if let Some(old) = earlier.iter().find(|old| old.range == ban.range) {
+                    let (range, was, is) = (&ban.range, term(old), term(&ban));
+                    note(format_args!("{range} was banned {was}, and is now banned {is}."));
+                }
+                Ok(ban.range)
             });
         }
         out.either(&control.get("/api/bans")?, |out, wire::Bans { bans }| {
@@ -68,6 +74,10 @@ impl Unban {
             control.lift(&item_path("bans", range)).map(|()| range.into())
         })
     }
+}
+
+fn term(ban: &wire::Ban) -> String {
+    ban.expires_at.as_ref().map_or("for good".into(), |end| format!("until {end}"))
 }
 
 /// Checked here too, so that a mistake names the flag and not the API's field.

@@ -94,7 +94,11 @@ pub const ROUTES: &[Route] = &[
         .about("abuse", "listBans", "List the banned addresses and ranges")
         .answers(&[("200", "Those in force.")]),
     api("POST", "/api/bans", Who::Admin, &Typed(abuse::ban))
-        .about("abuse", "ban", "Keep an address or range from shortening, reporting and signing in")
+        .about(
+            "abuse",
+            "ban",
+            "Keep an address or range from shortening, editing, reporting and signing in",
+        )
         .answers(&[("200", "It replaces that range's ban."), ("201", "Banned.")])
         .refuses(&["507"]),
     api("DELETE", "/api/bans/{range}", Who::Admin, &Typed(abuse::unban))

@@ -1,4 +1,4 @@
-//! Addresses and ranges that may not shorten, report or sign in.
+//! Addresses and ranges that may not shorten, edit, report or sign in.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -107,7 +107,7 @@ impl Shortener {
     pub fn check_ban(&self, address: IpAddr) -> Result<(), Problem> {
         match self.is_banned(Range(address.to_canonical().into())) {
             true => Err(Cause::Banned.because(
-                "this site's operator has banned your address from shortening, reporting and signing in",
+                "this site's operator has banned your address from shortening, editing, reporting and signing in",
             )),
             false => Ok(()),
         }

@@ -84,6 +84,7 @@ pub fn show(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Link>> {
 }
 
 pub fn edit(exchange: &mut Exchange, LinkChanges(draft): LinkChanges) -> Reply<Json<wire::Link>> {
+    exchange.check_ban()?;
     let view = exchange.shortener.edit(&exchange.caller, &exchange.parameter, draft)?;
     typed::json(exchange, 200, &wire::Link::from(view))
 }

@@ -150,6 +150,14 @@ impl From<Ban> for BanRow {
     }
 }
 
+impl Done {
+    pub fn of_ban(Ban { range, expires_at, .. }: &Ban, is_new: bool) -> Self {
+        let term = expires_at.map_or("for good".into(), |end| format!("until {}", exact(end)));
+        let replacing = if is_new { "" } else { ", in place of its earlier ban" };
+        format!("{range} is banned {term}{replacing}. Its links go on working.").into()
+    }
+}
+
 #[derive(Template)]
 #[template(path = "ban.html", config = "src/web/askama.toml")]
 pub struct BanForm {

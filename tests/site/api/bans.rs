@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::{PUBLIC, Site};
 
 #[test]
-fn a_banned_range_still_follows_links_but_cannot_shorten_report_or_sign_in() {
+fn a_banned_range_still_follows_links_but_cannot_shorten_edit_report_or_sign_in() {
     let mut site = Site::open();
     let secret = site.secret(json!({"name": "root", "admin": true}));
     site.holder_of(&secret).create(json!({"url": "example.com", "code": "p"}));
@@ -23,6 +23,8 @@ fn a_banned_range_still_follows_links_but_cannot_shorten_report_or_sign_in() {
             (site.visitor_at(address), site.browser().with("X-Forwarded-For", address));
         assert!(!visitor.shorten("example.org").refused(403, "banned").contains("private"));
         visitor.with("X-API-Key", &secret).shorten("example.org").refused(403, "banned");
+        let edit = json!({"url": "example.org"});
+        visitor.with("X-API-Key", &secret).patch("/api/links/p", edit).refused(403, "banned");
         visitor.post("/api/reports", json!({"code": "p"})).refused(403, "banned");
         assert_eq!(visitor.get("/yourls-api.php?action=shorturl&url=example.org").status, 403);
         let form = [("url", "example.org"), ("code", "p"), ("key", &secret)];

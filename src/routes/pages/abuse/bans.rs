@@ -30,9 +30,7 @@ pub fn ban(exchange: &mut Exchange) -> Answer {
         expires_in: Some(form.expires_in.clone()).filter(|life| !life.is_empty()),
     };
     match exchange.shortener.ban(draft) {
-        Ok((ban, _)) => {
-            tell(exchange, format!("{} is banned. Its links go on working.", ban.range).into())
-        }
+        Ok((ban, is_new)) => tell(exchange, Done::of_ban(&ban, is_new)),
         Err(problem) => {
             form.error = Some((&problem).into());
             reply::refused(exchange, &problem, &form)

@@ -63,6 +63,7 @@ pub fn edit(exchange: &mut Exchange) -> Answer {
         None => Ok(()),
     };
     let edited = rebased.and_then(|()| {
+        exchange.check_ban()?;
         let draft = changes(&form, &before)?;
         exchange.shortener.edit(&exchange.caller, view.link.code.as_str(), draft)
     });
