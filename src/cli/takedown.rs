@@ -100,6 +100,12 @@ impl Takedown {
             _ => ("take down", "Took down"),
         };
         let mut taken = send(true)?;
+        if taken.edited_since_report {
+            note(
+                "That link was edited after it was reported. This keeps out the page that it leads to \
+                 now, which may be innocent. `linklet takedown --owner NAME` keeps out no page.",
+            );
+        }
         if !dry_run {
             if taken.sweep.count > 0 {
                 note(format_args!("About to {verb} {}.", counted(taken.sweep.count, "link")));
@@ -149,11 +155,22 @@ fn print_remarks(out: &mut Output, asked: &wire::Takedown, taken: &wire::Taken) 
             ),
         });
     }
+    if taken.already_down > 0 {
+        let links = counted(taken.already_down, "link");
+        out.line(format_args!("Down already, for as long as an earlier takedown stands: {links}."));
+    }
+    if taken.still_blocked > 0 {
+        let links = counted(taken.still_blocked, "link");
+        out.line(format_args!("Still blocked by their destination: {links}. See `linklet block`."));
+    }
     match (taken.id, asked.undo_id) {
-        (_, Some(_)) if taken.deleted => out.line(
-            "That takedown deleted its links, and they stay deleted. Undoing it only lets their pages be shortened again.",
-        ),
+        (_, Some(_)) if taken.already_undone => out.line("That takedown was undone already."),
+        (_, Some(_)) if taken.deleted => out.line(match taken.keeps_pages_out {
+            true => "That takedown deleted its links, and they stay deleted. Undoing it only lets their pages be shortened again.",
+            false => "That takedown deleted its links and kept no page out, so there is nothing to undo.",
+        }),
         (Some(id), None) if !taken.deleted => out.line(format_args!("To undo it: linklet takedown --undo-id {id}")),
+        (Some(id), None) if taken.keeps_pages_out => out.line(format_args!("To let their pages be shortened again: linklet takedown --undo-id {id}")),
         _ => {}
     }
 }
@@ -161,9 +178,10 @@ fn print_remarks(out: &mut Output, asked: &wire::Takedown, taken: &wire::Taken) 
 fn print_list(out: &mut Output, wire::Takedowns { takedowns }: &wire::Takedowns) {
     let rows = takedowns.iter().map(|takedown| {
         let state = match (takedown.deleted, takedown.undone) {
-            (true, _) => "deleted",
-            (_, true) => "undone",
-            _ => "in force",
+            (true, true) => "deleted, undone",
+            (true, false) => "deleted",
+            (false, true) => "undone",
+            (false, false) => "in force",
         };
         let (id, count) = (takedown.id.to_string(), Grouped(takedown.count).to_string());
         [&id, &takedown.at, &takedown.by, &count, state, &takedown.what].map(String::from)

@@ -104,9 +104,20 @@ pub fn take_down(
     Json(asked): Json<wire::Takedown>,
 ) -> Reply<Json<wire::Taken>> {
     let dry_run = asked.dry_run;
-    let Taken { id, links, twins, remaining, deletes } = carry_out(exchange, asked)?;
-    let sweep = swept(links, dry_run);
-    typed::json(exchange, 200, &wire::Taken { id, sweep, twins, remaining, deleted: deletes })
+    let taken = carry_out(exchange, asked)?;
+    let taken = wire::Taken {
+        id: taken.id,
+        sweep: swept(taken.links, dry_run),
+        twins: taken.twins,
+        remaining: taken.remaining,
+        already_down: taken.already_down,
+        still_blocked: taken.still_blocked,
+        deleted: taken.deletes,
+        keeps_pages_out: taken.keeps_pages_out,
+        already_undone: taken.was_undone,
+        edited_since_report: taken.is_edited_since_report,
+    };
+    typed::json(exchange, 200, &taken)
 }
 
 /// For the dashboard too. Yields.

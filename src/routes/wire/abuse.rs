@@ -139,8 +139,18 @@ pub struct Taken {
     pub twins: usize,
     /// Working links that are left: others of the alert's family, or of earlier keys of the name.
     pub remaining: usize,
+    /// Links that are not counted, since an earlier takedown holds them.
+    pub already_down: usize,
+    /// Restored links that still don't work, since their destination is blocked.
+    pub still_blocked: usize,
     /// Whether the takedown is one that deletes.
     pub deleted: bool,
+    /// Whether it is one that keeps its links' pages from being shortened.
+    pub keeps_pages_out: bool,
+    /// The takedown of undo_id had been undone before.
+    pub already_undone: bool,
+    /// The link of code no longer leads to the page that was reported. Its present one may be innocent.
+    pub edited_since_report: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

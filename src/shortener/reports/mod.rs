@@ -13,7 +13,7 @@ use self::fairness::Place;
 use super::links::find;
 use super::problem::when_full;
 use super::{Caller, Cause, Problem, Shortener};
-use crate::link::{LinkId, State, Time};
+use crate::link::{LinkId, State, Time, page_of};
 use crate::store::note_kind::REPORT;
 use crate::store::{NOTES_PER_KIND_MAX, NoteChange, WriteError};
 
@@ -114,6 +114,17 @@ impl Shortener {
         let report = id.and_then(|id| self.open_report(id));
         let report = report.or_else(|| self.reports().find(|report| report.code == code));
         report.ok_or_else(Problem::no_open_report)
+    }
+
+    /// Whether it has an open report, and now leads to a page that no reporter is known to have seen.
+    pub(super) fn is_edited_since_report(&self, id: LinkId) -> bool {
+        let Some(Report { current_url: Some(now_at), url, other_urls, .. }) = self.open_report(id)
+        else {
+            return false;
+        };
+        let is_same =
+            |seen: &String| is_kept_as(&now_at, seen) || page_of(&now_at) == page_of(seen);
+        !is_same(&url) && !other_urls.iter().any(is_same)
     }
 
     /// Drops a link's report, and leaves the link alone. Yields.

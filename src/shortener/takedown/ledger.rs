@@ -38,7 +38,7 @@ pub struct Entry {
 /// A takedown that is on record.
 pub struct Takedown {
     pub entry: Entry,
-    /// It is not undone, and the lists of its links have not made way for later ones.
+    /// It holds links or pages, and the lists of its links have not made way for later ones.
     pub can_undo: bool,
 }
 
@@ -76,7 +76,8 @@ impl Shortener {
         let takedowns = registry.notes(TAKEDOWN).rev().filter_map(|(id, bytes)| {
             let entry = Entry { id, ..postcard::from_bytes(bytes.strip_prefix(&[VERSION])?).ok()? };
             let lists = listing.iter().filter(|takedown| **takedown == id).count();
-            Some(Takedown { can_undo: !entry.is_undone && lists == entry.lists as usize, entry })
+            let has_effect = !entry.is_undone && (!entry.deletes || entry.target.keeps_pages_out());
+            Some(Takedown { can_undo: has_effect && lists == entry.lists as usize, entry })
         });
         takedowns.collect()
     }

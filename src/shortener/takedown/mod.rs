@@ -14,8 +14,9 @@ pub use selection::Selection;
 pub use taken::Taken;
 
 use self::search::{Batch, Pages, Search};
+use self::selection::Target;
 use super::{Caller, Problem, Shortener};
-use crate::link::Reach;
+use crate::link::{LinkId, Reach};
 use crate::store::Change;
 use crate::store::note_kind::TAKEDOWN;
 
@@ -30,10 +31,20 @@ impl Shortener {
     ) -> Result<Taken, Problem> {
         let _turn = (!dry_run).then(|| self.takedown_turn.lock());
         let (target, selector) = selection.resolve(self)?;
-        let (reach, now) = (selection.reach(), self.now());
+        let now = self.now();
+        let reach = if target.keeps_pages_out() { Reach::Page } else { Reach::Link };
         let by = match caller {
             Caller::Key(key) => Some(key.name.clone()),
             _ => None,
+        };
+        let taken = Taken {
+            deletes,
+            keeps_pages_out: target.keeps_pages_out(),
+            is_edited_since_report: matches!(
+                target,
+                Target::Link { id, .. } if self.is_edited_since_report(LinkId(id))
+            ),
+            ..Taken::default()
         };
         let id = ledger::next_id(&self.store.registry(), TAKEDOWN);
         let mut entry = ledger::Entry::new(id, now, by, target, deletes);
@@ -46,7 +57,6 @@ impl Shortener {
             Ok(())
         };
         let mut next_pages = (reach == Reach::Page).then(|| Pages::first(selector.clone()));
-        let taken = Taken { deletes, ..Taken::default() };
         let mut search =
             Search { selector, pages: None, deletes, now, batch: Batch::default(), taken };
         loop {

@@ -139,6 +139,8 @@ impl Search {
             self.taken.links.add(entry);
             self.taken.twins +=
                 usize::from(takes_page && !self.selector.selects(shortener, entry, buffer));
+        } else {
+            self.taken.already_down += 1;
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::abuse::Alert;
-use crate::link::{AlertId, KeyId, LinkId, Reach, SourceMark, Time};
+use crate::link::{AlertId, KeyId, LinkId, SourceMark, Time};
 use crate::lock::lock;
 use crate::shortener::links::find;
 use crate::shortener::sources::SOURCE_LIFE;
@@ -46,14 +46,6 @@ pub enum Selector {
 }
 
 impl Selection {
-    /// Links that go for their maker's sake may lead anywhere, so their pages are not kept out.
-    pub fn reach(&self) -> Reach {
-        match self {
-            Self::Code(_) | Self::Alert(_) => Reach::Page,
-            Self::Source(_) | Self::Owner { .. } => Reach::Link,
-        }
-    }
-
     pub(super) fn resolve(&self, shortener: &Shortener) -> Result<(Target, Selector), Problem> {
         let link = |code: &str| {
             let code = shortener.code_in(code);
@@ -128,6 +120,14 @@ impl Selector {
 }
 
 impl Target {
+    /// Links that go for their maker's sake may lead anywhere, so their pages are not kept out.
+    pub fn keeps_pages_out(&self) -> bool {
+        match self {
+            Self::Link { .. } | Self::Alert(_) => true,
+            Self::Source { .. } | Self::Owner { .. } => false,
+        }
+    }
+
     /// Whatever the link has been called since.
     pub fn is(&self, other: &Self) -> bool {
         match (self, other) {

@@ -5,10 +5,19 @@ use std::sync::Arc;
 use super::ledger::{self, Entry, Takedown};
 use super::selection::Selector;
 use super::{Selection, Taken};
-use crate::shortener::{Caller, Cause, Problem, Shortener, Sweep};
+use crate::link::{LinkId, State};
+use crate::shortener::sweep::Gather;
+use crate::shortener::{Caller, Cause, Problem, Shortener};
 use crate::store::note_kind::{TAKEN_LINKS, TAKEN_PAGES};
 use crate::store::table::{self, DestinationBuffer};
-use crate::store::{Change, NoteChange};
+use crate::store::{Change, IDS_PER_CALL_MAX, NoteChange};
+
+/// Gathers the selected links that are down, a call of the store's at a time.
+struct Down {
+    selector: Selector,
+    ids: Vec<LinkId>,
+    restored: Taken,
+}
 
 impl Shortener {
     /// Restores exactly the links that this takedown took, and lets its pages in again. Yields.
@@ -20,15 +29,20 @@ impl Shortener {
     ) -> Result<Taken, Problem> {
         let _turn = self.takedown_turn.lock();
         let Takedown { entry, can_undo } = self.takedown(id)?;
-        if !can_undo && !entry.is_undone {
+        if !can_undo && !entry.is_undone && !entry.deletes {
             return Err(Cause::Gone.because(
                 "the list of that takedown's links has made way for later ones; restore them by \
                  their code, owner or alert, as with `linklet takedown --owner NAME --undo`",
             ));
         }
-        let deletes = entry.deletes;
-        let links = self.lift(caller, entry, None, Sweep::default(), dry_run)?;
-        Ok(Taken { id: Some(id), links, deletes, ..Taken::default() })
+        let restored = Taken {
+            id: Some(id),
+            deletes: entry.deletes,
+            keeps_pages_out: entry.target.keeps_pages_out(),
+            was_undone: entry.is_undone,
+            ..Taken::default()
+        };
+        if can_undo { self.lift(caller, entry, None, restored, dry_run) } else { Ok(restored) }
     }
 
     /// Restores every selected link, whichever takedown took it, and the twins that went with
@@ -41,20 +55,21 @@ impl Shortener {
     ) -> Result<Taken, Problem> {
         let _turn = self.takedown_turn.lock();
         let (target, selector) = selection.resolve(self)?;
-        let (shortener, selected) = (self.clone(), selector.clone());
-        let test = move |entry: &table::Entry<'_>, buffer: &mut DestinationBuffer| {
-            entry.taken_down().is_some() && selected.selects(&shortener, entry, buffer)
-        };
-        let mut links = self.sweep_where(caller, test, dry_run, |ids| {
-            Ok(self.store.change_each(ids, Change::Restore, Vec::new()).map(drop)?)
+        let search = Down { selector, ids: Vec::new(), restored: Taken::default() };
+        let Down { selector, mut restored, .. } = self.sweep(caller, search, |search| {
+            let ids = std::mem::take(&mut search.ids);
+            if !dry_run && !ids.is_empty() {
+                self.store.change_each(ids, Change::Restore, Vec::new())?;
+            }
+            Ok(())
         })?;
-        let selected_count = links.count;
+        let selected_count = restored.links.count;
         for Takedown { entry, .. } in self.takedowns() {
             if !entry.is_undone && entry.target.is(&target) {
-                links = self.lift(caller, entry, Some(&selector), links, dry_run)?;
+                restored = self.lift(caller, entry, Some(&selector), restored, dry_run)?;
             }
         }
-        Ok(Taken { twins: links.count - selected_count, links, ..Taken::default() })
+        Ok(Taken { twins: restored.links.count - selected_count, ..restored })
     }
 
     pub fn takedown(&self, id: u32) -> Result<Takedown, Problem> {
@@ -71,9 +86,9 @@ impl Shortener {
         caller: &Caller,
         mut entry: Entry,
         settled: Option<&Selector>,
-        mut restored: Sweep,
+        mut restored: Taken,
         dry_run: bool,
-    ) -> Result<Sweep, Problem> {
+    ) -> Result<Taken, Problem> {
         let notes_of = |kind, takedown| -> Vec<u32> {
             let registry = self.store.registry();
             let own = ledger::parts(&registry, kind).filter(|part| part.takedown == takedown);
@@ -91,7 +106,8 @@ impl Shortener {
                     let link = link.filter(|link| {
                         !settled.as_ref().is_some_and(|it| it.selects(shortener, link, &mut buffer))
                     });
-                    link.inspect(|link| restored.add(link)).is_some()
+                    link.inspect(|link| restored.add_restored(shortener, link, &mut buffer))
+                        .is_some()
                 });
                 (ids, restored)
             });
@@ -113,5 +129,36 @@ impl Shortener {
             )?;
         }
         Ok(restored)
+    }
+}
+
+impl Gather for Down {
+    fn visit(
+        &mut self,
+        shortener: &Shortener,
+        link: &table::Entry<'_>,
+        buffer: &mut DestinationBuffer,
+    ) {
+        if link.taken_down().is_some() && self.selector.selects(shortener, link, buffer) {
+            self.ids.push(link.id());
+            self.restored.add_restored(shortener, link, buffer);
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.ids.len() == IDS_PER_CALL_MAX
+    }
+}
+
+impl Taken {
+    fn add_restored(
+        &mut self,
+        shortener: &Shortener,
+        link: &table::Entry<'_>,
+        buffer: &mut DestinationBuffer,
+    ) {
+        self.links.add(link);
+        let state = shortener.state_with_blocks(State::Active, link.destination(buffer));
+        self.still_blocked += usize::from(state == State::Blocked);
     }
 }

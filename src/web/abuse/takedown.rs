@@ -18,7 +18,7 @@ pub enum Deed {
 }
 
 pub enum Subject {
-    Link(String),
+    Link { code: String, owner: Option<String> },
     Source(String),
     Owner(String),
     Alert(AlertRow),
@@ -36,6 +36,9 @@ pub struct Confirmation {
     count: Count,
     twins: Count,
     remaining: Count,
+    still_blocked: Count,
+    keeps_pages_out: bool,
+    is_edited_since_report: bool,
     /// The code and destination of the first few.
     links: Vec<(String, String)>,
 }
@@ -51,9 +54,19 @@ impl Confirmation {
         let links = taken.links.listed.into_iter().take(LINKS_SHOWN_MAX);
         let links =
             links.map(|(code, url)| (code, clip(without_https(&url), URL_CHARS_MAX))).collect();
-        let [count, twins, remaining] =
-            [taken.links.count, taken.twins, taken.remaining].map(Count::from);
-        Self { frame, deed, subject, fields, count, twins, remaining, links }
+        Self {
+            frame,
+            deed,
+            subject,
+            fields,
+            count: taken.links.count.into(),
+            twins: taken.twins.into(),
+            remaining: taken.remaining.into(),
+            still_blocked: taken.still_blocked.into(),
+            keeps_pages_out: taken.keeps_pages_out,
+            is_edited_since_report: taken.is_edited_since_report,
+            links,
+        }
     }
 
     fn verb(&self) -> &'static str {
@@ -62,10 +75,6 @@ impl Confirmation {
             Deed::Delete => "Delete",
             Deed::Restore => "Restore",
         }
-    }
-
-    fn takes_pages(&self) -> bool {
-        matches!(self.subject, Subject::Link(_) | Subject::Alert(_))
     }
 
     /// This page's query, for a link that adds a field to it.
@@ -84,6 +93,10 @@ impl Done {
     pub fn of(deed: Deed, taken: &Taken) -> Self {
         let links = Count::from(taken.links.count).of("link");
         let mut text = match (deed, taken.links.count) {
+            (Deed::Restore, _) if taken.was_undone => "That takedown was undone already.".into(),
+            (Deed::Restore, _) if taken.deletes && !taken.keeps_pages_out => {
+                "There is nothing to undo: the links stay deleted, and no page was kept out.".into()
+            }
             (Deed::Restore, _) if taken.deletes => {
                 "Those pages can be shortened again. The links stay deleted.".into()
             }
@@ -96,7 +109,17 @@ impl Done {
         if taken.remaining > 0 {
             text += &format!(" Left alone: {}.", Count::from(taken.remaining).of("similar link"));
         }
+        match (taken.still_blocked, taken.links.count) {
+            (0, _) => {}
+            (_, 1) => text += " It is still blocked, by its destination.",
+            (blocked, _) => {
+                text += &format!(
+                    " Still blocked by their destination: {}.",
+                    Count::from(blocked).of("link")
+                )
+            }
+        }
         let undo = taken.id.filter(|_| deed == Deed::TakeDown);
-        Self { text, undo, is_partial: taken.remaining > 0 }
+        Self { text, undo, is_partial: taken.remaining + taken.still_blocked > 0 }
     }
 }

@@ -100,6 +100,23 @@ fn bans_and_takedowns_survive_a_kill_and_are_lifted_by_their_commands() {
 }
 
 #[test]
+fn a_command_that_is_repeated_or_falls_short_says_so() {
+    let site = Site::running();
+    site.ok(&["ban", "192.0.2.1"]);
+    let shortened = site.run(&["ban", "192.0.2.1", "--for", "1h"]).with_status(0);
+    assert_has(&shortened.errors, &["was banned for good, and is now banned until"]);
+    site.ok(&["add", "bad.example", "--code", "a"]);
+    site.ok(&["takedown", "--code", "a"]);
+    assert_has(&site.ok(&["takedown", "--code", "a"]), &["Took down 0 links", "Down already"]);
+    site.ok(&["block", "bad.example"]);
+    assert_has(&site.ok(&["takedown", "--undo-id", "1"]), &["Restored 1 link", "Still blocked"]);
+    assert_has(&site.ok(&["takedown", "--undo-id", "1"]), &["undone already"]);
+    assert_has(&site.ok(&["takedown", "--code", "a", "--delete"]), &["again", "--undo-id 2"]);
+    site.ok(&["takedown", "--undo-id", "2"]);
+    assert_has(&site.ok(&["takedown", "--list"]), &["deleted, undone"]);
+}
+
+#[test]
 fn block_and_unblock_say_what_they_do_and_what_they_do_not() {
     let site = Site::running();
     site.ok(&["add", "http://192.0.2.1/", "--code", "x"]);

@@ -238,3 +238,52 @@ fn an_alert_spares_a_known_site_whose_name_its_campaign_imitates() {
     assert_eq!(take_down(&admin, json!({"alert": 1}))["count"], 14);
     assert_eq!(statuses(&site, [honest.as_str().unwrap()]), [302]);
 }
+
+#[test]
+fn a_restoring_counts_the_links_that_a_block_still_stops() {
+    let site = Site::open();
+    let (admin, ada) = (site.admin(), site.user("ada"));
+    ada.create(json!({"url": BAD, "code": "bad"}));
+    ada.create(json!({"url": "example.com", "code": "fine"}));
+    admin.post("/api/blocklist", json!({"domain": "bad.example"}));
+    for undo in [json!({"undo_id": 1}), json!({"owner": "ada", "undo": true})] {
+        take_down(&admin, json!({"owner": "ada"}));
+        let restored = take_down(&admin, undo);
+        assert_eq!(json!([restored["count"], restored["still_blocked"]]), json!([2, 1]));
+        assert_eq!(statuses(&site, ["bad", "fine"]), [410, 302]);
+    }
+}
+
+#[test]
+fn a_takedown_or_an_undo_that_changes_nothing_says_why() {
+    let site = Site::open();
+    let admin = site.admin();
+    site.user("ada").create(json!({"url": BAD}));
+    for down in [0, 1] {
+        assert_eq!(take_down(&admin, json!({"owner": "ada"}))["already_down"], down);
+    }
+    for undone in [false, true] {
+        assert_eq!(take_down(&admin, json!({"undo_id": 1}))["already_undone"], undone);
+    }
+    take_down(&admin, json!({"owner": "ada", "delete": true}));
+    assert_eq!(take_down(&admin, json!({"undo_id": 2}))["keeps_pages_out"], false);
+    let deleting = admin.get("/api/takedowns").json(200)["takedowns"][0].take();
+    assert_eq!(json!([deleting["can_undo"], deleting["undone"]]), json!([false, false]));
+}
+
+#[test]
+fn a_takedown_tells_when_its_link_has_left_the_page_that_was_reported() {
+    let site = Site::open();
+    let (admin, ada) = (site.admin(), site.user("ada"));
+    ada.create(json!({"url": BAD, "code": "a"}));
+    let report = || site.visitor().post("/api/reports", json!({"code": "a"}));
+    let is_edited =
+        || take_down(&admin, json!({"code": "a", "dry_run": true}))["edited_since_report"].take();
+    report();
+    for (url, has_left) in [("http://bad.example/login#x", false), ("example.com", true)] {
+        ada.patch("/api/links/a", json!({"url": url})).json(200);
+        assert_eq!(is_edited(), has_left, "{url}");
+    }
+    report();
+    assert_eq!(is_edited(), false);
+}

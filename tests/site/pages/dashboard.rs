@@ -186,12 +186,39 @@ fn a_takedown_with_twins_is_counted_first_and_undone_from_the_record() {
     let form = [("code", "a"), ("link", "1"), ("counted", "true")];
     assert_shows(&browser.submit_and_follow("/admin/abuse/takedown", &form), "takedown?undo_id=1");
     assert_shows(&browser.page("/admin/abuse/takedown?undo_id=1"), ">Restore 2 links<");
-    for said in ["Restored 2 links", "There was no link to restore"] {
+    for said in ["Restored 2 links", "That takedown was undone already"] {
         assert_shows(
             &browser.submit_and_follow("/admin/abuse/takedown", &[("undo_id", "1")]),
             said,
         );
     }
+}
+
+#[test]
+fn one_click_keeps_out_no_page_but_the_one_that_was_reported() {
+    let site = Site::open();
+    let ((browser, _), ada) = (site.member("root", true), site.user("ada"));
+    ada.create(json!({"url": "bad.example/login", "code": "p"}));
+    site.visitor().post("/api/reports", json!({"code": "p"}));
+    ada.patch("/api/links/p", json!({"url": PLACE}));
+    let page = browser.submit_and_follow("/admin/abuse/takedown", &[("code", "p")]);
+    assert_shows(&page, "edited after it was reported");
+    assert_shows(&page, "href=\"?owner=ada\"");
+    assert_eq!(site.visitor().shorten(PLACE).status, 201);
+}
+
+#[test]
+fn a_ban_says_what_it_replaces_and_stops_the_edits_of_a_session() {
+    let site = Site::open();
+    let (browser, program) = site.member("root", true);
+    program.create(json!({"url": PLACE, "code": "p"}));
+    program.post("/api/bans", json!({"range": "203.0.113.9"}));
+    let ban = [("range", "203.0.113.9"), ("expires_in", "1d")];
+    let page = browser.submit_and_follow("/admin/abuse/ban", &ban);
+    assert_shows(&page, "until 15 Mar 2031, 09:30 UTC, in place of its earlier ban");
+    let edit = browser.form("/admin/link?code=p", "name=\"was\"").with("url", "example.org");
+    assert_shows(browser.with("X-Forwarded-For", "203.0.113.9").press(&edit).html(403), "banned");
+    assert_eq!(program.get("/api/links/p").json(200)["url"], PLACE);
 }
 
 #[test]

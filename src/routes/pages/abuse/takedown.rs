@@ -38,10 +38,11 @@ pub fn run_for_link(exchange: &mut Exchange) -> Answer {
 fn act(exchange: &mut Exchange, go_back: fn(&mut Exchange, &str, Done) -> Answer) -> Answer {
     let mut form = Fields::of_body(exchange.request)?;
     let asked = asked_in(exchange, &mut form)?;
-    // The button of one link or report shows no count, so it may take only that link.
+    // The button of one link or report shows no count, so it may take only that link, and
+    // keep out only the page that was reported.
     if asked.code.is_some() && form.take("counted").is_none() {
         let trial = carry_out(exchange, wire::Takedown { dry_run: true, ..asked.clone() })?;
-        if trial.links.count > 1 || trial.twins > 0 {
+        if trial.links.count > 1 || trial.twins > 0 || trial.is_edited_since_report {
             let fields = fields_of(exchange, &asked);
             let query: Vec<_> =
                 fields.iter().map(|(name, value)| (*name, value.as_str())).collect();
@@ -49,10 +50,12 @@ fn act(exchange: &mut Exchange, go_back: fn(&mut Exchange, &str, Done) -> Answer
         }
     }
     let (deed, code) = (deed_of(&asked), asked.code.clone().unwrap_or_default());
-    let mut done = Done::of(deed, &carry_out(exchange, asked)?);
+    let taken = carry_out(exchange, asked)?;
+    let mut done = Done::of(deed, &taken);
     if deed == Deed::Restore
         && let Ok(view) = exchange.shortener.link(&exchange.caller, &code)
         && view.state != State::Active
+        && taken.still_blocked == 0
     {
         done = Done::partly(format!(
             "{} It is still {}, for another reason.",
@@ -66,9 +69,10 @@ fn act(exchange: &mut Exchange, go_back: fn(&mut Exchange, &str, Done) -> Answer
 fn show(exchange: &mut Exchange, asked: wire::Takedown) -> Answer {
     let taken = carry_out(exchange, wire::Takedown { dry_run: true, ..asked.clone() })?;
     let shortener = exchange.shortener;
+    let owner_of = |code: &str| shortener.link(&exchange.caller, code).ok()?.owner_name;
     let subject = match asked.clone() {
         wire::Takedown { code: Some(code), same_source: true, .. } => Subject::Source(code),
-        wire::Takedown { code: Some(code), .. } => Subject::Link(code),
+        wire::Takedown { code: Some(code), .. } => Subject::Link { owner: owner_of(&code), code },
         wire::Takedown { owner: Some(name), .. } => Subject::Owner(name),
         wire::Takedown { undo_id: Some(id), .. } => {
             Subject::Takedown(shortener.takedown(id.get())?)
