@@ -3,6 +3,7 @@
 mod damage;
 mod full;
 mod marking;
+mod notes;
 mod sample;
 mod served;
 mod tools;
@@ -15,12 +16,19 @@ use linklet::store::disk::record::{self, Record};
 use linklet::store::disk::{Directory, Reader};
 use linklet::store::{self, Store, fuzz};
 
-use crate::support::files;
 use crate::support::store::{TABLE_BYTES, create, link, links_of, open, time};
+use crate::support::{Site, files};
 
 /// Written by the first release. It must never be changed or made again.
 fn released() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1")
+}
+
+fn serve_copy_of(fixture: &Path, site: &mut Site) {
+    let data = site.folder.path().join("data");
+    std::fs::rename(&data, site.folder.path().join("empty")).unwrap();
+    std::fs::rename(files::write(&files::read(fixture)).keep(), data).unwrap();
+    site.restart();
 }
 
 fn assert_holds_the_sample(directory: &Path) {

@@ -1,6 +1,5 @@
 //! A data directory that a whole server of the first release wrote, seen through today's API.
 
-use std::fs;
 use std::time::Duration;
 
 use linklet::store::Store;
@@ -8,7 +7,7 @@ use linklet::store::disk::record::Record;
 use linklet::store::disk::{Directory, Reader};
 use serde_json::json;
 
-use super::released;
+use super::{released, serve_copy_of};
 use crate::support::{Client, PUBLIC, Site, files};
 
 // These open nothing but the fixture.
@@ -26,10 +25,7 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 fn resumed() -> (Site, Client) {
     let mut site = Site::with(&format!("{PUBLIC}{SETTINGS}"));
     site.clock.advance(DAY);
-    let data = site.folder.path().join("data");
-    fs::rename(&data, site.folder.path().join("empty")).unwrap();
-    fs::rename(files::write(&files::read(&released().join("served"))).keep(), data).unwrap();
-    site.restart();
+    serve_copy_of(&released().join("served"), &mut site);
     let root = site.holder_of(ROOT_KEY);
     (site, root)
 }
