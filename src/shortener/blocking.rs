@@ -7,6 +7,8 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use url::Url;
+
 use super::problem::when_full;
 use super::{Caller, Cause, Problem, Shortener};
 use crate::abuse::{BlocklistError, Domain, DomainError, DomainSet, FileBlocklist};
@@ -74,10 +76,14 @@ impl Domains {
         self.judge(destination).is_some_and(|listed| listed != Listed::Perhaps)
     }
 
-    /// What blocks `domain`, other than a block of that very name.
-    fn covering(&self, domain: &Domain) -> Option<String> {
+    /// What of `typed` is blocked and how, other than by a block of its very `domain`.
+    fn covering(&self, domain: &Domain, typed: &str) -> Option<(String, String)> {
         let files = "`blocklist_files`; take it out there, and reload";
-        Some(match (self.blocked.parent_of(domain), self.in_files.covers(domain.as_str())) {
+        let url = Url::parse(typed).or_else(|_| Url::parse(&format!("https://{}", typed.trim())));
+        let cover = match (self.blocked.parent_of(domain), self.in_files.covers(domain.as_str())) {
+            (None, false) if url.is_ok_and(|url| self.in_files.has_page(url.as_str())) => {
+                return Some((format!("that page of {domain}"), format!("by {files}")));
+            }
             (None, false) => return None,
             (None, true) => format!("by {files}"),
             (Some(parent), false) => {
@@ -86,7 +92,8 @@ impl Domains {
             (Some(parent), true) => {
                 format!("as part of the parent domain {parent}, and also by {files}")
             }
-        })
+        };
+        Some((domain.to_string(), cover))
     }
 }
 
@@ -145,8 +152,8 @@ impl Shortener {
             domains.prepare();
             return Ok(());
         }
-        Err(Cause::NotFound.because(match lock(&self.domains).covering(&domain) {
-            Some(cover) => format!("{domain} is blocked {cover}"),
+        Err(Cause::NotFound.because(match lock(&self.domains).covering(&domain, name) {
+            Some((what, cover)) => format!("{what} is blocked {cover}"),
             None => format!("{domain} is not blocked"),
         }))
     }
@@ -154,8 +161,8 @@ impl Shortener {
     /// For after `unblock`: a sentence on the parent domain or the files that cover the name.
     pub fn still_blocked(&self, name: &str) -> Option<String> {
         let domain = Domain::parse(name).ok()?;
-        let cover = lock(&self.domains).covering(&domain)?;
-        Some(format!("{domain} is still blocked {cover}"))
+        let (what, cover) = lock(&self.domains).covering(&domain, name)?;
+        Some(format!("{what} is still blocked {cover}"))
     }
 
     /// The domains blocked one by one, in order, and how many more the files hold.

@@ -84,12 +84,15 @@ fn a_feed_blocks_its_pages_in_every_spelling_and_spares_their_hosts() {
 fn what_cannot_be_unblocked_or_blocked_is_told_where_to_turn() {
     let site = Site::open();
     let admin = site.admin();
-    list_in_a_file(&site, "b.bad.example\nfiled.example");
+    list_in_a_file(&site, "b.bad.example\nfiled.example\nhttps://good.example/kit");
     admin.post("/api/blocklist", json!({"domain": "bad.example"})).json(201);
     let why = |name| admin.delete(&format!("/api/blocklist/{name}")).refused(404, "not_found");
     assert!(why("a.bad.example").ends_with("the parent domain bad.example; unblock that one"));
     assert!(why("b.bad.example").contains("bad.example, and also by `blocklist_files`"));
     assert!(why("a.filed.example").contains("blocked by `blocklist_files`"));
+    for page in ["http%3A%2F%2Fgood.example%2Fkit", "good.example%2Fkit"] {
+        assert!(why(page).starts_with("that page of good.example is blocked by `blocklist_files`"));
+    }
     assert_eq!(why("good.example"), "good.example is not blocked");
     let range = admin.post("/api/blocklist", json!({"domain": "192.0.2.0/24"}));
     assert!(range.refused(400, "invalid_request").contains("linklet ban"));
