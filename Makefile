@@ -21,13 +21,13 @@ endif
 PROGRAM ?= $(CARGO_TARGET_DIR)/release/linklet
 ROOT := $(DESTDIR)$(PREFIX)
 DOCS := $(ROOT)/share/doc/linklet
-UNITS := linklet.service linklet.socket linklet-backup.service linklet-backup.timer
+UNITS := linklet.service linklet.socket linklet-https.socket linklet-backup.service linklet-backup.timer
 SETTINGS := $(DESTDIR)/etc/linklet/linklet.toml
 # $(call put,FILE,COMMAND) installs what COMMAND prints, and fails if it does.
 put = install -Dm644 /dev/null "$(1)" && $(2) >"$(1)"
 relocated = sed -E 's:/usr/(bin|share/doc)/linklet:$(PREFIX)/\1/linklet:g' systemd/$(1)
 
-SUITES := tests/clients/run tests/openapi/run tests/proxy/run tests/e2e/run
+SUITES := tests/acme/run tests/clients/run tests/openapi/run tests/proxy/run tests/e2e/run
 
 .PHONY: build run test lint e2e stress fuzz bench bench-limiter dist deb test-package install install-docs
 .PHONY: test-programs $(SUITES)

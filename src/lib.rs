@@ -9,6 +9,8 @@ pub mod abuse;
 #[doc(hidden)]
 pub mod admission;
 #[doc(hidden)]
+pub mod certificates;
+#[doc(hidden)]
 pub mod clicks;
 #[doc(hidden)]
 pub mod config;
@@ -21,6 +23,7 @@ mod lock;
 #[doc(hidden)]
 pub mod notify;
 mod outbound;
+mod pem;
 mod resident;
 #[doc(hidden)]
 pub mod routes;

@@ -2,24 +2,20 @@
 //!
 //! It goes only where it is sent: it follows no redirect, and ignores `HTTPS_PROXY` and its kin.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::{self, PemObject};
+use rustls::crypto::CryptoProvider;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Error};
+
+use crate::pem;
 
 /// For a whole request, from looking up the name to the last byte that is read.
 pub const TIME_MAX: Duration = Duration::from_secs(15);
 const HEAD_BYTES_MAX: usize = 16 << 10;
 const OUTPUT_BYTES: usize = 8 << 10;
-/// Debian's whole bundle takes less than half of this.
-const CA_FILE_BYTES_MAX: u64 = 512 << 10;
 /// An error about a certificate lists its names, which the other side chose.
 const ERROR_CHARS_MAX: usize = 300;
 
@@ -28,10 +24,8 @@ const ERROR_CHARS_MAX: usize = 300;
 pub fn agent(ca_file: Option<&Path>) -> Result<Agent, String> {
     #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
     resolve_without_plugins();
-    #[allow(deprecated, reason = "it lacks only post-quantum key exchange")]
-    let provider = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(provider))
+        .unversioned_rustls_crypto_provider(cryptography())
         .root_certs(ca_file.map_or(Ok(RootCerts::WebPki), read_authorities)?);
     let config = Agent::config_builder()
         .tls_config(tls.build())
@@ -46,6 +40,12 @@ pub fn agent(ca_file: Option<&Path>) -> Result<Agent, String> {
         .output_buffer_size(OUTPUT_BYTES)
         .user_agent(concat!("linklet/", env!("CARGO_PKG_VERSION")));
     Ok(config.build().into())
+}
+
+/// For the HTTPS port too.
+#[allow(deprecated, reason = "it lacks only post-quantum key exchange")]
+pub fn cryptography() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
 }
 
 /// Why a request got no answer. Unlike the error's own words, these never hold the URL.
@@ -85,28 +85,10 @@ pub fn is_log_target(target: &str) -> bool {
 }
 
 fn read_authorities(path: &Path) -> Result<RootCerts, String> {
-    let fault = |cause: &dyn std::fmt::Display| {
-        format!("can't use the certificates in {}: {cause}", path.display())
-    };
-    let file = File::open(path).map_err(|error| fault(&error))?;
-    let mut file = file.take(CA_FILE_BYTES_MAX + 1);
-    let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(&mut file);
-    let mut certificates = Vec::new();
-    let read = CertificateDer::pem_reader_iter(text).try_for_each(|certificate| {
-        certificate.map(|der| certificates.push(Certificate::from_der(&der).to_owned()))
-    });
-    match read {
-        _ if file.limit() == 0 => {
-            return Err(fault(&format_args!("the file is over {} KiB", CA_FILE_BYTES_MAX >> 10)));
-        }
-        Err(pem::Error::Io(error)) => return Err(fault(&error)),
-        Err(_) => return Err(fault(&"its PEM is damaged")),
-        Ok(()) => {}
-    }
-    if certificates.is_empty() {
-        return Err(fault(&"it has none in PEM form"));
-    }
-    Ok(certificates.into())
+    let certificates = pem::read(path).and_then(|text| pem::certificates(&text));
+    let certificates = certificates
+        .map_err(|cause| format!("can't use the certificates in {}: {cause}", path.display()))?;
+    Ok(certificates.iter().map(|der| Certificate::from_der(der).to_owned()).into())
 }
 
 /// The modules in `nsswitch.conf` belong to the machine's C library, and can crash a program that

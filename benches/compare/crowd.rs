@@ -12,6 +12,7 @@ use linklet::store::{BLOCKS_MAX, KEYS_MAX, NOTES_PER_KIND_MAX};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::https::Visitors;
 use crate::links::{Fixture, Link, agent};
 use crate::report::{Report, Runs, Target};
 use crate::site::Site;
@@ -24,17 +25,27 @@ const SUFFIXES: &str = "ac aero ar at au bd bg biz br by ca ch cloud cn co com c
 const ATTEMPTS_MAX: usize = 60;
 
 pub fn peak_memory(fixture: &Fixture, report: &mut Report) {
-    for memory_mib in [16, 32, 96] {
+    for (memory_mib, has_https) in [(16, false), (32, false), (32, true), (96, false)] {
         let site = Site::new();
+        let https = has_https.then(|| site.turn_https_on());
         let plan = site.plan(memory_mib);
         let planned = |name: &str| plan[name].as_u64().unwrap() as usize;
         let server = site.start(memory_mib);
         let key = server.key();
         let cookie = sign_in(server.address, &key);
-        let client =
-            || Client { agent: agent(), address: server.address, key: &key, cookie: &cookie };
+        let client = || {
+            let (agent, origin) = match &https {
+                Some(https) => (https.agent(), format!("https://{}", https.address)),
+                None => (agent(), format!("http://{}", server.address)),
+            };
+            Client { agent, origin, key: &key, cookie: &cookie }
+        };
         let file = fixture.import_file(planned("links_capacity") / 2);
         client().fill_registry();
+        let _idle = https.as_ref().map(|https| {
+            server.import(&fixture.import_file(1));
+            Visitors::of(https, &fixture.links[0]).crowd()
+        });
 
         let everyone = Barrier::new(planned("max_connections"));
         thread::scope(|scope| {
@@ -51,7 +62,8 @@ pub fn peak_memory(fixture: &Fixture, report: &mut Report) {
             server.process.signal(Signal::HUP);
         });
         let peak = Runs::one(server.process.peak_mib());
-        let what = format!("Peak MiB of {memory_mib}, {} connections", planned("max_connections"));
+        let (connections, kind) = (planned("max_connections"), if has_https { "TLS " } else { "" });
+        let what = format!("Peak MiB of {memory_mib}, {connections} {kind}connections");
         report.judge(what, &peak, Target::AtMost(memory_mib as f64));
         server.stop();
     }
@@ -66,7 +78,7 @@ fn sign_in(address: SocketAddr, key: &str) -> String {
 
 struct Client<'a> {
     agent: ureq::Agent,
-    address: SocketAddr,
+    origin: String,
     key: &'a str,
     cookie: &'a str,
 }
@@ -166,7 +178,7 @@ impl Client<'_> {
     fn send_once(&self, method: &str, path: &str, body: &str) -> u16 {
         let request = ureq::http::Request::builder()
             .method(method)
-            .uri(format!("http://{}{path}", self.address))
+            .uri(format!("{}{path}", self.origin))
             .header("X-API-Key", self.key)
             .header("Cookie", self.cookie)
             .header("X-Forwarded-For", Ipv4Addr::from_bits(fastrand::u32(..)).to_string());

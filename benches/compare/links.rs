@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 
 use linklet::link::{Code, Destination, DestinationRules};
 use serde_json::json;
+use ureq::tls::TlsConfig;
 
 use crate::corpus;
 use crate::process::{PATIENCE, scratch_folder};
@@ -23,7 +24,7 @@ const VISITORS: usize = 20_000;
 const URL_BYTES_MAX: usize = 2_000;
 
 /// What Chromium sends for a click, less one header: may_minihttp refuses more than 16.
-const BROWSER_HEADERS: &str = "Host: sho.rt\r\n\
+pub const BROWSER_HEADERS: &str = "Host: sho.rt\r\n\
     sec-ch-ua: \"Chromium\";v=\"140\", \"Not=A?Brand\";v=\"24\"\r\n\
     sec-ch-ua-mobile: ?0\r\n\
     sec-ch-ua-platform: \"Linux\"\r\n\
@@ -136,7 +137,11 @@ impl Link {
 
 /// A client that follows no redirect and uses no proxy, so that it stays on loopback.
 pub fn agent() -> ureq::Agent {
-    let config = ureq::Agent::config_builder().max_redirects(0).proxy(None);
+    agent_with(TlsConfig::default())
+}
+
+pub fn agent_with(tls: TlsConfig) -> ureq::Agent {
+    let config = ureq::Agent::config_builder().tls_config(tls).max_redirects(0).proxy(None);
     config.http_status_as_error(false).timeout_global(Some(PATIENCE)).build().into()
 }
 

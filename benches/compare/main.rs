@@ -8,6 +8,7 @@ mod capacity;
 mod corpus;
 mod crowd;
 mod flood;
+mod https;
 mod links;
 mod process;
 mod report;
@@ -17,6 +18,15 @@ mod site;
 mod speed;
 #[path = "../../tests/support/stall.rs"]
 mod stall;
+#[path = "../../tests/support/threads.rs"]
+#[allow(dead_code, reason = "it is the tests'")]
+mod threads;
+#[path = "../../tests/support/tls.rs"]
+#[allow(dead_code, reason = "it is the tests'")]
+mod tls;
+#[path = "../../tests/support/wire.rs"]
+#[allow(dead_code, reason = "it is the tests'")]
+mod wire;
 mod wrk;
 
 use std::process::ExitCode;
@@ -26,7 +36,7 @@ use report::Report;
 
 type Row = fn(&Fixture, &mut Report);
 
-const ROWS: [(&str, Row); 17] = [
+const ROWS: [(&str, Row); 21] = [
     ("memory", capacity::memory),
     ("redirect", speed::redirect),
     ("connection", speed::connection),
@@ -44,6 +54,10 @@ const ROWS: [(&str, Row); 17] = [
     ("challenges", sharing::challenges),
     ("stall", sharing::stalled_disk),
     ("log", sharing::full_log),
+    ("browsers", https::browsers),
+    ("unfinished", https::unfinished_handshakes),
+    ("handshakes", https::handshake_flood),
+    ("tls", https::connection),
 ];
 
 fn main() -> ExitCode {

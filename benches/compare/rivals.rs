@@ -10,6 +10,7 @@ use may_minihttp::{HttpServer, HttpService, Request, Response};
 
 use crate::links::{Link, write_lines};
 use crate::process::{Process, free_address, output_of, scratch_folder};
+use crate::tls::Issued;
 use crate::wrk::CONNECTIONS;
 
 /// The argument with which this program is the may_minihttp server.
@@ -36,6 +37,21 @@ impl<'a> Nginx<'a> {
 
     /// Returns after its first redirect.
     pub fn start(&self) -> Rival {
+        self.start_with("")
+    }
+
+    /// Gives its HTTPS address too.
+    pub fn start_with_tls(&self, issued: &Issued) -> (Rival, SocketAddr) {
+        let (address, pair) = (free_address(), format!("{}{}", issued.certificate, issued.key));
+        fs::write(self.folder.path().join("pair.pem"), pair).unwrap();
+        let directives = format!(
+            "listen {address} ssl deferred backlog=4096; ssl_protocols TLSv1.2 TLSv1.3;
+            ssl_certificate pair.pem; ssl_certificate_key pair.pem;"
+        );
+        (self.start_with(&directives), address)
+    }
+
+    fn start_with(&self, directives: &str) -> Rival {
         let (address, folder) = (free_address(), self.folder.path());
         let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
             .map(|module| format!("{module}_temp_path temporary;"))
@@ -50,6 +66,7 @@ impl<'a> Nginx<'a> {
                 map $uri $destination {{ include links.map; }}
                 server {{
                     listen {address} deferred backlog=4096;
+                    {directives}
                     if ($destination) {{ return 302 $destination; }}
                     return 404;
                 }}

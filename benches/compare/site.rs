@@ -9,11 +9,14 @@ use std::time::SystemTime;
 
 use rustix::process::Signal;
 use serde_json::Value;
+use ureq::tls::{Certificate, TlsConfig};
 
-use crate::links::agent;
+use crate::links::{agent, agent_with};
 use crate::process::{Process, free_address, output_of, scratch_folder};
+use crate::tls::{Authority, Issued};
 
 pub const BASE_URL: &str = "https://sho.rt";
+pub const HOST: &str = "sho.rt";
 
 /// The limits on redirects are the defaults. A key's limits and the detector do all their work,
 /// but refuse nothing.
@@ -35,6 +38,21 @@ pub struct Server<'a> {
     site: &'a Site,
 }
 
+pub struct Https {
+    pub address: SocketAddr,
+    pub authority: Authority,
+    pub issued: Issued,
+}
+
+impl Https {
+    pub fn agent(&self) -> ureq::Agent {
+        let root = Certificate::from_pem(self.authority.pem().as_bytes()).unwrap();
+        let provider = self.authority.trust().0.crypto_provider().clone();
+        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
+        agent_with(tls.root_certs([root].into()).build())
+    }
+}
+
 impl Site {
     pub fn new() -> Self {
         let site = Self(scratch_folder());
@@ -42,6 +60,20 @@ impl Site {
         let settings = format!("base_url = '{BASE_URL}'\ndata_dir = {data_dir}\n{SETTINGS}");
         fs::write(site.path("linklet.toml"), settings).unwrap();
         site
+    }
+
+    /// From the next start. A row's browsers come back sooner than the limit on redirects allows.
+    pub fn turn_https_on(&self) -> Https {
+        let (address, authority) = (free_address(), Authority::new());
+        let issued = authority.issue(&format!("{HOST} {}", address.ip()));
+        fs::write(self.path("pair.pem"), format!("{}{}", issued.certificate, issued.key)).unwrap();
+        let settings = fs::read_to_string(self.path("linklet.toml")).unwrap();
+        let settings = format!(
+            "{settings}limits.redirect.per_second = 1_000_000\n[https]\nlisten = '{address}'\n\
+             certificate_file = 'pair.pem'\nkey_file = 'pair.pem'"
+        );
+        fs::write(self.path("linklet.toml"), settings).unwrap();
+        Https { address, authority, issued }
     }
 
     /// For a row that adds links.

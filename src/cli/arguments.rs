@@ -51,7 +51,7 @@ pub enum Command {
     /// Run the server
     ///
     /// SIGTERM and SIGINT make it finish its requests, save and exit. SIGHUP reloads the limits,
-    /// abuse and redirect tables and `public`; a bad file changes nothing.
+    /// abuse and redirect tables, `public` and `certificate_file`; a bad file changes nothing.
     #[command(after_help = "Examples:
   linklet serve
   linklet serve --base-url https://sho.rt --memory 64MiB")]

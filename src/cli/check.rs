@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use linklet::certificates::Supply;
 use linklet::config::{MemoryPlan, Settings, Source};
 use linklet::server::ServeError;
 use linklet::store::{OpenError, Store};
@@ -18,6 +19,10 @@ struct Checked {
     config: Option<String>,
     data_dir: String,
     listen: String,
+    /// Null when HTTPS is off.
+    https_listen: Option<String>,
+    http_listen: Option<String>,
+    certificate: Option<String>,
     base_url: String,
     mode: &'static str,
     /// Null when notices are off. The rest of their URL is a secret.
@@ -34,6 +39,7 @@ struct Checked {
 
 pub fn run(source: &Source, out: &mut Output) -> Outcome {
     let settings = source.load()?;
+    let supply = Supply::of(&settings)?;
     let mut plan = MemoryPlan::new(&settings)?;
     fit_stored_links(&mut plan, &settings)?;
     let blocklist_warning = plan.blocklist_shortfall(plan.listed_domains).map(|shortfall| {
@@ -44,6 +50,9 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
         config: source.path().map(|path| path.display().to_string()),
         data_dir: settings.data_dir.display().to_string(),
         listen: settings.listen.to_string(),
+        https_listen: settings.https.listen.map(|address| address.to_string()),
+        http_listen: settings.https.listen.and(settings.https.http_listen).map(|it| it.to_string()),
+        certificate: supply.map(|supply| supply.describe()),
         base_url: settings.base_url_at(&settings.listen).as_str().trim_end_matches('/').into(),
         mode: settings.access().name(),
         notify_host: linklet::notify::host_in(&settings.notify),
@@ -60,6 +69,9 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
             ("Settings file", Some(checked.config.clone().unwrap_or("none".into()))),
             ("Data directory", Some(checked.data_dir.clone())),
             ("Listens on", Some(checked.listen.clone())),
+            ("HTTPS on", checked.https_listen.clone()),
+            ("HTTP on", checked.http_listen.clone()),
+            ("Certificate", checked.certificate.clone()),
             ("Short URLs", Some(format!("{}/CODE", checked.base_url))),
             ("Mode", Some(settings.access().describe().into())),
             ("Notices to", checked.notify_host.clone()),

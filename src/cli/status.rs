@@ -32,7 +32,7 @@ pub fn run(control: &Control, out: &mut Output) -> Outcome {
             Grouped(totals.creations),
             Grouped(totals.refusals)
         );
-        out.fields(&[
+        let mut fields = vec![
             ("Version", Some(status.version.clone())),
             ("Short URLs", Some(format!("{}/CODE", status.base_url))),
             ("Mode", Some(status.mode.replace('_', " "))),
@@ -49,7 +49,21 @@ pub fn run(control: &Control, out: &mut Output) -> Outcome {
             ("Limiter", Some(limiter)),
             ("Started", Some(status.started_at.clone())),
             ("Since then", Some(since_start)),
-        ]);
+        ];
+        for certificate in &status.certificates {
+            fields.push(("Certificate", Some(describe(certificate))));
+            fields.push(("Certificate error", certificate.error.clone()));
+        }
+        out.fields(&fields);
     });
     Ok(())
+}
+
+fn describe(certificate: &wire::Certificate) -> String {
+    let wire::Certificate { name, expires_at, next_attempt_at, .. } = certificate;
+    let state = expires_at.as_ref().map_or("none yet".into(), |time| format!("valid until {time}"));
+    match next_attempt_at {
+        Some(time) => format!("{name}: {state}; asking for the next at {time}"),
+        None => format!("{name}: {state}"),
+    }
 }

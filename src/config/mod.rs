@@ -13,6 +13,6 @@ mod values;
 
 pub use access::Access;
 pub use plan::MemoryPlan;
-pub use settings::{NotifySettings, RedirectSettings, Settings, Written};
+pub use settings::{HttpsSettings, NotifySettings, RedirectSettings, Settings, Written};
 pub use source::{SettingsError, Source};
 pub use values::WarningPage;

@@ -22,6 +22,11 @@ const METRICS_BYTES: usize = 400 * KIB;
 /// A static program of nothing but `outbound.rs` grows by this much when it posts over TLS: 1.3 MiB
 /// of code, and 0.2 MiB of buffers and stacks. Some of that code the server has in use anyway.
 const NOTICES_BYTES: usize = MIB + 512 * KIB;
+/// Beside HTTPS, whose share has all of that code.
+const NOTICES_BUFFERS_BYTES: usize = 256 * KIB;
+/// The code of TLS and ACME, and the buffers and stacks of a renewal and of the parking.
+const HTTPS_PROGRAM_BYTES: usize = 1_792 * KIB;
+const IDLE_SESSIONS: usize = 448;
 const TABLE_BYTES_MIN: usize = MIB + 768 * KIB;
 /// Room for a small first list without a restart. Links never take it.
 const BLOCKLIST_DOMAINS_MIN: usize = 2_000;
@@ -34,6 +39,7 @@ pub struct MemoryPlan {
     pub control_connections: Capacity,
     pub metrics_bytes: usize,
     pub notices_bytes: usize,
+    pub https_program_bytes: usize,
     pub admission: Sizes,
     pub detector_bytes: usize,
     pub history_bytes: usize,
@@ -59,9 +65,10 @@ impl MemoryPlan {
         Err(SettingsError(format!(
             "memory = \"{}\" leaves no room for links beside {}, or set memory = \"{}MiB\" or more",
             ByteSize(settings.memory as u64),
-            match settings.notify.url {
-                Some(_) => "`[notify]`, `max_connections` and `[sketch]`; lower the last two",
-                None => "`max_connections` and `[sketch]`; lower those",
+            match (settings.https.listen, &settings.notify.url) {
+                (Some(_), _) => "`[https]`, `max_connections` and `[sketch]`; lower the last two",
+                (_, Some(_)) => "`[notify]`, `max_connections` and `[sketch]`; lower the last two",
+                (None, None) => "`max_connections` and `[sketch]`; lower those",
             },
             plan.mib_needed(settings, TABLE_BYTES_MIN),
         )))
@@ -135,9 +142,10 @@ impl MemoryPlan {
     /// Each share's name and size. They add up to `memory`.
     pub fn shares(&self) -> Vec<(&'static str, usize)> {
         let sockets = self.connections.memory_bytes() + self.control_connections.memory_bytes();
+        let parking_bytes = self.connections.parking_bytes();
         let mut shares = vec![
             ("program", PROGRAM_BYTES + HANDLERS_BYTES + SCRATCH_BYTES),
-            ("connections", sockets + self.metrics_bytes),
+            ("connections", sockets - parking_bytes + self.metrics_bytes),
             ("limiter", self.admission.memory_bytes()),
             ("detector", self.detector_bytes),
             ("blocklist", self.blocklist_bytes()),
@@ -145,6 +153,9 @@ impl MemoryPlan {
         ];
         if self.notices_bytes > 0 {
             shares.push(("notices", self.notices_bytes));
+        }
+        if self.https_program_bytes > 0 {
+            shares.push(("https", self.https_program_bytes + parking_bytes));
         }
         shares.push(("links", self.table_bytes));
         shares
@@ -171,13 +182,21 @@ impl MemoryPlan {
         let width = (640 * (mib - 3)).min(131_072);
         let detector_kib = (24 * mib - 128).min(2_048);
         let history_kib = (48 * mib - 512).min(4_096);
-        let connections = settings.max_connections.unwrap_or(connections);
+        let has_https = settings.https.listen.is_some();
+        let plain = Capacity { connections, large_requests: 3, idle_sessions: 0 };
+        let mut public =
+            Capacity { idle_sessions: if has_https { IDLE_SESSIONS } else { 0 }, ..plain };
+        // With TLS a slot is larger, but fewer are needed: an idle connection has none.
+        let connections = connections * plain.slot_bytes() / public.slot_bytes();
+        public.connections = settings.max_connections.unwrap_or(connections);
+        let notices_bytes = if has_https { NOTICES_BUFFERS_BYTES } else { NOTICES_BYTES };
         let mut plan = Self {
             memory_bytes,
-            connections: Capacity { connections, large_requests: 3 },
-            control_connections: Capacity { connections: 4, large_requests: 1 },
+            connections: public,
+            control_connections: Capacity { connections: 4, large_requests: 1, idle_sessions: 0 },
             metrics_bytes: if settings.metrics_listen.is_some() { METRICS_BYTES } else { 0 },
-            notices_bytes: if settings.notify.url.is_some() { NOTICES_BYTES } else { 0 },
+            notices_bytes: if settings.notify.url.is_some() { notices_bytes } else { 0 },
+            https_program_bytes: if has_https { HTTPS_PROGRAM_BYTES } else { 0 },
             admission: Sizes {
                 width: settings.sketch.width.unwrap_or(width),
                 depth: settings.sketch.depth,

@@ -9,8 +9,9 @@ use super::access::Access;
 use super::declare::{Fixed, Live, PerKey, settings};
 use super::limits::LimitsTable;
 use super::values::{
-    BaseUrl, Between, ChallengeMode, Contact, Domains, Interval, Listen, Memory, MetricsListen,
-    Proxy, RedirectStatus, Scheme, SigningKey, Span, WarningPage, WebUrl,
+    AcmeDirectory, BaseUrl, Between, ChallengeMode, Contact, Domains, Interval, Listen, Mailbox,
+    Memory, MetricsListen, Proxy, RedirectStatus, Scheme, SigningKey, Span, TcpListen, WarningPage,
+    WebUrl,
 };
 use crate::abuse::Mode;
 use crate::http::ListenAddress;
@@ -87,6 +88,8 @@ settings! {
         abuse: PerKey<AbuseTable> = {},
         #[arg(skip)]
         notify: PerKey<NotifyTable> = {},
+        #[arg(skip)]
+        https: PerKey<HttpsTable> = {},
     }
 }
 
@@ -137,6 +140,22 @@ settings! {
     }
 }
 
+settings! {
+    /// HTTPS is off until `listen` is set.
+    pub struct HttpsSettings;
+
+    #[serde(expecting = "a table, as in `[https]` and then `listen = \"[::]:443\"`")]
+    pub struct HttpsTable {
+        listen: Fixed<TcpListen>,
+        http_listen: Fixed<TcpListen>,
+        acme_email: Fixed<Mailbox>,
+        acme_directory: Fixed<AcmeDirectory> = "https://acme-v02.api.letsencrypt.org/directory",
+        acme_ca_file: Fixed<PathBuf>,
+        certificate_file: Live<PathBuf>,
+        key_file: Live<PathBuf>,
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Written::default().over(Written::default(), Path::new(""))
@@ -148,7 +167,9 @@ impl Settings {
         let on_loopback = matches!(self.listen, ListenAddress::Tcp(at) if at.ip().is_loopback());
         match self.public {
             Some(true) => Access::Public,
-            None if on_loopback && self.base_url.is_none() => Access::LocalTrial,
+            None if on_loopback && self.base_url.is_none() && self.https.listen.is_none() => {
+                Access::LocalTrial
+            }
             _ => Access::Private,
         }
     }
@@ -156,8 +177,13 @@ impl Settings {
     /// The start of every short URL, for a server that listens at `bound`.
     pub fn base_url_at(&self, bound: &ListenAddress) -> Url {
         self.base_url.clone().unwrap_or_else(|| {
-            let mut url = Url::parse("http://localhost").expect("a valid literal");
-            if let ListenAddress::Tcp(address) = bound {
+            let (start, address) = match (self.https.listen, bound) {
+                (Some(address), _) => ("https://localhost", Some(address)),
+                (None, ListenAddress::Tcp(address)) => ("http://localhost", Some(*address)),
+                (None, ListenAddress::Unix(_)) => ("http://localhost", None),
+            };
+            let mut url = Url::parse(start).expect("a valid literal");
+            if let Some(address) = address {
                 url.set_port(Some(address.port())).expect("an http URL takes a port");
                 if !address.ip().is_unspecified() {
                     url.set_ip_host(address.ip()).expect("an http URL takes a host");

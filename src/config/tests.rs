@@ -202,3 +202,15 @@ fn notices_take_their_share_from_the_links_only_when_they_are_on() {
     let message = MemoryPlan::new(&least).err().unwrap().0;
     assert!(message.contains("`[notify]`") && message.contains("\"18MiB\""), "{message}");
 }
+
+#[test]
+fn https_takes_at_most_4_mib_from_the_links_and_keeps_500_sessions() {
+    let (mut off, mut on) = (load("").unwrap(), load("https.listen = '[::]:443'").unwrap());
+    for mib in 21..=600 {
+        (off.memory, on.memory) = (mib << 20, mib << 20);
+        let [off, on] = [&off, &on].map(|settings| MemoryPlan::new(settings).unwrap());
+        assert!(off.table_bytes - on.table_bytes <= 4 << 20, "at {mib} MiB");
+        assert_eq!(on.shares().iter().map(|share| share.1).sum::<usize>(), mib << 20);
+        assert!(mib < 32 || on.connections.idle_sessions + on.connections.connections >= 500);
+    }
+}

@@ -12,7 +12,7 @@ use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use bytesize::{ByteSize, GIB, MIB};
 use ipnet::IpNet;
 use serde::de::{self, Deserialize, Deserializer};
-use url::Url;
+use url::{Host, Url};
 
 use super::declare::Kind;
 use crate::abuse::{Domain, DomainSet, Mode};
@@ -217,6 +217,29 @@ text_value!(Scheme(String), |text| {
 text_value!(MetricsListen(SocketAddr), |text| match text.parse()? {
     Listen(ListenAddress::Tcp(address)) if address.ip().is_loopback() => Ok(address),
     _ => Err("metrics are served on loopback only, such as \"127.0.0.1:9180\"".into()),
+});
+
+text_value!(TcpListen(SocketAddr), |text| match text.parse() {
+    Ok(ListenAddress::Tcp(address)) => Ok(address),
+    _ => Err("write an IP address and a port, such as \"[::]:443\" or \"0.0.0.0:80\"".into()),
+});
+
+text_value!(Mailbox(String), |text| match text.parse() {
+    Ok(Contact(url)) if url.scheme() == "mailto" && !text.contains(',') => Ok(url.path().into()),
+    _ => Err("write one e-mail address, such as \"me@example.com\"".into()),
+});
+
+text_value!(AcmeDirectory(Url), |text| {
+    let is_loopback = |url: &Url| match url.host() {
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        _ => false,
+    };
+    let url = text.parse().ok().map(|WebUrl(url)| url);
+    url.filter(|url| {
+        (url.scheme() == "https" || is_loopback(url)) && !url.authority().contains('@')
+    })
+    .ok_or("write the URL of the authority's directory, starting with https://".into())
 });
 
 #[derive(Clone, serde::Deserialize)]

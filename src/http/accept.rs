@@ -1,4 +1,4 @@
-//! A listener's coroutine: accepts connections, into a slot or the lobby.
+//! A listener's coroutine: accepts connections, into a slot, the lobby or the parking.
 
 use std::io;
 use std::net::SocketAddr;
@@ -19,12 +19,15 @@ use super::census::Client;
 use super::forwarded::{client_in_head, is_proxy};
 use super::listener::{BACKLOG_MAX, Listener};
 use super::occupancy::{Arrival, GRACE_MAX};
-use super::request::Peer;
+use super::request::{Channel, Peer};
 use super::slots::Slots;
 use super::tcp;
+use crate::lock::lock;
 
 /// Connections accepted before the others get a turn.
 const ACCEPTS_PER_TURN: usize = 16;
+/// A parked one is not answered at once, so these are all work that visitors wait for.
+const PARKED_ACCEPTS_PER_TURN: usize = 4;
 const WARNING_PERIOD: Duration = Duration::from_secs(30);
 
 pub struct Acceptor {
@@ -51,9 +54,13 @@ impl Acceptor {
 
     pub fn run(mut self) {
         let blocker = Blocker::current();
+        let accepts_max = match self.listener.channel {
+            Channel::Plain => ACCEPTS_PER_TURN,
+            Channel::Https | Channel::Http => PARKED_ACCEPTS_PER_TURN,
+        };
         let mut accepts = 0;
         while !self.slots.is_stopping() {
-            if accepts == ACCEPTS_PER_TURN {
+            if accepts == accepts_max {
                 accepts = 0;
                 self.slots.turns.stand_back_briefly(&blocker);
             } else if self.accept(&blocker) {
@@ -85,7 +92,11 @@ impl Acceptor {
                 let address = address.and_then(|address| SocketAddr::try_from(address).ok());
                 let peer = address.map_or(Peer::Unix, |it| Peer::Ip(it.ip().to_canonical()));
                 let client = Client::at(peer.ip());
-                self.seat(Arrival { socket, peer, client, gives_way: false }, blocker);
+                let arrival = Arrival { socket, peer, client, gives_way: false, ticket: None };
+                match self.listener.channel {
+                    Channel::Plain => self.seat(arrival, blocker),
+                    Channel::Https | Channel::Http => self.park(arrival, blocker),
+                }
             }
             Err(Errno::AGAIN) => return false,
             Err(Errno::CONNABORTED | Errno::INTR) => {}
@@ -120,6 +131,17 @@ impl Acceptor {
         }
         // Its slot, or the one evicted for it, runs now: before anyone else can be let in.
         yield_now();
+    }
+
+    /// Yields if all whose place it could have are asking just now.
+    fn park(&self, mut arrival: Arrival, blocker: &Arc<Blocker>) {
+        let parking = self.slots.parking.as_ref().expect("a server with this listener has one");
+        loop {
+            let admitted = lock(parking).admit(arrival, self.listener.channel, self.slots.now());
+            let Err(waiting) = admitted else { return };
+            arrival = waiting;
+            self.slots.wait_for_room(blocker, GRACE_MAX);
+        }
     }
 
     /// Looks at a proxy's first request, if that has come, and leaves it unread.

@@ -6,16 +6,48 @@ pub struct Capacity {
     pub connections: usize,
     /// Requests at once that are longer than [`SMALL_REQUEST_BYTES`]. Others wait their turn.
     pub large_requests: usize,
+    /// TLS sessions beside those that have a slot. It is 0 for a server without TLS.
+    pub idle_sessions: usize,
 }
 
 impl Capacity {
     /// The most that is ever resident: buffers and touched stack.
     pub fn memory_bytes(&self) -> usize {
-        let connection_bytes =
-            SMALL_REQUEST_BYTES + SMALL_OUTPUT_BYTES + TOUCHED_STACK_BYTES + BOOKKEEPING_BYTES;
-        self.connections * connection_bytes
-            + self.large_requests * LARGE_REQUEST_BYTES
+        self.connections * self.slot_bytes()
+            + self.large_requests * self.large_request_bytes()
             + self.large_outputs() * LARGE_OUTPUT_BYTES
+            + self.parking_bytes()
+    }
+
+    /// The part of that for connections without a slot.
+    pub fn parking_bytes(&self) -> usize {
+        self.idle_sessions * SESSION_BYTES + self.parking_places() * PLACE_BYTES
+    }
+
+    /// What each of `connections` takes.
+    pub fn slot_bytes(&self) -> usize {
+        let plain_bytes =
+            SMALL_REQUEST_BYTES + SMALL_OUTPUT_BYTES + TOUCHED_STACK_BYTES + BOOKKEEPING_BYTES;
+        plain_bytes + if self.has_tls() { SESSION_BYTES + SENT_RECORD_BYTES_MAX } else { 0 }
+    }
+
+    /// A record is opened whole, so the last may reach that far past a request.
+    pub(super) fn large_request_bytes(&self) -> usize {
+        LARGE_REQUEST_BYTES + if self.has_tls() { RECORD_BYTES_MAX } else { 0 }
+    }
+
+    pub(super) fn sessions(&self) -> usize {
+        self.idle_sessions + self.connections
+    }
+
+    /// Connections of the HTTPS and HTTP ports, with or without a session or a slot.
+    pub(super) fn parking_places(&self) -> usize {
+        let places = PLACES_PER_IDLE_SESSION * self.idle_sessions + self.connections;
+        if self.has_tls() { places.min(u16::MAX.into()) } else { 0 }
+    }
+
+    fn has_tls(&self) -> bool {
+        self.idle_sessions > 0
     }
 
     /// Newcomers that may wait for a slot outside the kernel's backlog, besides the one that
@@ -45,5 +77,14 @@ pub(super) const LARGE_OUTPUT_BYTES: usize = 72 << 10;
 const TOUCHED_STACK_BYTES: usize = 28 << 10;
 /// A slot, and what `may` keeps on the heap for a coroutine and a socket.
 const BOOKKEEPING_BYTES: usize = 1 << 10;
+
+/// The most plaintext that TLS allows in a record.
+pub(super) const RECORD_BYTES_MAX: usize = 16 << 10;
+/// A slot keeps one such record for a client that doesn't read.
+pub(super) const SENT_RECORD_BYTES_MAX: usize = 4 << 10;
+/// What `rustls` keeps of a connection, during its handshake or after. `tests/memory` measures it.
+const SESSION_BYTES: usize = 4 << 10;
+pub(super) const PLACE_BYTES: usize = 168;
+const PLACES_PER_IDLE_SESSION: usize = 4;
 
 const _: () = assert!(HEAD_BYTES_MAX <= u16::MAX as usize, "offsets in a head are 16 bits");

@@ -38,6 +38,22 @@ impl Client {
 pub struct Weight([u32; 3]);
 
 impl Weight {
+    /// For one client, without the cost of sorting the `others`.
+    pub fn among(client: Client, others: impl Iterator<Item = Client>) -> Self {
+        let mut counts = [0; 3];
+        for other in others {
+            for (count, bits) in counts.iter_mut().zip(LEVELS) {
+                *count += u32::from(other.0 >> bits == client.0 >> bits);
+            }
+        }
+        Self(counts)
+    }
+
+    /// Of its wide network, and of its network.
+    pub fn of_networks(self) -> (usize, usize) {
+        (self.0[0] as usize, self.of_network())
+    }
+
     pub fn of_network(self) -> usize {
         self.0[1] as usize
     }

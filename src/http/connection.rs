@@ -1,5 +1,6 @@
-//! A slot's coroutine: one connection after another, each from its first byte to its close.
+//! A slot's coroutine: one connection after another, each until it closes or is parked.
 
+use std::os::fd::AsFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ipnet::IpNet;
@@ -12,13 +13,14 @@ use super::framing::{Framer, Progress};
 use super::handler::Handler;
 use super::head::Body;
 use super::input::Input;
-use super::occupancy::{Arrival, Awaited, Cut};
+use super::occupancy::{Awaited, Cut};
 use super::output::{Output, OutputBuffers};
 use super::refusal::{Refusal, wants_page};
-use super::request::Peer;
+use super::request::{Channel, Peer};
 use super::response::{Response, Terms};
 use super::slots::Slots;
 use super::socket::{Ended, Socket};
+use crate::lock::lock;
 use crate::resident::touched;
 
 /// Answers to pipelined requests are sent together, until they fill this much of the buffer.
@@ -33,25 +35,40 @@ pub fn run_slot(slots: &Slots, index: usize, handler: &dyn Handler) {
     let mut output_buffers = OutputBuffers::default();
     let mut framer = Framer::default();
     let proxies = handler.trusted_proxies();
-    while let Some(Arrival { socket, peer, client, gives_way }) =
-        slots.next_arrival(index, &blocker)
-    {
-        let socket = Socket::new(socket, client, slots, index, &blocker);
-        if gives_way {
+    while let Some(arrival) = slots.next_arrival(index, &blocker) {
+        let place = slots.parking.as_ref().zip(arrival.ticket);
+        let mut guest = place.map(|(parking, ticket)| lock(parking).attend(ticket));
+        let mut socket =
+            Socket::new(arrival.socket.as_fd(), arrival.client, slots, index, &blocker);
+        if let Some(guest) = &mut guest {
+            socket.receive_guest(guest);
+        }
+        if arrival.gives_way {
             socket.give_way();
         }
         let mut connection = Connection {
             input: Input::new(&mut small_input, slots, index),
             response: Response::new(Output::new(socket, &mut output_buffers)),
             framer: &mut framer,
-            peer,
+            peer: arrival.peer,
             proxies,
             overstayed_requests: 0,
         };
         // A bug in the loop costs one connection, not the slot. The panic is on standard error.
-        let _ = catch_unwind(AssertUnwindSafe(|| connection.serve(handler)));
-        let was_evicted = connection.response.output.socket.cut == Some(Cut::Evicted);
+        let is_idle = catch_unwind(AssertUnwindSafe(|| connection.serve(handler))).unwrap_or(false);
+        let socket = &connection.response.output.socket;
+        let (was_evicted, has_answered) = (socket.cut == Some(Cut::Evicted), socket.has_answered());
         drop(connection);
+        match place.zip(guest) {
+            Some(((parking, _), guest)) if is_idle => {
+                lock(parking).park(arrival, guest, has_answered.then(|| slots.now()));
+            }
+            Some(((parking, ticket), _)) => {
+                drop(arrival);
+                lock(parking).leave(ticket);
+            }
+            None => drop(arrival),
+        }
         // A slot that comes free evicts the next, and that chain must not keep sockets unpolled.
         if was_evicted && slots.is_crowded() {
             slots.turns.stand_back_briefly(&blocker);
@@ -77,20 +94,25 @@ enum Close {
     /// The client may still be sending.
     Lingering,
     Refusing(Refusal),
+    /// Only its time in the slot ends.
+    Idle,
 }
 
 impl From<Ended> for Close {
-    fn from(_: Ended) -> Self {
-        Self::Now
+    fn from(ended: Ended) -> Self {
+        if ended == Ended::Idle { Self::Idle } else { Self::Now }
     }
 }
 
 impl Connection<'_> {
-    fn serve(&mut self, handler: &dyn Handler) {
+    /// True if the connection is to be parked.
+    fn serve(&mut self, handler: &dyn Handler) -> bool {
         let close = loop {
             let answered = self.receive().and_then(|len| self.answer(len, handler));
-            if let Err(close) = answered {
-                break close;
+            match answered {
+                Ok(()) => {}
+                Err(Close::Idle) => return true,
+                Err(close) => break close,
             }
         };
         let was_cut = self.response.output.socket.cut.is_some();
@@ -102,9 +124,10 @@ impl Connection<'_> {
         }
         // The close follows at once, so it can share a packet with the last bytes.
         let output = &mut self.response.output;
-        if output.flush(true).is_ok() && matches!(close, Close::Lingering | Close::Refusing(_)) {
+        if output.end().is_ok() && matches!(close, Close::Lingering | Close::Refusing(_)) {
             output.socket.linger(scratch);
         }
+        false
     }
 
     /// Reads until the input starts with a whole request, and returns its length. May yield.
@@ -135,7 +158,7 @@ impl Connection<'_> {
             self.input.read(&mut output.socket, read_bytes_max).map_err(|ended| match ended {
                 Ended::Input => Close::Refusing(Refusal::TRUNCATED),
                 Ended::CutOff => Close::Refusing(Refusal::TIMEOUT),
-                Ended::Broken => Close::Now,
+                Ended::Broken | Ended::Idle | Ended::NoRoom => Close::Now,
             })?;
         }
     }
@@ -152,6 +175,7 @@ impl Connection<'_> {
         });
         let request = self.framer.request(&self.input.bytes()[..request_bytes], self.peer);
         let response = &mut self.response;
+        let request = request.over(response.output.socket.channel);
         if catch_unwind(AssertUnwindSafe(|| handler.respond(&request, response))).is_err() {
             log::error!("a handler panicked, and its client got an error; please report this bug");
             response.abort();
@@ -187,7 +211,9 @@ impl Connection<'_> {
         };
         socket.has_reader_grace = !is_crowded;
         // In a crowd a busy client gets one answer, so that pipelining can't hold up the queue.
-        if was_cut || is_crowded {
+        let will_park =
+            socket.channel != Channel::Plain && !is_pipelined && !socket.may_have_input();
+        if was_cut || (is_crowded && !will_park) {
             return false;
         }
         if !socket.slots.is_stopping() {

@@ -14,19 +14,15 @@ const CONNECTIONS_MIN: u64 = 4;
 static CLAIMED: Mutex<u64> = Mutex::new(0);
 
 /// One server's share of the descriptors.
-pub struct Descriptors {
-    connections: u64,
-    spare: u64,
-}
+pub struct Descriptors(u64);
 
 impl Descriptors {
-    /// Claims up to `wanted`, and up to `spare` of any that are left, raising the soft limit if
-    /// that helps.
-    pub fn claim(wanted: usize, spare: usize) -> Self {
-        let (wanted, spare) = (wanted as u64, spare as u64);
+    /// Claims up to `wanted`, raising the soft limit if that helps.
+    pub fn claim(wanted: usize) -> Self {
+        let wanted = wanted as u64;
         let mut claimed = lock(&CLAIMED);
         let needed = *claimed + RESERVED + wanted;
-        let limit = raise_limit(needed + spare);
+        let limit = raise_limit(needed);
         let granted = limit.saturating_sub(*claimed + RESERVED).max(CONNECTIONS_MIN).min(wanted);
         if granted < wanted {
             log::warn!(
@@ -34,23 +30,27 @@ impl Descriptors {
                  raise it to {needed} with LimitNOFILE or `ulimit -n`"
             );
         }
-        let spare = spare.min(limit.saturating_sub(needed));
-        *claimed += granted + spare;
-        Self { connections: granted, spare }
+        *claimed += granted;
+        Self(granted)
+    }
+
+    /// Likewise for those that a server can do without.
+    pub fn claim_spare(wanted: usize) -> Self {
+        let mut claimed = lock(&CLAIMED);
+        let limit = raise_limit(*claimed + RESERVED + wanted as u64);
+        let granted = limit.saturating_sub(*claimed + RESERVED).min(wanted as u64);
+        *claimed += granted;
+        Self(granted)
     }
 
     pub fn count(&self) -> usize {
-        self.connections as usize
-    }
-
-    pub fn spare(&self) -> usize {
-        self.spare as usize
+        self.0 as usize
     }
 }
 
 impl Drop for Descriptors {
     fn drop(&mut self) {
-        *lock(&CLAIMED) -= self.connections + self.spare;
+        *lock(&CLAIMED) -= self.0;
     }
 }
 

@@ -8,9 +8,12 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use rustix::net::{SocketAddrUnix, SocketType, sockopt};
+use rustls::ServerConfig;
 
+use super::request::Channel;
 use super::{tcp, unix};
 
 /// A connection that finds the backlog full tries again only a second later, so it is long. The
@@ -26,6 +29,8 @@ pub struct Listener {
     address: ListenAddress,
     is_adopted: bool,
     is_private: bool,
+    pub(super) channel: Channel,
+    pub(super) tls: Option<Arc<ServerConfig>>,
 }
 
 impl Listener {
@@ -46,7 +51,7 @@ impl Listener {
             }
         };
         rustix::net::listen(&socket, BACKLOG_MAX as i32)?;
-        Ok(Self { _file: file, socket, address, is_adopted: false, is_private: false })
+        Ok(Self { _file: file, ..Self::new(socket, address) })
     }
 
     /// Takes a socket that systemd passed. It outlives the server, and so does its backlog.
@@ -67,7 +72,29 @@ impl Listener {
             let path = name.path_bytes().map_or_else(abstract_name, <[u8]>::to_vec);
             ListenAddress::Unix(OsStr::from_bytes(&path).into())
         };
-        Ok(Self { _file: None, socket, address, is_adopted: true, is_private: false })
+        Ok(Self { is_adopted: true, ..Self::new(socket, address) })
+    }
+
+    fn new(socket: OwnedFd, address: ListenAddress) -> Self {
+        Self {
+            _file: None,
+            socket,
+            address,
+            is_adopted: false,
+            is_private: false,
+            channel: Channel::Plain,
+            tls: None,
+        }
+    }
+
+    /// All such listeners of one server use the first one's `config`.
+    pub fn https(self, config: Arc<ServerConfig>) -> Self {
+        Self { channel: Channel::Https, tls: Some(config), ..self }
+    }
+
+    /// For plain HTTP beside an HTTPS listener.
+    pub fn http(self) -> Self {
+        Self { channel: Channel::Http, ..self }
     }
 
     /// For a Unix socket that has no file, and so no mode to keep other users out.

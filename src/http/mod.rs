@@ -8,12 +8,15 @@
 //! | `framing`, `head`, `host`, `chunked`, `refusal` | Bytes to requests, with no socket and no clock |
 //! | `handler`, `request`, `forwarded`, `response` | What a [`Handler`] sees |
 //! | `connection`, `input`, `output`, `socket` | One client, from its first byte to the close |
+//! | `tls/` | One client's handshake and records |
+//! | `parking/`, `attendants` | With HTTPS: connections that need no slot, and the order of handshakes |
 //! | `slots`, `pools`, `line` | What connections share, and their deadlines |
 //! | `occupancy/`, `census` | Who waits and who is dropped when slots, large buffers or turns run out |
 //! | `server`, `accept`, `listener`, `tcp`, `unix` | Starting, accepting and stopping |
 //! | `runtime`, `ticker`, `descriptors` | What the servers of one process share |
 
 mod accept;
+mod attendants;
 mod capacity;
 mod census;
 mod chunked;
@@ -30,6 +33,7 @@ mod line;
 mod listener;
 mod occupancy;
 mod output;
+mod parking;
 mod pools;
 mod refusal;
 mod request;
@@ -40,6 +44,7 @@ mod slots;
 mod socket;
 mod tcp;
 mod ticker;
+mod tls;
 mod unix;
 
 pub use capacity::{BODY_BYTES_MAX, Capacity, HEAD_BYTES_MAX, SMALL_REQUEST_BYTES};
@@ -48,7 +53,7 @@ pub use forwarded::{ClientAddress, client_address};
 pub use handler::Handler;
 pub use line::{Claimant, Line, Rank};
 pub use listener::{ListenAddress, ListenAddressError, Listener};
-pub use request::{Peer, Request};
+pub use request::{Channel, Peer, Request};
 pub use response::{BodyWriter, Response};
 pub use runtime::{give_way, init_runtime, spawn};
 pub use server::Server;

@@ -139,6 +139,15 @@ impl<'a> Output<'a> {
             }
         }
         self.clear();
+        self.send_rest(more);
+        self.check()
+    }
+
+    /// Sends the buffer and, with TLS, word that it is the last. The close must follow. May yield.
+    pub fn end(&mut self) -> Result<(), Ended> {
+        self.flush(true)?;
+        self.socket.end_output();
+        self.send_rest(true);
         self.check()
     }
 
@@ -148,6 +157,18 @@ impl<'a> Output<'a> {
             match self.socket.send_some(bytes, false) {
                 Ok(0) => self.wait_for_reader(),
                 Ok(len) => bytes = &bytes[len..],
+                Err(_) => self.abort(),
+            }
+        }
+        self.send_rest(false);
+    }
+
+    #[inline]
+    fn send_rest(&mut self, more: bool) {
+        while !self.is_broken {
+            match self.socket.send_rest(more) {
+                Ok(true) => return,
+                Ok(false) => self.wait_for_reader(),
                 Err(_) => self.abort(),
             }
         }

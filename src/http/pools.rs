@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::capacity::{Capacity, LARGE_OUTPUT_BYTES, LARGE_REQUEST_BYTES};
+use super::capacity::{Capacity, LARGE_OUTPUT_BYTES};
 use crate::resident::touched;
 
 /// The buffers that are not lent.
@@ -29,7 +29,7 @@ impl Pools {
     pub fn new(capacity: Capacity) -> Self {
         let buffers = |count, bytes| (0..count).map(|_| touched(bytes, 0)).collect();
         Self {
-            inputs: buffers(capacity.large_requests, LARGE_REQUEST_BYTES),
+            inputs: buffers(capacity.large_requests, capacity.large_request_bytes()),
             outputs: buffers(capacity.large_outputs(), LARGE_OUTPUT_BYTES),
             input_returned_at: Duration::ZERO,
         }

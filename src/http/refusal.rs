@@ -54,6 +54,7 @@ macro_rules! refusals {
 refusals! {
     REQUEST_LINE = 400, "invalid_request",
         "This is not an HTTP/1.1 request line. Use plain HTTP, and percent-encode spaces and bytes that aren't UTF-8.";
+    NOT_TLS = 400, "invalid_request", "This port speaks HTTPS. Start the URL with https://.";
     TARGET = 400, "invalid_request", "The request's target must be a path that starts with a slash.";
     HEADER = 400, "invalid_request",
         "A header is malformed. Send each on one line, as a name, a colon and a value.";

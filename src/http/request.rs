@@ -12,6 +12,17 @@ pub struct Request<'a> {
     path: &'a str,
     query: Option<&'a str>,
     peer: Peer,
+    channel: Channel,
+}
+
+/// The kind of listener that a request came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channel {
+    /// Plain HTTP, for a proxy or for this machine.
+    Plain,
+    Https,
+    /// Plain HTTP beside HTTPS, where nothing secret belongs.
+    Http,
 }
 
 /// The other end of a connection.
@@ -39,7 +50,12 @@ impl<'a> Request<'a> {
             None => (target, None),
         };
         let path = if path.is_empty() { "/" } else { path };
-        Self { head, bytes, method: parsed_text(head.method.of(bytes)), path, query, peer }
+        let method = parsed_text(head.method.of(bytes));
+        Self { head, bytes, method, path, query, peer, channel: Channel::Plain }
+    }
+
+    pub(super) fn over(self, channel: Channel) -> Self {
+        Self { channel, ..self }
     }
 
     pub fn method(&self) -> &'a str {
@@ -89,6 +105,10 @@ impl<'a> Request<'a> {
 
     pub fn peer(&self) -> Peer {
         self.peer
+    }
+
+    pub fn channel(&self) -> Channel {
+        self.channel
     }
 }
 

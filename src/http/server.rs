@@ -1,19 +1,24 @@
 //! Starting and stopping a server.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use ipnet::IpNet;
 use may::coroutine::JoinHandle;
 use may::io::WaitIoWaker;
+use rustls::ServerConfig;
 
 use super::accept::Acceptor;
+use super::attendants::{Watcher, shake_hands};
 use super::connection::run_slot;
 use super::descriptors::Descriptors;
+use super::parking::Parking;
 use super::runtime::{Turns, init_runtime, spawn};
 use super::slots::{Clock, Slots};
 use super::ticker::{self, Tick};
-use super::{Capacity, Handler, Listener};
+use super::{Capacity, Channel, Handler, Listener};
+use crate::lock::lock;
 
 /// How long a stop waits for requests that have begun.
 const STOP_TIME_MAX: Duration = Duration::from_secs(10);
@@ -24,9 +29,10 @@ const STOP_POLL_PERIOD: Duration = Duration::from_millis(2);
 /// A running server. Dropping it stops it.
 pub struct Server {
     slots: Arc<Slots>,
-    slot_coroutines: Vec<JoinHandle<()>>,
+    /// The slots' and the parking's.
+    coroutines: Vec<JoinHandle<()>>,
     acceptors: Vec<(JoinHandle<()>, WaitIoWaker)>,
-    _descriptors: Descriptors,
+    _descriptors: [Descriptors; 3],
 }
 
 impl Server {
@@ -51,21 +57,37 @@ impl Server {
             let advice = "a server needs room for at least one connection";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, advice));
         }
+        let tls = listeners.iter().find_map(|listener| listener.tls.clone());
+        let needs_tls = listeners.iter().any(|listener| listener.channel != Channel::Plain);
+        if needs_tls && (tls.is_none() || capacity.idle_sessions == 0) {
+            let advice = "these listeners need TLS, and room for its sessions";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, advice));
+        }
         init_runtime();
-        let descriptors = Descriptors::claim(capacity.connections, capacity.lobby_places());
-        let capacity = Capacity { connections: descriptors.count(), ..capacity };
-        let turns = Turns::shared(capacity.connections + listeners.len())?;
-        let slots = Arc::new(Slots::new(capacity, 1 + descriptors.spare(), clock, turns));
+        let seated = Descriptors::claim(capacity.connections);
+        let capacity = Capacity { connections: seated.count(), ..capacity };
+        let parked = Descriptors::claim_spare(capacity.parking_places());
+        let waiting = Descriptors::claim_spare(capacity.lobby_places());
+        // Under the lowest limit, parked connections use the slots' own descriptors.
+        let places = parked.count().max(seated.count()).min(capacity.parking_places());
+        let parking = tls.as_ref().map(|_| Parking::new(capacity, places)).transpose()?;
+        let parking = parking.map(|parking| Arc::new(Mutex::new(parking)));
+        let turns = Turns::shared(capacity.connections + listeners.len() + 2)?;
+        let slots = Slots::new(capacity, 1 + waiting.count(), parking.clone(), clock, turns);
+        let slots = Arc::new(slots);
         ticker::subscribe(Arc::<Slots>::downgrade(&slots))?;
         let mut server = Self {
             slots: Arc::clone(&slots),
-            slot_coroutines: Vec::with_capacity(capacity.connections),
+            coroutines: Vec::with_capacity(capacity.connections),
             acceptors: Vec::new(),
-            _descriptors: descriptors,
+            _descriptors: [seated, parked, waiting],
         };
         for index in 0..capacity.connections {
             let (slots, handler) = (Arc::clone(&slots), Arc::clone(&handler));
-            server.slot_coroutines.push(spawn(move || run_slot(&slots, index, &*handler))?);
+            server.coroutines.push(spawn(move || run_slot(&slots, index, &*handler))?);
+        }
+        if let Some((parking, tls)) = parking.zip(tls) {
+            server.attend(parking, tls, handler.trusted_proxies().to_vec())?;
         }
         for listener in listeners {
             let acceptor =
@@ -74,6 +96,20 @@ impl Server {
             server.acceptors.push((spawn(move || acceptor.run())?, waker));
         }
         Ok(server)
+    }
+
+    fn attend(
+        &mut self,
+        parking: Arc<Mutex<Parking>>,
+        tls: Arc<ServerConfig>,
+        proxies: Vec<IpNet>,
+    ) -> io::Result<()> {
+        let watcher = Watcher::new(&mut lock(&parking))?;
+        let (slots, watched) = (Arc::clone(&self.slots), Arc::clone(&parking));
+        self.coroutines.push(spawn(move || watcher.run(&slots, &watched))?);
+        let slots = Arc::clone(&self.slots);
+        self.coroutines.push(spawn(move || shake_hands(&slots, &parking, &tls, &proxies))?);
+        Ok(())
     }
 
     /// How many connections are open. The kernel holds a silent TCP one back for its first second.
@@ -124,11 +160,11 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.slots.begin_stop();
         let accepts_no_more = || self.acceptors.iter().all(|(acceptor, _)| acceptor.is_done());
-        if !self.wait_until(STOP_TIME_MAX, || accepts_no_more() && self.connections() == 0) {
+        if !self.wait_until(STOP_TIME_MAX, || accepts_no_more() && self.slots.is_empty()) {
             log::warn!("cutting off {} unfinished connections to stop", self.connections());
         }
         self.slots.close();
-        let slots_ended = || self.slot_coroutines.iter().all(JoinHandle::is_done);
+        let slots_ended = || self.coroutines.iter().all(JoinHandle::is_done);
         self.wait_until(CLOSE_TIME_MAX, || accepts_no_more() && slots_ended());
     }
 }

@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use may::coroutine::yield_now;
 use may::sync::Blocker;
 
 use super::capacity::Capacity;
 use super::occupancy::{Arrival, Awaited, Cut, GRACE_MAX, Occupancy, Wait};
+use super::parking::Parking;
 use super::runtime::{Turns, park};
 use super::ticker;
 use crate::lock::lock;
@@ -31,6 +33,8 @@ pub type Clock = Arc<dyn Fn() -> Duration + Send + Sync>;
 
 pub struct Slots {
     state: Mutex<State>,
+    /// Only with TLS. Never hold it across a yield, or together with `state`.
+    pub parking: Option<Arc<Mutex<Parking>>>,
     clock: Clock,
     pub turns: &'static Turns,
     /// The lobby's own flag, to be read without the lock.
@@ -52,6 +56,7 @@ impl Slots {
     pub fn new(
         capacity: Capacity,
         lobby_places: usize,
+        parking: Option<Arc<Mutex<Parking>>>,
         clock: Clock,
         turns: &'static Turns,
     ) -> Self {
@@ -64,6 +69,7 @@ impl Slots {
         };
         Self {
             state: Mutex::new(state),
+            parking,
             clock,
             turns,
             is_crowded: AtomicBool::new(false),
@@ -81,7 +87,13 @@ impl Slots {
     }
 
     pub fn open_connections(&self) -> usize {
-        self.occupancy().open
+        let parked = self.parking.as_ref().map_or(0, |parking| lock(parking).present());
+        parked + self.occupancy().open
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let is_none_parked = self.parking.as_ref().is_none_or(|parking| lock(parking).is_empty());
+        is_none_parked && self.occupancy().open == 0
     }
 
     pub fn is_crowded(&self) -> bool {
@@ -142,6 +154,25 @@ impl Slots {
     /// Lets a connection that found no slot wait for one, ahead of `backlog` more in the kernel.
     /// True if a client was evicted for it. Yields until the lobby has a place for the next.
     pub fn queue(&self, arrival: Arrival, backlog: usize, blocker: &Arc<Blocker>) -> bool {
+        let has_evicted = self.enter_lobby(arrival, Some(backlog));
+        while self.occupancy().lobby.is_full() {
+            self.wait_for_room(blocker, GRACE_MAX);
+        }
+        has_evicted
+    }
+
+    /// Gives a parked connection a slot, or a place in the lobby. Yields, but waits for nothing.
+    pub fn call(&self, arrival: Arrival) {
+        let has_slot_to_run = match self.seat(arrival) {
+            Ok(()) => true,
+            Err(arrival) => self.enter_lobby(arrival, None),
+        };
+        if has_slot_to_run {
+            yield_now();
+        }
+    }
+
+    fn enter_lobby(&self, arrival: Arrival, backlog: Option<usize>) -> bool {
         let (now, mut state) = (self.now(), self.occupancy());
         // Room for a crowd is made as slots come free, so that the backlog is emptied quickly.
         let is_urgent = !state.lobby.is_crowded
@@ -151,17 +182,13 @@ impl Slots {
         state.set_backlog(backlog);
         let has_evicted = is_urgent && state.make_room(now);
         self.publish(&state);
-        drop(state);
-        while self.occupancy().lobby.is_full() {
-            self.wait_for_room(blocker, GRACE_MAX);
-        }
         has_evicted
     }
 
     /// Nobody waits in the kernel any more.
     pub fn note_drained(&self) {
         let mut state = self.occupancy();
-        state.set_backlog(0);
+        state.set_backlog(Some(0));
         self.publish(&state);
     }
 
@@ -187,6 +214,9 @@ impl Slots {
 
     /// Ends every slot's coroutine, as soon as it next waits.
     pub fn close(&self) {
+        if let Some(parking) = &self.parking {
+            lock(parking).close();
+        }
         let mut occupancy = self.occupancy();
         occupancy.is_closed = true;
         occupancy.lobby.clear();
@@ -213,6 +243,10 @@ impl ticker::Tick for Slots {
         occupancy.make_room(now);
         self.publish(&occupancy);
         occupancy.wake_acceptors();
+        drop(occupancy);
+        if let Some(parking) = &self.parking {
+            lock(parking).expire(|wait| wait.deadline(stopping_since) <= now);
+        }
     }
 }
 
@@ -237,7 +271,7 @@ impl State {
         self.slots[index].arrival = Some(arrival);
     }
 
-    fn set_backlog(&mut self, backlog: usize) {
+    fn set_backlog(&mut self, backlog: Option<usize>) {
         let slots = self.slots.len();
         self.lobby.set_backlog(backlog, slots);
     }
@@ -252,10 +286,14 @@ impl State {
 impl Wait {
     fn deadline(self, stopping_since: Option<Duration>) -> Duration {
         match (self.awaited, stopping_since) {
-            (Awaited::FirstRequest, Some(stop)) => stop.max(self.since) + STOPPING_FIRST_BYTE_TIME,
+            (Awaited::Handshake | Awaited::FirstRequest, Some(stop)) => {
+                stop.max(self.since) + STOPPING_FIRST_BYTE_TIME
+            }
             (Awaited::NextRequest, Some(_)) => self.since + STOPPING_IDLE_TIME,
             (Awaited::FirstRequest | Awaited::NextRequest, None) => self.since + IDLE_TIME_MAX,
-            (Awaited::RestOfRequest | Awaited::LargeBuffer, _) => self.since + REQUEST_TIME_MAX,
+            (Awaited::Handshake | Awaited::RestOfRequest | Awaited::LargeBuffer, _) => {
+                self.since + REQUEST_TIME_MAX
+            }
             (Awaited::Reader { .. }, _) => self.since + WRITE_STALL_MAX,
             (Awaited::Close, _) => self.since + LINGER_TIME_MAX,
         }

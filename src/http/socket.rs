@@ -1,6 +1,6 @@
 //! One client's socket: reads and writes that yield, within deadlines, in few system calls.
 
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,8 +13,11 @@ use rustix::net::{RecvFlags, SendFlags, Shutdown, recv, send, shutdown, sockopt}
 use super::census::Client;
 use super::line::{Claimant, Line, Place};
 use super::occupancy::{Awaited, Cut, Wait};
+use super::parking::Guest;
+use super::request::Channel;
 use super::runtime::park;
 use super::slots::{LINGER_TIME_MAX, Slots};
+use super::tls::{Fault, Session};
 
 /// Requests and system calls that a connection may make before others get a turn.
 const WORK_PER_TURN: usize = 32;
@@ -28,10 +31,11 @@ const READABLE: usize = libc::EPOLLIN as usize | HANGUP;
 const WRITABLE: usize = (libc::EPOLLOUT | libc::EPOLLHUP | libc::EPOLLERR) as usize;
 
 pub struct Socket<'a> {
-    /// Made at the first wait, which many connections never reach. It comes before `fd` so that
-    /// it leaves epoll before the descriptor's number can be used again.
+    /// Made at the first wait, which many connections never reach.
     registration: Option<CoIo<RawFd>>,
-    fd: OwnedFd,
+    fd: BorrowedFd<'a>,
+    session: Option<&'a mut Session>,
+    pub channel: Channel,
     pub slots: &'a Slots,
     pub index: usize,
     blocker: &'a Arc<Blocker>,
@@ -61,11 +65,25 @@ pub enum Ended {
     Input,
     CutOff,
     Broken,
+    /// No request has begun, and the connection can wait for one without its slot.
+    Idle,
+    /// The next record is longer than the buffer, and is still unread.
+    NoRoom,
+}
+
+impl From<Fault> for Ended {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Ended => Self::Input,
+            Fault::NoRoom => Self::NoRoom,
+            Fault::Broken => Self::Broken,
+        }
+    }
 }
 
 impl<'a> Socket<'a> {
     pub fn new(
-        fd: OwnedFd,
+        fd: BorrowedFd<'a>,
         client: Client,
         slots: &'a Slots,
         index: usize,
@@ -74,6 +92,8 @@ impl<'a> Socket<'a> {
         Self {
             registration: None,
             fd,
+            session: None,
+            channel: Channel::Plain,
             slots,
             index,
             blocker,
@@ -90,6 +110,18 @@ impl<'a> Socket<'a> {
         }
     }
 
+    /// For a connection from the parking.
+    pub fn receive_guest(&mut self, guest: &'a mut Guest) {
+        (self.channel, self.session) = (guest.channel, guest.session.as_deref_mut());
+        if guest.has_hung_up {
+            self.events |= HANGUP;
+        }
+    }
+
+    pub fn has_answered(&self) -> bool {
+        self.awaited == Awaited::NextRequest
+    }
+
     /// Sets the deadline of the reads that follow.
     pub fn expect(&mut self, awaited: Awaited) {
         self.awaited = awaited;
@@ -101,19 +133,18 @@ impl<'a> Socket<'a> {
         loop {
             if self.events & READABLE != 0 {
                 self.spend();
-                match recv(&self.fd, &mut *buffer, RecvFlags::empty()) {
-                    Ok((0, _)) => return Err(Ended::Input),
-                    Ok((len, _)) => {
-                        // A short read emptied the socket, so the next could only say EAGAIN.
-                        if len < buffer.len() {
-                            self.events &= HANGUP;
-                        }
-                        return Ok(len);
-                    }
-                    Err(Errno::AGAIN) => self.events = 0,
-                    Err(Errno::INTR) => continue,
-                    Err(_) => return Err(Ended::Broken),
+                let len = match self.session {
+                    None => self.read_plain(buffer)?,
+                    Some(_) => self.read_records(buffer)?,
+                };
+                if len > 0 {
+                    return Ok(len);
                 }
+                continue;
+            }
+            let is_idle = matches!(self.awaited, Awaited::FirstRequest | Awaited::NextRequest);
+            if is_idle && self.channel != Channel::Plain {
+                return Err(Ended::Idle);
             }
             let wait = self.input_wait(self.awaited);
             self.wait(wait)?;
@@ -124,6 +155,38 @@ impl<'a> Socket<'a> {
         }
     }
 
+    #[inline]
+    fn read_plain(&mut self, buffer: &mut [u8]) -> Result<usize, Ended> {
+        match recv(self.fd, &mut *buffer, RecvFlags::empty()) {
+            Ok((0, _)) => return Err(Ended::Input),
+            Ok((len, _)) => {
+                // A short read emptied the socket, so the next could only say EAGAIN.
+                if len < buffer.len() {
+                    self.events &= HANGUP;
+                }
+                return Ok(len);
+            }
+            Err(Errno::AGAIN) => self.events = 0,
+            Err(Errno::INTR) => {}
+            Err(_) => return Err(Ended::Broken),
+        }
+        Ok(0)
+    }
+
+    #[inline(never)]
+    fn read_records(&mut self, buffer: &mut [u8]) -> Result<usize, Ended> {
+        let Some(session) = &mut self.session else { return Err(Ended::Broken) };
+        let opened = session.read(self.fd, buffer)?;
+        self.work += opened.records.saturating_sub(1);
+        if opened.records == 0 && self.events & HANGUP != 0 {
+            return Err(Ended::Input);
+        }
+        if !opened.has_more {
+            self.events &= HANGUP;
+        }
+        Ok(opened.len)
+    }
+
     /// True if the last read may have left input behind.
     pub fn may_have_input(&self) -> bool {
         self.events & libc::EPOLLIN as usize != 0
@@ -132,14 +195,34 @@ impl<'a> Socket<'a> {
     /// Sends as much as the kernel takes at once. With `more`, a last partial packet is held back
     /// for what follows, be it bytes or the close. Never yields.
     pub fn send_some(&mut self, bytes: &[u8], more: bool) -> Result<usize, Ended> {
+        if let Some(session) = &mut self.session {
+            self.work += 1;
+            return Ok(session.write(self.fd, bytes, more)?);
+        }
         let flags = if more { SendFlags::NOSIGNAL | SendFlags::MORE } else { SendFlags::NOSIGNAL };
-        match send(&self.fd, bytes, flags) {
+        match send(self.fd, bytes, flags) {
             Ok(len) => {
                 self.work += 1 + len / BYTES_PER_WORK;
                 Ok(len)
             }
             Err(Errno::AGAIN) => Ok(0),
             Err(_) => Err(Ended::Broken),
+        }
+    }
+
+    /// Whether the kernel now has all that [`Self::send_some`] took. Never yields.
+    #[inline]
+    pub fn send_rest(&mut self, more: bool) -> Result<bool, Ended> {
+        match &mut self.session {
+            Some(session) => Ok(session.send_rest(self.fd, more)?),
+            None => Ok(true),
+        }
+    }
+
+    /// After the last byte. What it adds is sent by [`Self::send_rest`].
+    pub fn end_output(&mut self) {
+        if let Some(session) = &mut self.session {
+            session.end_output(self.fd);
         }
     }
 
@@ -250,11 +333,13 @@ impl<'a> Socket<'a> {
     /// Ends the output, and discards input until the client closes: closing with input unread
     /// would reset the connection, and the client could lose the last response. May yield.
     pub fn linger(&mut self, scratch: &mut [u8]) {
-        if shutdown(&self.fd, Shutdown::Write).is_err() {
+        if shutdown(self.fd, Shutdown::Write).is_err() {
             return;
         }
         self.cut = self.cut.filter(|&cut| cut == Cut::Evicted);
         self.expect(Awaited::Close);
+        // What is thrown away need not be opened.
+        self.session = None;
         let deadline = self.slots.now() + LINGER_TIME_MAX;
         let mut discarded_bytes = 0;
         while discarded_bytes < LINGER_BYTES_MAX && self.slots.now() < deadline {
@@ -266,7 +351,7 @@ impl<'a> Socket<'a> {
     /// Makes the close a reset: the kernel drops what is unsent, and the client sees a failure.
     pub fn reset_on_close(&self) {
         // If this fails, the connection is gone already.
-        let _ = sockopt::set_socket_linger(&self.fd, Some(Duration::ZERO));
+        let _ = sockopt::set_socket_linger(self.fd, Some(Duration::ZERO));
     }
 
     fn input_wait(&mut self, awaited: Awaited) -> Wait {

@@ -11,6 +11,7 @@ use crate::link::{AlertId, Time, host_of};
 pub enum Event {
     DataLost,
     DiskFailing,
+    CertificateFailing,
     StoreFilling,
     Report,
     Alert,
@@ -31,6 +32,11 @@ pub enum Happening {
     DiskFailing {
         cause: String,
         is_writable: bool,
+    },
+    CertificateFailing {
+        name: String,
+        cause: String,
+        expires_at: Option<Time>,
     },
     StoreFilling {
         percent: u8,
@@ -62,6 +68,7 @@ impl News {
         match self.latest {
             Happening::DataLost => Event::DataLost,
             Happening::DiskFailing { .. } => Event::DiskFailing,
+            Happening::CertificateFailing { .. } => Event::CertificateFailing,
             Happening::StoreFilling { .. } => Event::StoreFilling,
             Happening::Report(_) => Event::Report,
             Happening::Alert { .. } => Event::Alert,
@@ -79,6 +86,17 @@ impl News {
             }
             (Happening::DiskFailing { cause, is_writable: false }, _) => {
                 format!("The disk is failing, so no link can be saved: {}.", inert(cause))
+            }
+            (Happening::CertificateFailing { name, cause, expires_at }, _) => {
+                let state = match expires_at {
+                    Some(time) => format!("The one in use is valid until {}", time.date()),
+                    None => "There is none yet".into(),
+                };
+                format!(
+                    "The certificate for {} needs attention: {}. {state}.",
+                    inert(name),
+                    inert(cause)
+                )
             }
             (Happening::StoreFilling { percent }, _) => format!(
                 "The store is {percent}% full. Raise 'memory', or make room with 'linklet prune'."
@@ -127,6 +145,11 @@ mod tests {
         for latest in [
             Happening::Alert { id: AlertId(NonZeroU32::MIN), description: hostile.into() },
             Happening::Report(Some(link)),
+            Happening::CertificateFailing {
+                name: hostile.into(),
+                cause: hostile.into(),
+                expires_at: None,
+            },
             Happening::DiskFailing { cause: hostile.into(), is_writable: true },
             Happening::DiskFailing { cause: hostile.into(), is_writable: false },
         ] {

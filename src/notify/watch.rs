@@ -1,9 +1,11 @@
 //! Finds what is new by comparing the instance with how it was, so that no request does any of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::news::{Happening, News, ReportedLink};
+use crate::certificates::{CertificateStatus, Certificates};
 use crate::link::{AlertId, LinkId, Time};
 use crate::shortener::{Report, Shortener};
 use crate::store;
@@ -14,8 +16,11 @@ const FILL_FORGOTTEN: f64 = 0.75;
 /// A disk must work this long before its failing is news again. A full one takes a write now and
 /// then.
 const FAULT_FORGOTTEN_AFTER: Duration = Duration::from_secs(15 * 60);
+/// A certificate runs out while it is ignored, so it is news again after this long.
+const REMINDER_PERIOD: Duration = Duration::from_hours(24);
 
 pub struct Watch {
+    certificates: Option<Arc<Certificates>>,
     last_alert: Option<AlertId>,
     first_reports: u64,
     /// Those that were open when a report was last news.
@@ -25,8 +30,9 @@ pub struct Watch {
 
 impl Watch {
     /// The alerts and reports so far are old. A full store or a failing disk is still news.
-    pub fn starting_from(shortener: &Shortener) -> Self {
+    pub fn starting_from(shortener: &Shortener, certificates: Option<Arc<Certificates>>) -> Self {
         Self {
+            certificates,
             last_alert: shortener.alerts().iter().map(|alert| alert.id).max(),
             first_reports: shortener.first_reports(),
             cases: shortener.reports().map(|report| case_of(&report)).collect(),
@@ -38,7 +44,9 @@ impl Watch {
     pub fn look(&mut self, shortener: &Shortener) -> impl Iterator<Item = News> + use<> {
         let (at, now) = (shortener.now(), shortener.clock().now().monotonic);
         let fill = shortener.store().table().usage().fraction;
+        let certificates = self.certificates.as_ref().map(|it| it.status()).unwrap_or_default();
         let found = [
+            self.health.of_certificates(certificates, now).map(|latest| (1, latest)),
             self.health.of_disk(shortener.store().status(), now).map(|latest| (1, latest)),
             self.health.of_store(fill).map(|latest| (1, latest)),
             self.new_reports(shortener),
@@ -88,6 +96,7 @@ struct Health {
     is_fill_told: bool,
     fault_told: Option<Fault>,
     failed_at: Duration,
+    certificates_told: BTreeMap<String, Duration>,
 }
 
 /// Only a worse one is news.
@@ -104,6 +113,22 @@ impl Health {
         self.is_fill_told = fill >= if was_told { FILL_FORGOTTEN } else { FILL_TOLD };
         let percent = (fill * 100.0) as u8;
         (self.is_fill_told && !was_told).then_some(Happening::StoreFilling { percent })
+    }
+
+    fn of_certificates(
+        &mut self,
+        mut all: Vec<CertificateStatus>,
+        now: Duration,
+    ) -> Option<Happening> {
+        all.retain(|certificate| certificate.error.is_some());
+        let told = &mut self.certificates_told;
+        told.retain(|name, at| {
+            now < *at + REMINDER_PERIOD && all.iter().any(|it| it.name == *name)
+        });
+        let CertificateStatus { name, expires_at, error, .. } =
+            all.into_iter().find(|certificate| !told.contains_key(&certificate.name))?;
+        told.insert(name.clone(), now);
+        Some(Happening::CertificateFailing { name, cause: error?, expires_at })
     }
 
     fn of_disk(&mut self, status: store::Status, now: Duration) -> Option<Happening> {
@@ -135,6 +160,24 @@ mod tests {
         let fills = [0.799, 0.8, 0.79, 0.81, 0.76, 1.0, 0.74, 0.79, 0.93];
         let told: Vec<_> = fills.into_iter().filter_map(|fill| health.of_store(fill)).collect();
         assert_eq!(told, [80, 93].map(|percent| Happening::StoreFilling { percent }));
+    }
+
+    #[test]
+    fn a_failing_certificate_is_news_each_day_and_again_after_a_renewal() {
+        let mut health = Health::default();
+        let mut is_news = |hour, is_failing: bool| {
+            let status = CertificateStatus {
+                name: "sho.example".into(),
+                is_by_acme: true,
+                expires_at: None,
+                next_attempt_at: None,
+                error: is_failing.then(|| "down".into()),
+            };
+            health.of_certificates(vec![status], Duration::from_hours(hour)).is_some()
+        };
+        let looks = [(0, false), (1, true), (24, true), (25, true), (26, false), (27, true)];
+        let told = looks.map(|(hour, is_failing)| is_news(hour, is_failing));
+        assert_eq!(told, [false, true, false, true, false, true]);
     }
 
     #[test]

@@ -6,10 +6,18 @@ use std::sync::{Arc, OnceLock};
 
 use super::repeats::Repeats;
 use crate::admission::Address;
+use crate::certificates::{CertificateStatus, Certificates};
 use crate::config::Settings;
 use crate::http::{self, Request, Response};
 use crate::notify::{NoticeStatus, Notifier, TestError};
 use crate::shortener::{Caller, Cause, Problem, Shortener, secret};
+
+/// The parts of an instance that may be off.
+#[derive(Clone)]
+pub struct Services {
+    pub notifier: Option<Arc<Notifier>>,
+    pub certificates: Option<Arc<Certificates>>,
+}
 
 pub struct Entrance {
     pub shortener: Arc<Shortener>,
@@ -17,6 +25,7 @@ pub struct Entrance {
     pub base_path: String,
     pub(super) repeats: Repeats,
     notifier: Option<Arc<Notifier>>,
+    pub certificates: Option<Arc<Certificates>>,
     kind: Kind,
     /// An `X-Forwarded-For` has come from a peer that is not a trusted proxy.
     ignored_forwarding: AtomicBool,
@@ -31,18 +40,18 @@ enum Kind {
 }
 
 impl Entrance {
-    pub fn public(shortener: Arc<Shortener>, notifier: Option<Arc<Notifier>>) -> Self {
+    pub fn public(shortener: Arc<Shortener>, services: Services) -> Self {
         let base_path = shortener.base_url().path().trim_end_matches('/').to_owned();
-        Self::new(shortener, notifier, Kind::Public, base_path)
+        Self::new(shortener, services, Kind::Public, base_path)
     }
 
-    pub fn control(shortener: Arc<Shortener>, notifier: Option<Arc<Notifier>>) -> Self {
-        Self::new(shortener, notifier, Kind::Control, String::new())
+    pub fn control(shortener: Arc<Shortener>, services: Services) -> Self {
+        Self::new(shortener, services, Kind::Control, String::new())
     }
 
     fn new(
         shortener: Arc<Shortener>,
-        notifier: Option<Arc<Notifier>>,
+        Services { notifier, certificates }: Services,
         kind: Kind,
         base_path: String,
     ) -> Self {
@@ -51,6 +60,7 @@ impl Entrance {
             base_path,
             repeats: Repeats::new(secret()),
             notifier,
+            certificates,
             kind,
             ignored_forwarding: AtomicBool::new(false),
             local_forwarder: OnceLock::new(),
@@ -104,6 +114,11 @@ impl Entrance {
     /// None while notices are off.
     pub fn notice_status(&self) -> Option<NoticeStatus> {
         self.notifier.as_ref()?.status()
+    }
+
+    /// Empty while HTTPS is off.
+    pub fn certificate_status(&self) -> Vec<CertificateStatus> {
+        self.certificates.as_ref().map(|it| it.status()).unwrap_or_default()
     }
 
     #[cold]

@@ -4,6 +4,7 @@
 //! handlers are `route`, `typed`, `refusal`, `exchange` and `input`, which know none of them.
 
 mod api;
+mod cleartext;
 mod entrance;
 mod exchange;
 mod input;
@@ -23,6 +24,7 @@ mod visit;
 pub mod wire;
 mod yourls;
 
+pub use entrance::Services;
 pub use pages::PAGES;
 pub use route::Route;
 pub use router::Router;

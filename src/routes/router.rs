@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 
-use super::entrance::Entrance;
+use super::entrance::{Entrance, Services};
 use super::exchange::{Answer, Exchange};
-use super::{pages, refusal, table};
+use super::{cleartext, pages, refusal, table};
 use crate::admission::Action;
 use crate::http::{Handler, Request, Response};
 use crate::link::Code;
-use crate::notify::Notifier;
 use crate::shortener::{Cause, Shortener};
 
 /// Answers the requests of one listener.
@@ -20,14 +19,14 @@ pub struct Router {
 }
 
 impl Router {
-    pub fn public(shortener: Arc<Shortener>, notifier: Option<Arc<Notifier>>) -> Self {
+    pub fn public(shortener: Arc<Shortener>, services: Services) -> Self {
         let trusted_proxies = shortener.settings().trusted_proxies.clone();
-        Self { entrance: Entrance::public(shortener, notifier), trusted_proxies }
+        Self { entrance: Entrance::public(shortener, services), trusted_proxies }
     }
 
     /// For the control socket, where every request is the operator's.
-    pub fn control(shortener: Arc<Shortener>, notifier: Option<Arc<Notifier>>) -> Self {
-        Self { entrance: Entrance::control(shortener, notifier), trusted_proxies: Vec::new() }
+    pub fn control(shortener: Arc<Shortener>, services: Services) -> Self {
+        Self { entrance: Entrance::control(shortener, services), trusted_proxies: Vec::new() }
     }
 }
 
@@ -53,11 +52,18 @@ impl Handler for Router {
 
 fn dispatch(exchange: &mut Exchange) -> Answer {
     let path = match exchange.request.path().strip_prefix(exchange.entrance.base_path.as_str()) {
-        Some("") => "/",
-        Some(rest) if rest.starts_with('/') => rest,
-        _ => return answer_outside_base(exchange),
+        Some("") => Some("/"),
+        rest => rest.filter(|rest| rest.starts_with('/')),
     };
-    if path.strip_prefix('/').is_some_and(|code| !code.is_empty() && !Code::is_reserved(code)) {
+    let code = path.and_then(|path| path.strip_prefix('/'));
+    let is_link = code.is_some_and(|code| !code.is_empty() && !Code::is_reserved(code));
+    if cleartext::is_used(exchange)
+        && let Some(answer) = cleartext::answer(exchange, is_link)
+    {
+        return answer;
+    }
+    let Some(path) = path else { return answer_outside_base(exchange) };
+    if is_link {
         return table::visit(exchange);
     }
     exchange.response.give_way();

@@ -7,15 +7,14 @@ use std::sync::Arc;
 use super::error::ServeError;
 use super::spare::Spare;
 use crate::http::{Capacity, ListenAddress, Listener, Server};
-use crate::notify::Notifier;
-use crate::routes::Router;
+use crate::routes::{Router, Services};
 use crate::shortener::Shortener;
 
 const SOCKET_MODE: u32 = 0o600;
 
 pub struct Control {
     shortener: Arc<Shortener>,
-    notifier: Option<Arc<Notifier>>,
+    services: Services,
     capacity: Capacity,
     socket: PathBuf,
     server: Option<Server>,
@@ -25,12 +24,12 @@ pub struct Control {
 impl Control {
     pub fn start(
         shortener: Arc<Shortener>,
-        notifier: Option<Arc<Notifier>>,
+        services: Services,
         capacity: Capacity,
     ) -> Result<Self, ServeError> {
         let socket = shortener.settings().control_socket();
         let mut control =
-            Self { shortener, notifier, capacity, socket, server: None, is_on_spare: false };
+            Self { shortener, services, capacity, socket, server: None, is_on_spare: false };
         match control.bind_file() {
             Ok(listener) => control.serve(listener)?,
             Err(error)
@@ -89,7 +88,7 @@ impl Control {
     fn serve(&mut self, listener: Listener) -> io::Result<()> {
         // The plan has room for one.
         self.server = None;
-        let router = Arc::new(Router::control(self.shortener.clone(), self.notifier.clone()));
+        let router = Arc::new(Router::control(self.shortener.clone(), self.services.clone()));
         self.server = Some(Server::start(vec![listener], router, self.capacity)?);
         Ok(())
     }

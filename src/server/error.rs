@@ -21,6 +21,17 @@ pub enum ServeError {
     TooSmall { mib_needed: usize },
     #[error("can't listen on {0}: {1}; stop what uses it, or change `listen`")]
     Listen(ListenAddress, io::Error),
+    #[error(
+        "can't listen on {address}: {error}; stop what uses it, or change `{key}` under `[https]`"
+    )]
+    HttpsListen { address: SocketAddr, error: io::Error, key: &'static str },
+    #[error(
+        "this user may not listen on {0}; let systemd hold the port, with `systemctl enable \
+         linklet-https.socket` and a restart, or choose one above 1023 under `[https]`"
+    )]
+    LowPort(SocketAddr),
+    #[error("can't start TLS: {0}")]
+    Tls(#[from] rustls::Error),
     #[error("can't use the socket that systemd passed: {0}")]
     Passed(io::Error),
     #[error("can't serve metrics on {0}: {1}; stop what uses it, or change `metrics_listen`")]

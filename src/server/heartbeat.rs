@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::control::Control;
 use super::rescue::Rescue;
+use crate::certificates::Certificates;
 use crate::notify::{Notifier, Watch};
 use crate::shortener::Shortener;
 
@@ -23,6 +24,7 @@ impl Heartbeat {
         shortener: Arc<Shortener>,
         mut control: Control,
         mut notices: Option<(Arc<Notifier>, Watch)>,
+        certificates: Option<Arc<Certificates>>,
     ) -> std::io::Result<Self> {
         let (stop, stopped) = mpsc::channel();
         let thread = thread::Builder::new().name("heartbeat".into()).spawn(move || {
@@ -34,6 +36,9 @@ impl Heartbeat {
                 }
                 shortener.tick();
                 let is_lost = shortener.store().is_lost();
+                if let Some(certificates) = &certificates {
+                    certificates.tick();
+                }
                 rescue.tend(&shortener, is_lost);
                 control.tend(is_lost);
             }

@@ -5,24 +5,27 @@ use std::sync::{Arc, Mutex};
 
 use super::control::Control;
 use super::heartbeat::Heartbeat;
+use super::listeners::{Listeners, Passed, tcp_address};
 use super::{ServeError, metrics, rescue};
+use crate::certificates::{Certificates, Supply};
 use crate::config::{Access, MemoryPlan, Settings, SettingsError, Source};
 use crate::http::{self, ListenAddress, Listener, Server};
 use crate::lock::lock;
 use crate::notify::{Notifier, Watch};
-use crate::routes::Router;
+use crate::routes::{Router, Services};
 use crate::shortener::{Clock, Shortener, StartError, Surroundings, secret};
 use crate::store::OpenError;
-
-/// A proxy runs as another user. The socket's directory says who may connect.
-const PUBLIC_SOCKET_MODE: u32 = 0o666;
 
 pub struct Instance {
     pub(super) shortener: Arc<Shortener>,
     /// Never empty. The one that most clients can reach is first.
     pub(super) addresses: Vec<ListenAddress>,
     pub(super) metrics_address: Option<SocketAddr>,
+    pub(super) https_address: Option<SocketAddr>,
+    pub(super) http_address: Option<SocketAddr>,
     written_listen: ListenAddress,
+    written_https_listen: Option<SocketAddr>,
+    pub(super) certificates: Option<Arc<Certificates>>,
     pub(super) notifier: Option<Arc<Notifier>>,
     public: Server,
     heartbeat: Heartbeat,
@@ -35,32 +38,56 @@ impl Instance {
 
     /// Any `passed` listeners take the place of `listen`. `progress` is called while links load.
     pub(super) fn start_on(
-        passed: Vec<Listener>,
+        passed: Vec<Passed>,
         written: &Settings,
         clock: Arc<dyn Clock>,
         progress: Box<dyn Fn() + Send>,
     ) -> Result<Self, ServeError> {
         let plan = MemoryPlan::new(written)?;
+        let supply = Supply::of(written)?;
         http::init_runtime();
         // Bound before the links load, so that early visitors wait and are not refused.
-        let listeners = public_listeners(passed, &written.listen)?;
+        let Listeners { plain: mut listeners, https, http } = Listeners::open(passed, written)?;
+        let [https_address, http_address] =
+            [&https, &http].map(|it| it.first().and_then(tcp_address));
         let addresses: Vec<_> = listeners.iter().map(Listener::address).collect();
         // The address in use decides whether this is a local trial.
-        let settings = Settings { listen: addresses[0].clone(), ..written.clone() };
+        let mut settings = Settings { listen: addresses[0].clone(), ..written.clone() };
+        settings.https.listen = https_address;
         let metrics_port = settings.metrics_listen.map(metrics::Port::reserve).transpose()?;
         let (shortener, plan) = open(&settings, plan, clock.clone(), progress)?;
+        let name = shortener.base_url().host_str().unwrap_or_default();
+        let certificates =
+            supply.map(|it| Certificates::start(it, name, clock.clone())).transpose()?;
+        if let Some(certificates) = &certificates {
+            let tls = certificates.server_config()?;
+            listeners.extend(https.into_iter().map(|listener| listener.https(tls.clone())));
+            listeners.extend(http.into_iter().map(Listener::http));
+        }
         let notifier = Notifier::start(&settings.notify, shortener.base_url(), clock)?;
         // Before any request, so that whatever one causes is news.
-        let notices = notifier.clone().map(|it| (it, Watch::starting_from(&shortener)));
+        let notices =
+            notifier.clone().map(|it| (it, Watch::starting_from(&shortener, certificates.clone())));
+        let services = Services { notifier: notifier.clone(), certificates: certificates.clone() };
         let control =
-            Control::start(shortener.clone(), notifier.clone(), plan.control_connections)?;
-        let public_router = Arc::new(Router::public(shortener.clone(), notifier.clone()));
+            Control::start(shortener.clone(), services.clone(), plan.control_connections)?;
+        let public_router = Arc::new(Router::public(shortener.clone(), services));
         let public = Server::start(listeners, public_router, plan.connections)?;
+        // Now that challenges can be answered.
+        certificates.iter().for_each(|certificates| certificates.tick());
         let connections = Box::new(public.connection_gauge());
-        let sources = metrics::Sources { shortener: shortener.clone(), connections };
+        let sources = metrics::Sources {
+            shortener: shortener.clone(),
+            connections,
+            certificates: certificates.clone(),
+        };
         Ok(Self {
             metrics_address: metrics_port.map(|port| port.serve(sources)).transpose()?,
-            heartbeat: Heartbeat::start(shortener.clone(), control, notices)?,
+            heartbeat: Heartbeat::start(shortener.clone(), control, notices, certificates.clone())?,
+            certificates,
+            https_address,
+            http_address,
+            written_https_listen: written.https.listen,
             notifier,
             public,
             shortener,
@@ -73,14 +100,33 @@ impl Instance {
         &self.addresses[0]
     }
 
+    pub fn https_address(&self) -> Option<SocketAddr> {
+        self.https_address
+    }
+
+    pub fn http_address(&self) -> Option<SocketAddr> {
+        self.http_address
+    }
+
+    pub fn certificates(&self) -> Option<&Certificates> {
+        self.certificates.as_deref()
+    }
+
     /// Reads the settings again, and takes over those that can change while serving.
     pub fn reload(&self, source: &Source) -> Result<Access, SettingsError> {
         let mut read = source.load()?;
         if read.listen == self.written_listen {
             read.listen = self.address().clone();
         }
+        let replacement = self.certificates.as_ref().map(|it| it.read_again(&read)).transpose()?;
+        if read.https.listen == self.written_https_listen {
+            read.https.listen = self.https_address;
+        }
         let reloaded = self.shortener.reload(&read);
         let mut waiting = reloaded.map_err(|error| SettingsError(error.to_string()))?;
+        if let Some((certificates, replacement)) = self.certificates.as_ref().zip(replacement) {
+            certificates.reload(replacement);
+        }
         match &self.notifier {
             Some(notifier) => notifier.reload(&read.notify),
             None if read.notify.url.is_some() => waiting.push("notify.url".into()),
@@ -98,6 +144,9 @@ impl Instance {
         if let Some(notifier) = &self.notifier {
             notifier.stop();
         }
+        if let Some(certificates) = &self.certificates {
+            certificates.stop();
+        }
         self.public.stop();
         self.heartbeat.stop();
         let store = self.shortener.store();
@@ -111,28 +160,6 @@ impl Instance {
             (None, closed) => closed.map_err(ServeError::Save),
         }
     }
-}
-
-fn public_listeners(
-    mut passed: Vec<Listener>,
-    listen: &ListenAddress,
-) -> Result<Vec<Listener>, ServeError> {
-    if passed.is_empty() {
-        let bound = Listener::bind(listen, PUBLIC_SOCKET_MODE);
-        return Ok(vec![bound.map_err(|error| ServeError::Listen(listen.clone(), error))?]);
-    }
-    let is_default = *listen == Settings::default().listen;
-    if !is_default && passed.iter().all(|it| it.address() != *listen) {
-        log::warn!(
-            "`listen = \"{listen}\"` has no effect, since systemd passed the sockets; set \
-             ListenStream= with `systemctl edit linklet.socket`"
-        );
-    }
-    passed.sort_by_key(|listener| match listener.address() {
-        ListenAddress::Tcp(address) => u8::from(address.ip().is_loopback()),
-        ListenAddress::Unix(_) => 2,
-    });
-    Ok(passed)
 }
 
 /// Loads the links, for which the blocklist makes way. Gives the plan that came of it.

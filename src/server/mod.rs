@@ -5,6 +5,7 @@ mod error;
 mod footprint;
 mod heartbeat;
 mod instance;
+mod listeners;
 pub mod logging;
 mod memory_cap;
 mod metrics;
@@ -90,6 +91,17 @@ fn greet(instance: &Instance) -> String {
     }
     if let Some(address) = instance.metrics_address {
         log::info!("metrics are at http://{address}/metrics");
+    }
+    if let Some(address) = instance.https_address {
+        let http = instance.http_address.map(|address| format!(", and HTTP on {address}"));
+        log::info!("serving HTTPS on {address}{}", http.unwrap_or_default());
+    } else if settings.https.http_listen.is_some() || settings.https.certificate_file.is_some() {
+        log::warn!("HTTPS is off, since `[https]` has no `listen`");
+    }
+    for certificate in instance.certificates.iter().flat_map(|it| it.status()) {
+        if let Some(error) = certificate.error {
+            log::warn!("the certificate for {} needs attention: {error}", certificate.name);
+        }
     }
     let addresses: Vec<_> = instance.addresses.iter().map(ToString::to_string).collect();
     let listening = format!("listening on {}", addresses.join(" and "));

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use sd_notify::NotifyState;
 
+use super::listeners::Passed;
 use crate::http::{self, Listener};
 
 /// How long a start may go without progress.
@@ -16,12 +17,13 @@ const EXTENSION_PERIOD: Duration = Duration::from_secs(1);
 /// So the scheduler may stall for two thirds of the watchdog's time and never be killed.
 const FEEDS_PER_WATCHDOG_TIME: u32 = 3;
 
-/// The sockets of `linklet.socket`. Call it only once.
+/// The socket units' sockets. Call it only once.
 #[allow(unsafe_code, reason = "systemd passes sockets by number")]
-pub fn passed_listeners() -> io::Result<Vec<Listener>> {
+pub fn passed_listeners() -> io::Result<Vec<Passed>> {
     // SAFETY: they were opened for this very process, and nothing else in it takes them.
     let own = |number| unsafe { OwnedFd::from_raw_fd(number) };
-    sd_notify::listen_fds()?.map(own).map(Listener::adopt).collect()
+    let adopt = |(number, name)| Ok(Passed { listener: Listener::adopt(own(number))?, name });
+    sd_notify::listen_fds_with_names()?.map(adopt).collect()
 }
 
 /// Call the result whenever loading has advanced: a slow start then never times out, and a stuck

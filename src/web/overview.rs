@@ -10,6 +10,7 @@ use super::Frame;
 use super::abuse::{AlertRow, Notices, ReportRow};
 use super::chart::Bars;
 use super::text::{Count, Moment, Share, span};
+use crate::certificates::CertificateStatus;
 use crate::config::Access;
 use crate::link::Time;
 use crate::shortener::{BusyClient, Counts, Status, Window};
@@ -35,8 +36,9 @@ pub struct Overview {
     /// The latest few of those that are open.
     pub reports: Vec<ReportRow>,
     pub alerts: Vec<AlertRow>,
-    /// A peer that forwards requests and is not in `trusted_proxies`.
+    pub certificates: Vec<CertificateStatus>,
     pub notices: Option<Notices>,
+    /// A peer that forwards requests and is not in `trusted_proxies`.
     pub untrusted_proxy: Option<IpAddr>,
 }
 
@@ -138,6 +140,10 @@ impl Overview {
     fn last_snapshot(&self) -> Option<Moment> {
         let since_epoch = self.status.storage.last_snapshot?.duration_since(SystemTime::UNIX_EPOCH);
         Some(Moment { time: Time::since_epoch(since_epoch.ok()?), now: self.now })
+    }
+
+    fn certificate_expiry(&self) -> Option<Time> {
+        self.certificates.iter().filter_map(|certificate| certificate.expires_at).min()
     }
 
     fn started(&self) -> Moment {

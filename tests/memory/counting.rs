@@ -15,6 +15,7 @@ static PEAK_HEAP_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static THREAD_BYTES: Cell<isize> = const { Cell::new(0) };
+    static THREAD_HEAP_BYTES: Cell<isize> = const { Cell::new(0) };
     static PEAK_THREAD_BYTES: Cell<isize> = const { Cell::new(0) };
 }
 
@@ -32,6 +33,7 @@ unsafe impl GlobalAlloc for Counting {
         let bytes = layout.size() + OVERHEAD_BYTES;
         PEAK_HEAP_BYTES.fetch_max(HEAP_BYTES.fetch_add(bytes, SeqCst) + bytes, SeqCst);
         THREAD_BYTES.set(THREAD_BYTES.get() + layout.size() as isize);
+        THREAD_HEAP_BYTES.set(THREAD_HEAP_BYTES.get() + bytes as isize);
         PEAK_THREAD_BYTES.set(PEAK_THREAD_BYTES.get().max(THREAD_BYTES.get()));
         // SAFETY: as the caller promises.
         unsafe { System.alloc(layout) }
@@ -41,6 +43,7 @@ unsafe impl GlobalAlloc for Counting {
         LIVE_BYTES.fetch_sub(layout.size(), SeqCst);
         HEAP_BYTES.fetch_sub(layout.size() + OVERHEAD_BYTES, SeqCst);
         THREAD_BYTES.set(THREAD_BYTES.get() - layout.size() as isize);
+        THREAD_HEAP_BYTES.set(THREAD_HEAP_BYTES.get() - (layout.size() + OVERHEAD_BYTES) as isize);
         // SAFETY: as the caller promises.
         unsafe { System.dealloc(pointer, layout) }
     }
@@ -56,6 +59,11 @@ pub fn allocations_while(work: impl FnOnce()) -> usize {
 /// What all threads have asked for and still hold.
 pub fn live_bytes() -> usize {
     LIVE_BYTES.load(SeqCst)
+}
+
+/// What all threads but this one hold, with the allocator's overhead.
+pub fn other_threads_heap_bytes() -> isize {
+    HEAP_BYTES.load(SeqCst) as isize - THREAD_HEAP_BYTES.get()
 }
 
 /// The most that the whole heap grew during `work`, with the allocator's overhead.

@@ -23,7 +23,7 @@ fn the_heap_is_as_planned_and_redirects_add_nothing_to_it() {
             (0..CONNECTIONS).map(|_| fixture.send("GET /").0.into_inner()).collect();
         eventually(|| fixture.server.connections() == CONNECTIONS);
         let used = live_bytes() - before;
-        let capacity = Capacity { connections: CONNECTIONS, large_requests: 2 };
+        let capacity = Capacity { connections: CONNECTIONS, large_requests: 2, idle_sessions: 0 };
         let planned = capacity.memory_bytes() - CONNECTIONS * STACK_BYTES;
         assert!(used <= planned && used > planned * 9 / 10, "{used} used of {planned}");
 

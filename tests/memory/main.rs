@@ -11,3 +11,4 @@ mod store;
 #[path = "../support/mod.rs"]
 mod support;
 mod table;
+mod tls;

@@ -12,6 +12,7 @@ use linklet::http::{
     client_address,
 };
 
+use super::tls::{Authority, NAME, TlsClient, Trust};
 use super::wire::Client;
 
 static PROXIES: LazyLock<[IpNet; 1]> = LazyLock::new(|| ["127.0.0.1/32".parse().unwrap()]);
@@ -73,6 +74,9 @@ impl Handler for Routes {
             }
             "/echo" => response.body("text/plain", request.body()),
             "/peer" => response.body("text/plain", format!("{:?}", request.peer()).as_bytes()),
+            "/channel" => {
+                response.body("text/plain", format!("{:?}", request.channel()).as_bytes())
+            }
             "/bytes" => response.body("text/plain", &pattern(size)),
             "/count" => response.body("text/plain", earlier_requests.to_string().as_bytes()),
             "/redirect" => {
@@ -120,17 +124,19 @@ pub struct Fixture {
 
 impl Fixture {
     pub fn new(connections: usize) -> Self {
-        let listener = Listener::bind(&"127.0.0.1:0".parse().unwrap(), 0).unwrap();
-        Self::on(listener, connections)
+        Self::on(any_port().0, connections)
     }
 
     pub fn on(listener: Listener, connections: usize) -> Self {
-        let (routes, address) = (Arc::new(Routes::default()), listener.address());
+        Self::start(vec![listener], Capacity { connections, large_requests: 2, idle_sessions: 0 })
+    }
+
+    fn start(listeners: Vec<Listener>, capacity: Capacity) -> Self {
+        let (routes, address) = (Arc::new(Routes::default()), listeners[0].address());
         let skipped_seconds = Arc::new(AtomicU64::new(0));
         let (origin, skipped) = (Instant::now(), Arc::clone(&skipped_seconds));
         let clock = Arc::new(move || origin.elapsed() + Duration::from_secs(skipped.load(SeqCst)));
-        let capacity = Capacity { connections, large_requests: 2 };
-        let server = Server::start_with_clock(vec![listener], routes.clone(), capacity, clock);
+        let server = Server::start_with_clock(listeners, routes.clone(), capacity, clock);
         Self { server: server.unwrap(), routes, address, skipped_seconds }
     }
 
@@ -160,4 +166,34 @@ impl Fixture {
         self.skipped_seconds.fetch_add(seconds, SeqCst);
         self.server.tick();
     }
+}
+
+/// One server with a plain port, and beside it those for HTTPS and HTTP.
+pub struct SecureFixture {
+    pub plain: Fixture,
+    pub https: SocketAddr,
+    pub http: SocketAddr,
+    pub authority: Authority,
+    pub trust: Trust,
+}
+
+impl SecureFixture {
+    pub fn new(connections: usize, idle_sessions: usize) -> Self {
+        let (authority, (secure, https), (beside, http)) =
+            (Authority::new(), any_port(), any_port());
+        let secure = secure.https(authority.issue(NAME).server_config());
+        let capacity = Capacity { connections, large_requests: 2, idle_sessions };
+        let plain = Fixture::start(vec![any_port().0, secure, beside.http()], capacity);
+        Self { plain, https, http, trust: authority.trust(), authority }
+    }
+
+    pub fn connect(&self) -> TlsClient {
+        self.trust.connect(self.https)
+    }
+}
+
+fn any_port() -> (Listener, SocketAddr) {
+    let listener = Listener::bind(&"127.0.0.1:0".parse().unwrap(), 0).unwrap();
+    let address = listener.address().to_string().parse().unwrap();
+    (listener, address)
 }

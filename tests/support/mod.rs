@@ -11,6 +11,7 @@ mod site;
 pub mod stall;
 pub mod store;
 mod threads;
+pub mod tls;
 pub mod wire;
 
 #[allow(unused_imports, reason = "each suite uses a part")]
@@ -22,7 +23,11 @@ pub use self::{
 
 /// The line that gives these settings the least `memory` that they start in.
 pub fn least_memory(settings: &str) -> &'static str {
-    if settings.contains("[notify]") { "memory = '18MiB'\n" } else { "memory = '16MiB'\n" }
+    match (settings.contains("[https]"), settings.contains("[notify]")) {
+        (true, _) => "memory = '22MiB'\n",
+        (_, true) => "memory = '18MiB'\n",
+        _ => "memory = '16MiB'\n",
+    }
 }
 
 /// A number from the environment, for a shorter or a longer run.

@@ -52,8 +52,9 @@ impl Receiver {
             let (name, value) = header.split_once(": ").unwrap();
             headers.insert(name.to_lowercase(), value.to_owned());
         }
-        let body = reader.take(headers["content-length"].parse().unwrap());
-        Post { line, headers, body: serde_json::from_reader(body).unwrap(), stream }
+        let body = headers.get("content-length").map(|len| reader.take(len.parse().unwrap()));
+        let body = body.map(|body| serde_json::from_reader(body).unwrap()).unwrap_or_default();
+        Post { line, headers, body, stream }
     }
 
     /// Takes the next notice with a 200, and gives its body.
@@ -68,6 +69,14 @@ impl Receiver {
 }
 
 impl Post {
+    /// Headers may follow the status.
+    pub fn answer_with(mut self, status: &str, body: &Value) -> Self {
+        let body = body.to_string();
+        write!(self.stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+            .unwrap();
+        self
+    }
+
     /// Headers may follow the status. It announces a body that never comes, and returns once the
     /// sender has hung up.
     pub fn answer(mut self, status: &str) -> Self {

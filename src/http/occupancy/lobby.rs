@@ -18,7 +18,7 @@ const GRACE_MIN_PER_SLOT: Duration = Duration::from_micros(40);
 /// A client that was being answered before the crowd came is evicted only after this long a stall.
 const READER_GRACE: Duration = Duration::from_millis(400);
 /// A connection that has been idle this long is no loss to anyone.
-const STALE_AFTER: Duration = Duration::from_secs(5);
+pub const STALE_AFTER: Duration = Duration::from_secs(5);
 /// An evicted client whose request has just come is still answered. After this long, another goes.
 const LEAVING_TIME: Duration = Duration::from_millis(10);
 /// How many of the oldest newcomers, and of the newest, are compared. A light client's is chosen
@@ -38,6 +38,8 @@ pub struct Lobby {
     /// The oldest first.
     waiting: VecDeque<Arrival>,
     places: usize,
+    /// Parked connections have their descriptors, and so may come in past `places`.
+    parking_places: usize,
     /// How many more wait in the kernel.
     backlog: usize,
     /// Newcomers queue, so the clients that hold most are asked to close after each answer.
@@ -55,6 +57,7 @@ impl Lobby {
         Self {
             waiting: VecDeque::new(),
             places,
+            parking_places: capacity.parking_places(),
             backlog: 0,
             is_crowded: false,
             is_flooded: false,
@@ -76,15 +79,15 @@ impl Lobby {
         if self.waiting.is_empty() {
             self.moved_at = now;
             // Only a server that runs out of slots pays for it, and only once.
-            self.waiting.reserve_exact(self.places);
+            self.waiting.reserve_exact(self.places + self.parking_places);
         }
         self.waiting.push_back(arrival);
     }
 
-    /// Notes how many wait in the kernel, for a server with this many `slots`.
-    pub fn set_backlog(&mut self, backlog: usize, slots: usize) {
-        self.backlog = backlog;
-        self.is_flooded |= self.len() + backlog > FLOOD_PER_SLOT * slots;
+    /// Notes how many wait in the kernel, if that is known, for a server with this many `slots`.
+    pub fn set_backlog(&mut self, backlog: Option<usize>, slots: usize) {
+        self.backlog = backlog.unwrap_or(self.backlog);
+        self.is_flooded |= self.len() + self.backlog > FLOOD_PER_SLOT * slots;
         self.calm_if_empty();
     }
 

@@ -4,6 +4,7 @@ mod large;
 mod lobby;
 mod queueing;
 
+use std::num::NonZeroU16;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +19,7 @@ use super::line::{Line, Place, REMEMBERED_MAX, Tally};
 use super::pools::{Loans, Pools};
 use super::request::Peer;
 
-pub use lobby::GRACE_MAX;
+pub use lobby::{GRACE_MAX, STALE_AFTER};
 
 /// How long a slow client may keep a large buffer or a turn while another waits for one.
 const HOLDER_GRACE: Duration = Duration::from_millis(500);
@@ -56,7 +57,14 @@ pub struct Arrival {
     pub client: Client,
     /// Its client holds many slots, so the others' requests come first.
     pub gives_way: bool,
+    pub ticket: Option<Ticket>,
 }
+
+const _: () = assert!(size_of::<Arrival>() <= 32, "the memory plan counts on it for the lobby");
+
+/// A connection's place in the parking.
+#[derive(Clone, Copy)]
+pub struct Ticket(pub NonZeroU16);
 
 #[derive(Clone, Copy)]
 pub struct Wait {
@@ -66,6 +74,7 @@ pub struct Wait {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Awaited {
+    Handshake,
     FirstRequest,
     NextRequest,
     RestOfRequest,

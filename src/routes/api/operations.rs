@@ -15,6 +15,14 @@ pub fn status(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Status>> {
     let last_snapshot = status.storage.last_snapshot.map(|time| {
         Time::since_epoch(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
     });
+    let certificates = exchange.entrance.certificate_status().into_iter();
+    let certificates = certificates.map(|certificate| wire::Certificate {
+        name: certificate.name,
+        source: if certificate.is_by_acme { "acme" } else { "files" }.into(),
+        expires_at: certificate.expires_at.map(|time| time.to_string()),
+        next_attempt_at: certificate.next_attempt_at.map(|time| time.to_string()),
+        error: certificate.error,
+    });
     let body = wire::Status {
         version: env!("CARGO_PKG_VERSION").into(),
         mode: exchange.settings.access().name().into(),
@@ -52,6 +60,7 @@ pub fn status(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Status>> {
             creations: status.counts.creations,
             refusals: status.counts.refusals,
         },
+        certificates: certificates.collect(),
     };
     typed::json(exchange, 200, &body)
 }

@@ -42,6 +42,7 @@ pub fn show(exchange: &mut Exchange) -> Answer {
         clients: shortener.top_clients(),
         networks: shortener.top_networks(),
         notices: Notices::of(exchange.entrance.notice_status(), now),
+        certificates: exchange.entrance.certificate_status(),
         untrusted_proxy: exchange.entrance.untrusted_proxy(exchange.request),
     };
     reply::page(exchange, &page)

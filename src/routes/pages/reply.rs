@@ -3,8 +3,8 @@
 use askama::Template;
 
 use crate::routes::exchange::{Answer, Exchange};
-use crate::routes::refusal;
 use crate::routes::repeats::Outcome;
+use crate::routes::{cleartext, refusal};
 use crate::shortener::{Caller, Problem};
 use crate::web::{Frame, Viewer};
 
@@ -75,6 +75,10 @@ pub fn query_of<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> String {
 }
 
 fn send(exchange: &mut Exchange, status: u16, forms: &[u8], page: &impl Template) -> Answer {
+    // Its forms and its style are only there.
+    if cleartext::is_used(exchange) {
+        return cleartext::send_to_https(exchange);
+    }
     exchange
         .response
         .header_parts("Content-Security-Policy", &[POLICY, forms])

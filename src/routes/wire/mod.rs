@@ -162,6 +162,25 @@ pub struct Status {
     pub storage: Storage,
     pub sketch: Sketch,
     pub totals: Totals,
+    /// Empty while HTTPS is off.
+    #[serde(default)]
+    pub certificates: Vec<Certificate>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Certificate {
+    pub name: String,
+    #[schemars(extend("enum" = ["acme", "files"]))]
+    pub source: String,
+    /// Null until there is one.
+    #[schemars(extend("format" = "date-time"))]
+    pub expires_at: Option<String>,
+    /// When the authority is next asked for one. It is past while that is under way.
+    #[schemars(extend("format" = "date-time"))]
+    pub next_attempt_at: Option<String>,
+    /// Why it can't be had or renewed.
+    pub error: Option<String>,
 }
 
 /// Since the start, or since the receiver was changed.

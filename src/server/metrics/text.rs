@@ -6,15 +6,17 @@ use std::time::UNIX_EPOCH;
 
 use rustix::time::{ClockId, clock_gettime};
 
+use crate::certificates::{CertificateStatus, Certificates};
 use crate::shortener::{Shortener, Status};
 
 pub struct Sources {
     pub shortener: Arc<Shortener>,
     /// How many connections the public port has open.
     pub connections: Box<dyn Fn() -> usize + Send + Sync>,
+    pub certificates: Option<Arc<Certificates>>,
 }
 
-pub fn render(Sources { shortener, connections }: &Sources) -> String {
+pub fn render(Sources { shortener, connections, certificates }: &Sources) -> String {
     let status = shortener.status();
     let mut text = Text::default();
     let version = concat!("{version=\"", env!("CARGO_PKG_VERSION"), "\"}");
@@ -22,6 +24,9 @@ pub fn render(Sources { shortener, connections }: &Sources) -> String {
     text.put("linklet_connections", "Open connections of the public port.", connections());
     add_traffic(&mut text, &status);
     add_store(&mut text, &status);
+    if let Some(certificates) = certificates {
+        add_certificates(&mut text, &certificates.status());
+    }
     add_process(&mut text, &status);
     text.0
 }
@@ -52,6 +57,16 @@ fn add_store(text: &mut Text, Status { usage, storage, .. }: &Status) {
     text.put("linklet_snapshot_bytes", "The snapshot's size on disk.", storage.snapshot_bytes);
     if let Some(time) = storage.last_snapshot.and_then(|at| at.duration_since(UNIX_EPOCH).ok()) {
         text.put("linklet_snapshot_timestamp_seconds", "The last snapshot's time.", time.as_secs());
+    }
+}
+
+fn add_certificates(text: &mut Text, certificates: &[CertificateStatus]) {
+    let is_failing = certificates.iter().any(|certificate| certificate.error.is_some());
+    let help = "1 if a certificate can't be had or renewed.";
+    text.put("linklet_certificate_failing", help, u8::from(is_failing));
+    if let Some(time) = certificates.iter().filter_map(|certificate| certificate.expires_at).min() {
+        let help = "When the first certificate expires.";
+        text.put("linklet_certificate_expiry_timestamp_seconds", help, time.unix());
     }
 }
 

@@ -5,6 +5,6 @@ mod detector;
 mod lost_directory;
 mod metrics;
 mod notices;
-mod service;
+pub mod service;
 mod stalls;
 mod systemd;

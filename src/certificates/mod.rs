@@ -1,0 +1,188 @@
+//! The certificates of the HTTPS port: from the operator's files, or from an authority by ACME.
+//!
+//! Only the names given here ever get one. What a client asks for just chooses among them.
+
+mod acme;
+mod pair;
+mod shelf;
+mod supply;
+
+use std::io;
+use std::sync::Arc;
+
+use rustls::ServerConfig;
+use rustls::crypto::ring::Ticketer;
+use rustls::server::NoServerSessionStorage;
+
+pub use acme::terms_of_service;
+pub use supply::Supply;
+
+use self::acme::Renewer;
+use self::pair::Pair;
+use self::shelf::{ACME_PROTOCOL, Entry, Shelf};
+use crate::config::{Settings, SettingsError};
+use crate::link::Time;
+use crate::outbound;
+use crate::shortener::Clock;
+
+/// A certificate from files is in trouble with one such part of its life left. Whatever renews it
+/// should have done so with a third left.
+const PARTS_OF_LIFE_TO_WARN: u32 = 10;
+
+pub struct Certificates {
+    shelf: Arc<Shelf>,
+    renewer: Option<Arc<Renewer>>,
+    clock: Arc<dyn Clock>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CertificateStatus {
+    pub name: String,
+    pub is_by_acme: bool,
+    /// None until there is one.
+    pub expires_at: Option<Time>,
+    /// When the authority is next asked for one.
+    pub next_attempt_at: Option<Time>,
+    /// What needs the operator.
+    pub error: Option<String>,
+}
+
+/// What a reload has read and found good.
+pub struct Replacement(Option<Pair>);
+
+impl Certificates {
+    /// Certificates that were saved earlier are in use when this returns.
+    pub fn start(supply: Supply, name: &str, clock: Arc<dyn Clock>) -> io::Result<Arc<Self>> {
+        let (shelf, name) = (Arc::new(Shelf::default()), name.trim_end_matches('.').to_owned());
+        shelf.set_names(std::slice::from_ref(&name));
+        let renewer = match supply {
+            Supply::Acme(terms) => Some(Renewer::start(terms, shelf.clone(), clock.clone())?),
+            Supply::Files(pair) => {
+                if !pair.covers(&name) {
+                    log::warn!("`certificate_file` is not for {name}, so browsers will refuse it");
+                }
+                shelf.update(Entry { name, pair: Some(pair), ..Entry::default() });
+                None
+            }
+        };
+        Ok(Arc::new(Self { shelf, renewer, clock }))
+    }
+
+    /// TLS 1.2 and 1.3. A client keeps its own ticket, so resuming takes no memory here.
+    pub fn server_config(&self) -> Result<Arc<ServerConfig>, rustls::Error> {
+        let mut config = ServerConfig::builder_with_provider(outbound::cryptography())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_cert_resolver(self.shelf.clone());
+        config.session_storage = Arc::new(NoServerSessionStorage {});
+        config.ticketer = Ticketer::new()?;
+        config.alpn_protocols = vec![b"http/1.1".into(), b"http/1.0".into(), ACME_PROTOCOL.into()];
+        Ok(Arc::new(config))
+    }
+
+    /// The names to have certificates for from now on, the default first. With files, the one
+    /// certificate serves every name, and this does nothing.
+    pub fn set_names(&self, names: &[String]) {
+        if let Some(renewer) = &self.renewer {
+            self.shelf.set_names(names);
+            renewer.wake();
+        }
+    }
+
+    /// The body of `/.well-known/acme-challenge/{token}`, while the authority may ask for it.
+    pub fn answer_to_challenge(&self, token: &str) -> Option<String> {
+        self.shelf.answer_to(token)
+    }
+
+    /// Reads the files again. A pair that is worse than the one in use is an error.
+    pub fn read_again(&self, settings: &Settings) -> Result<Replacement, SettingsError> {
+        let supply = Supply::of(settings);
+        if self.renewer.is_some() {
+            return match supply? {
+                Some(Supply::Files(_)) => Err(needs_restart()),
+                _ => Ok(Replacement(None)),
+            };
+        }
+        let entry = self.shelf.entries().remove(0);
+        let pair = match supply {
+            Ok(Some(Supply::Files(pair))) => self.unless_worse(pair, &entry).map(Some),
+            Ok(Some(Supply::Acme(_))) => return Err(needs_restart()),
+            Ok(None) => Ok(None),
+            Err(error) => Err(error),
+        };
+        if let Err(error) = &pair {
+            let error = Some(format!("the last reload failed: {error}"));
+            self.shelf.update(Entry { error, ..entry });
+        }
+        pair.map(Replacement)
+    }
+
+    /// With ACME, a failed attempt is made again as soon as the authority's limits allow.
+    pub fn reload(&self, Replacement(pair): Replacement) {
+        if let Some(renewer) = &self.renewer {
+            renewer.hurry();
+        } else if let Some(pair) = pair {
+            log::info!("the certificate in use is valid until {}", pair.life.end);
+            let name = self.shelf.names().remove(0);
+            self.shelf.update(Entry { name, pair: Some(pair), ..Entry::default() });
+        }
+    }
+
+    /// Call it each second: the thread has no timer.
+    pub fn tick(&self) {
+        if let Some(renewer) = &self.renewer {
+            renewer.wake_if_due();
+        }
+    }
+
+    pub fn status(&self) -> Vec<CertificateStatus> {
+        let (now, is_by_acme) = (self.now(), self.renewer.is_some());
+        let status_of = |entry: Entry| {
+            let life = entry.pair.map(|pair| pair.life);
+            let ending =
+                life.filter(|life| !is_by_acme && life.last_of(PARTS_OF_LIFE_TO_WARN) <= now);
+            let warning = ending.map(|life| {
+                let state = if life.end < now { "has expired" } else { "expires soon" };
+                format!("`certificate_file` {state}; renew it, and reload")
+            });
+            CertificateStatus {
+                name: entry.name,
+                is_by_acme,
+                expires_at: life.map(|life| life.end),
+                next_attempt_at: entry.next_attempt,
+                error: entry.error.or(warning),
+            }
+        };
+        self.shelf.entries().into_iter().map(status_of).collect()
+    }
+
+    /// It doesn't wait for the thread, which an authority may be holding.
+    pub fn stop(&self) {
+        if let Some(renewer) = &self.renewer {
+            renewer.stop();
+        }
+    }
+
+    fn unless_worse(&self, new: Pair, entry: &Entry) -> Result<Pair, SettingsError> {
+        let fault_of = |pair: &Pair| match self.now() {
+            now if now > pair.life.end => Some(format!("expired at {}", pair.life.end)),
+            now if now < pair.life.start => Some(format!("is not valid until {}", pair.life.start)),
+            _ if !pair.covers(&entry.name) => Some(format!("is not for {}", entry.name)),
+            _ => None,
+        };
+        match (fault_of(&new), entry.pair.as_ref().and_then(fault_of)) {
+            (Some(fault), None) => {
+                Err(SettingsError(format!("the new `certificate_file` {fault}")))
+            }
+            _ => Ok(new),
+        }
+    }
+
+    fn now(&self) -> Time {
+        Time::since_epoch(self.clock.now().unix)
+    }
+}
+
+fn needs_restart() -> SettingsError {
+    SettingsError("a change between ACME and `certificate_file` needs a restart".into())
+}
