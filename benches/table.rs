@@ -156,9 +156,7 @@ fn any_link() -> Link {
 #[divan::bench(sample_size = 1000)]
 fn find_bare(bencher: Bencher) {
     let table = million();
-    bencher
-        .with_inputs(any_link)
-        .bench_local_refs(|link| table.find_bare(link.owner, &link.destination).is_some());
+    bencher.with_inputs(any_link).bench_local_refs(|link| table.find_bare(link).is_some());
 }
 
 /// The repacking that the edit causes is included.

@@ -9,6 +9,7 @@ use super::columns::Column::{Name, Number};
 use super::columns::Columns;
 use super::control::{Control, change_each, item_path};
 use super::failure::Outcome;
+use super::link_fields::code_text;
 use super::output::{Grouped, Output, counted, note};
 
 /// List the campaigns and floods that were seen, or dismiss some
@@ -31,6 +32,9 @@ pub struct Reports {
     #[arg(long, value_name = "LINK", num_args = 1..)]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     dismiss: Vec<String>,
+    /// The code's domain, if it is not base_url's
+    #[arg(long, value_name = "HOST", requires = "dismiss")]
+    domain: Option<String>,
 }
 
 /// Block domains, or list the blocked ones
@@ -127,7 +131,7 @@ impl Reports {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
         if !self.dismiss.is_empty() {
             return change_each(&self.dismiss, "Dismissed", out, |link| {
-                let code = control.code_in(link)?;
+                let code = control.name_in(link, self.domain.as_deref())?;
                 control.delete(&item_path("reports", &code)).map(|()| code)
             });
         }
@@ -148,7 +152,9 @@ fn print_report(out: &mut Output, report: &wire::Report) {
     let count = counted(report.count as usize, "report");
     out.line(format_args!(
         "{} ({}): {count}, the last at {}",
-        report.code, report.state, report.last_at
+        code_text(&report.code, &report.domain),
+        report.state,
+        report.last_at
     ));
     let mut fields = vec![("  Led to", Some(report.url.clone()))];
     fields.extend(report.other_urls.iter().map(|url| ("  Then to", Some(url.clone()))));

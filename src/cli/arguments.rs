@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Par
 use linklet::config::{Source, Written};
 
 use super::failure::{Failure, Outcome};
-use super::{abuse, backup, bans, export, import, keys, links, list, notify, takedown};
+use super::{abuse, backup, bans, domains, export, import, keys, links, list, notify, takedown};
 
 /// Their output has a format of its own, so they take no `--json`.
 const WITHOUT_JSON: [&str; 4] = ["serve", "export", "completions", "man"];
@@ -69,6 +69,8 @@ pub enum Command {
     Prune(links::Prune),
     #[command(subcommand)]
     Key(keys::Key),
+    #[command(subcommand)]
+    Domain(domains::Domain),
     /// Show how the server and its storage are doing
     #[command(after_help = "Example:\n  linklet status")]
     Status,

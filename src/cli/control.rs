@@ -1,14 +1,17 @@
 //! The client of a running server's control socket.
 
 use std::io::{self, BufReader, ErrorKind, Write};
+use std::num::NonZeroU32;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use linklet::config::Settings;
+use linklet::http;
+use linklet::link::{DomainId, Host, Slug};
 use linklet::routes::wire;
 use linklet::server::Spare;
-use linklet::{http, shortener};
+use linklet::shortener::{OwnDomains, Problem};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -108,20 +111,37 @@ impl Control {
         }
     }
 
-    /// The code in `text`, which is a code or one of the server's short URLs.
-    pub fn code_in(&self, text: &str) -> Result<String, ControlError> {
+    /// What the API knows a link by: its code on `base_url`'s domain, and else its short URL. `text`
+    /// is a code, on `domain` if that is given, or one of the server's short URLs.
+    pub fn name_in(&self, text: &str, domain: Option<&str>) -> Result<String, ControlError> {
         let text = text.trim();
-        if !text.contains("://") {
+        if !text.contains("://") && domain.is_none() {
             return Ok(text.into());
         }
+        let domains = self.domains()?;
+        let (domain, code) = match (domains.locate(text), domain) {
+            ((None, code), Some(host)) if !text.contains("://") => {
+                (domains.named(host).map_err(|why| ControlError::Refused(why.to_string()))?, code)
+            }
+            (located, _) => located,
+        };
+        if code.is_empty() || code.contains("://") {
+            return Err(ControlError::Refused(format!(
+                "that is not a short URL here, which is {}/ and a code; \
+                 `linklet list TEXT` finds a link by its destination",
+                domains.start_of(None)
+            )));
+        }
+        Ok(domains.name_of(Slug { domain, code: &code }))
+    }
+
+    /// Their ids are made up, and mean nothing to the server.
+    pub fn domains(&self) -> Result<OwnDomains, ControlError> {
         let base = self.get::<wire::Status>("/api/status")?.base_url;
-        let code = Url::parse(&base).ok().and_then(|base| shortener::code_under(&base, text));
-        code.filter(|code| !code.is_empty()).ok_or_else(|| {
-            ControlError::Refused(format!(
-                "that is not a short URL here, which is {base}/ and a code; \
-                 `linklet list TEXT` finds a link by its destination"
-            ))
-        })
+        let base = Url::parse(&base).map_err(|error| ControlError::Refused(error.to_string()))?;
+        let wire::Domains { domains } = self.get("/api/domains")?;
+        let ids = (1..).filter_map(NonZeroU32::new).map(DomainId);
+        Ok(OwnDomains::new(base, ids.zip(domains.iter().map(|it| Host::from_stored(&it.host)))))
     }
 
     /// A backup from the memory of a server that has lost its data directory. None if none has.
@@ -135,7 +155,7 @@ impl Control {
 
     /// The server tells strangers only that the disk has failed. Its operator is told why.
     fn refusal(&self, wire::Error { message, .. }: wire::Error) -> ControlError {
-        let is_vague = message == shortener::Problem::storage_unavailable().message;
+        let is_vague = message == Problem::storage_unavailable().message;
         let status = is_vague.then(|| self.get("/api/status").ok());
         let storage = status.flatten().map(|status: wire::Status| status.storage);
         ControlError::Refused(storage.and_then(|storage| storage.error).unwrap_or(message))

@@ -16,6 +16,9 @@ pub struct FilterArguments {
     /// Only this key's links
     #[arg(long, value_name = "NAME")]
     owner: Option<String>,
+    /// Only links on this domain, which may be base_url's
+    #[arg(long, value_name = "HOST")]
+    domain: Option<String>,
     /// Only links in this state
     #[arg(long, value_parser = PossibleValuesParser::new(State::ALL.map(State::name))
         .try_map(|name| State::from_name(&name).ok_or("there is no such state")))]
@@ -33,6 +36,7 @@ impl FilterArguments {
             search: filled(Some(self.words.join(" "))),
             tag: filled(self.tag.clone()),
             owner: filled(self.owner.clone()),
+            domain: filled(self.domain.clone()),
             state: self.state,
             flagged: self.flagged.then_some(true),
         }

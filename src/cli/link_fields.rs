@@ -35,6 +35,7 @@ pub struct LinkFields {
 /// A field that a link can do without.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Optional {
+    Domain,
     Title,
     #[value(alias = "tag")]
     Tags,
@@ -46,11 +47,17 @@ pub enum Optional {
 
 impl LinkFields {
     /// The body of a creation or an edit: what was given, and a null for what is cleared.
-    pub fn body(self, url: Option<String>, cleared: &[Optional]) -> Outcome<Map<String, Value>> {
+    pub fn body(
+        self,
+        url: Option<String>,
+        domain: Option<String>,
+        cleared: &[Optional],
+    ) -> Outcome<Map<String, Value>> {
         let Self { code, title, tags, expires_at, expires_in, max_clicks, forward_query } = self;
         let given = [
             ("url", json!(url)),
             ("code", json!(code)),
+            ("domain", json!(domain)),
             ("title", json!(title)),
             ("tags", json!(tags)),
             ("expires_at", json!(expires_at)),
@@ -72,6 +79,7 @@ impl LinkFields {
 impl Optional {
     fn names(self) -> &'static [&'static str] {
         match self {
+            Self::Domain => &["domain"],
             Self::Title => &["title"],
             Self::Tags => &["tags"],
             Self::Expiry => &["expires_at", "expires_in"],
@@ -84,6 +92,7 @@ impl Optional {
 pub fn print_link(out: &mut Output, link: &wire::Link) {
     let wire::Link {
         code,
+        domain,
         short_url,
         url,
         title,
@@ -101,6 +110,7 @@ pub fn print_link(out: &mut Output, link: &wire::Link) {
     let allowed = max_clicks.map(|max| format!(" of at most {}", Grouped(max)));
     out.fields(&[
         ("Code", Some(code.clone())),
+        ("Domain", domain.clone()),
         ("Short URL", Some(short_url.clone())),
         ("Destination", Some(url.clone())),
         ("Title", title.clone()),
@@ -117,4 +127,9 @@ pub fn print_link(out: &mut Output, link: &wire::Link) {
 
 pub fn state_text(state: &str, is_flagged: bool) -> String {
     format!("{state}{}", if is_flagged { ",flagged" } else { "" })
+}
+
+/// For a column of codes.
+pub fn code_text(code: &str, domain: &Option<String>) -> String {
+    domain.as_ref().map_or(code.into(), |host| format!("{host}/{code}"))
 }

@@ -9,7 +9,7 @@ use super::columns::Column::{Name, Number, Prose, Url};
 use super::columns::Columns;
 use super::control::{Control, change_each, item_path};
 use super::failure::{Failure, Outcome};
-use super::link_fields::{LinkFields, Optional, print_link};
+use super::link_fields::{LinkFields, Optional, code_text, print_link};
 use super::output::{Grouped, Output, counted, note};
 
 const SHOWN_DAYS_MAX: usize = 14;
@@ -22,6 +22,9 @@ const SHOWN_DAYS_MAX: usize = 14;
 pub struct Add {
     /// The destination
     url: String,
+    /// An added domain [default: base_url's]
+    #[arg(long, value_name = "HOST")]
+    domain: Option<String>,
     #[command(flatten)]
     fields: LinkFields,
 }
@@ -33,12 +36,15 @@ pub struct Show {
     /// A code or a short URL
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     link: String,
+    /// The code's domain, if it is not base_url's
+    #[arg(long, value_name = "HOST")]
+    domain: Option<String>,
 }
 
 /// Change or clear a link's fields
 ///
 /// Fields that are not named stay as they are. The tags given replace all of the link's tags.
-/// After a change of code, the old short URL no longer works.
+/// After a change of code or domain, the old short URL no longer works.
 #[derive(Args)]
 #[command(after_help = "Examples:
   linklet edit sale --url https://example.com/summer
@@ -47,6 +53,12 @@ pub struct Edit {
     /// A code or a short URL
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     link: String,
+    /// The code's domain, if it is not base_url's
+    #[arg(long, value_name = "HOST")]
+    domain: Option<String>,
+    /// Another domain to move it to, which may be base_url's
+    #[arg(long, value_name = "HOST")]
+    move_to: Option<String>,
     /// A new destination
     #[arg(long)]
     url: Option<String>,
@@ -64,6 +76,9 @@ pub struct Remove {
     /// Codes or short URLs
     #[arg(required = true, value_name = "LINK", value_parser = NonEmptyStringValueParser::new())]
     links: Vec<String>,
+    /// The code's domain, if it is not base_url's
+    #[arg(long, value_name = "HOST")]
+    domain: Option<String>,
 }
 
 /// Delete expired and exhausted links
@@ -84,7 +99,7 @@ struct Shown {
 
 impl Add {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
-        let body = self.fields.body(Some(self.url), &[])?;
+        let body = self.fields.body(Some(self.url), self.domain, &[])?;
         let link: wire::Link = control.send("POST", "/api/shorten", &body)?;
         out.either(&link, |out, link| out.line(&link.short_url));
         Ok(())
@@ -93,7 +108,7 @@ impl Add {
 
 impl Show {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
-        let path = item_path("links", &control.code_in(&self.link)?);
+        let path = item_path("links", &control.name_in(&self.link, self.domain.as_deref())?);
         let shown = Shown { link: control.get(&path)?, stats: control.get(&(path + "/stats"))? };
         out.either(&shown, |out, Shown { link, stats }| {
             print_link(out, link);
@@ -105,11 +120,11 @@ impl Show {
 
 impl Edit {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
-        let body = self.fields.body(self.url, &self.clear)?;
+        let body = self.fields.body(self.url, self.move_to, &self.clear)?;
         if body.is_empty() {
             return Err(Failure::usage("name a field to change; `linklet help edit` lists them"));
         }
-        let path = item_path("links", &control.code_in(&self.link)?);
+        let path = item_path("links", &control.name_in(&self.link, self.domain.as_deref())?);
         out.either(&control.send("PATCH", &path, &body)?, print_link);
         Ok(())
     }
@@ -118,7 +133,7 @@ impl Edit {
 impl Remove {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
         change_each(&self.links, "Deleted", out, |link| {
-            let code = control.code_in(link)?;
+            let code = control.name_in(link, self.domain.as_deref())?;
             control.delete(&item_path("links", &code)).map(|()| code)
         })
     }
@@ -141,7 +156,8 @@ impl Prune {
 
 /// What a prune or a takedown changed, or would.
 pub fn print_sweep(out: &mut Output, sweep: &wire::Sweep, verb: &str, past: &str) {
-    let rows = sweep.links.iter().map(|link| [link.code.clone(), link.url.clone()]);
+    let rows =
+        sweep.links.iter().map(|link| [code_text(&link.code, &link.domain), link.url.clone()]);
     Columns::new([Name("CODE"), Url("URL")]).print(out, rows);
     if sweep.count > sweep.links.len() {
         out.line(format_args!("and {} more", Grouped(sweep.count - sweep.links.len())));

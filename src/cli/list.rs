@@ -10,7 +10,7 @@ use super::columns::Columns;
 use super::control::{Control, ControlError};
 use super::failure::Outcome;
 use super::filter::FilterArguments;
-use super::link_fields::state_text;
+use super::link_fields::{code_text, state_text};
 use super::output::{Grouped, Output, counted, note, to_json};
 
 /// Even of the longest links, a page takes only a few MiB.
@@ -129,7 +129,7 @@ impl List {
 
 fn row(link: &wire::Link) -> [String; 7] {
     [
-        link.code.clone(),
+        code_text(&link.code, &link.domain),
         Grouped(link.clicks).to_string(),
         state_text(&link.state, link.flagged),
         link.created_at.chars().take("2031-03-14".len()).collect(),

@@ -8,6 +8,7 @@ mod check;
 mod columns;
 mod compact;
 mod control;
+mod domains;
 mod export;
 mod failure;
 mod filter;
@@ -61,6 +62,7 @@ fn dispatch(command: Command, source: impl Fn(Written) -> Source, out: &mut Outp
         Command::Edit(edit) => edit.run(&control()?, out),
         Command::Rm(remove) => remove.run(&control()?, out),
         Command::Prune(prune) => prune.run(&control()?, out),
+        Command::Domain(domain) => domain.run(&control()?, out),
         Command::Key(key) => key.run(&control()?, out),
         Command::Status => status::run(&control()?, out),
         Command::Top => abuse::top(&control()?, out),

@@ -28,6 +28,9 @@ pub struct Takedown {
     /// One link, by its code or short URL
     #[arg(long, group = "links", value_name = "LINK")]
     code: Option<String>,
+    /// With --code: its domain, if it is not base_url's
+    #[arg(long, value_name = "HOST", conflicts_with_all = ["owner", "alert", "undo_id", "list"])]
+    domain: Option<String>,
     /// With --code: the links made without a key from that link's network in the last 30 days
     #[arg(long, conflicts_with_all = ["owner", "alert", "undo_id", "list"])]
     same_source: bool,
@@ -64,6 +67,7 @@ impl Takedown {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
         let Self {
             code,
+            domain,
             same_source,
             owner,
             earlier_keys,
@@ -79,7 +83,7 @@ impl Takedown {
             out.either(&control.get("/api/takedowns")?, print_list);
             return Ok(());
         }
-        let code = code.map(|link| control.code_in(&link)).transpose()?;
+        let code = code.map(|link| control.name_in(&link, domain.as_deref())).transpose()?;
         let asked = wire::Takedown {
             code,
             same_source,

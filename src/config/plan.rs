@@ -14,7 +14,7 @@ const MIB: usize = 1024 * KIB;
 
 /// The pages of the program and its libraries that serving touches, threads' stacks, the allocator's
 /// slack, and what only a flood or a full pipe touches: 128 KiB of lobby, and 64 KiB of log lines.
-const PROGRAM_BYTES: usize = 7 * MIB + 159 * KIB;
+const PROGRAM_BYTES: usize = 7 * MIB + 61 * KIB;
 /// What handlers parse and build: one import batch, and a few large links or pages of a list.
 const HANDLERS_BYTES: usize = MIB;
 /// The metrics port's four connections: 68 KiB of buffers and a stack each.

@@ -5,8 +5,8 @@ use std::num::NonZeroU64;
 use super::state::last_second;
 use super::tagged::{self, Unreadable, Value};
 use super::{
-    AlertId, CODE_BYTES_MAX, Code, DESTINATION_BYTES_MAX, Destination, KeyId, LinkId, Reach,
-    SourceMark, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, Time, Title,
+    AlertId, CODE_BYTES_MAX, Code, DESTINATION_BYTES_MAX, Destination, DomainId, KeyId, LinkId,
+    Reach, Slug, SourceMark, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, Time, Title,
 };
 
 /// Everything that is stored about one short link.
@@ -14,6 +14,8 @@ use super::{
 pub struct Link {
     pub id: LinkId,
     pub code: Code,
+    /// None for `base_url`'s.
+    pub domain: Option<DomainId>,
     /// Someone chose the code, so visitors may type it in any ASCII case.
     pub custom_code: bool,
     pub destination: Destination,
@@ -45,6 +47,7 @@ impl Link {
         Self {
             id: LinkId(0),
             code,
+            domain: None,
             custom_code: false,
             destination,
             created_at,
@@ -62,6 +65,10 @@ impl Link {
             alert: None,
             taken_down: None,
         }
+    }
+
+    pub fn slug(&self) -> Slug<'_> {
+        Slug { domain: self.domain, code: self.code.as_str() }
     }
 
     /// Its state by its own fields; a blocked domain is for the caller to add.
@@ -94,6 +101,7 @@ impl Link {
             clicks: _,
             bare: _,
             forward_query: _,
+            domain,
             owner,
             source,
             taken_down,
@@ -125,6 +133,7 @@ impl Link {
             (MAX_CLICKS, max_clicks.map(NonZeroU64::get)),
             (ALERT, alert.map(|alert| alert.0.get().into())),
             (UNUSED_EXPIRES_AT, unused_expires_at.map(Time::unix)),
+            (DOMAIN, domain.map(|domain| domain.0.get().into())),
         ];
         for (tag, number) in numbers {
             if let Some(number) = number {
@@ -145,6 +154,7 @@ impl Link {
             KEYLESS => self.keyless = true,
             UNUSED_EXPIRES_AT => self.unused_expires_at = Some(value.time()?),
             SOURCE => self.source = Some(SourceMark(value.bytes()?)),
+            DOMAIN => self.domain = Some(DomainId(value.number()?)),
             SPARES_PAGE => self.taken_down = self.taken_down.and(Some(Reach::Link)),
             _ => tagged::skip(tag)?,
         }
@@ -161,6 +171,7 @@ const ALERT: u32 = 10;
 pub const KEYLESS: u32 = 11;
 pub const UNUSED_EXPIRES_AT: u32 = 12;
 pub const SOURCE: u32 = 13;
+pub const DOMAIN: u32 = 14;
 pub const SPARES_PAGE: u32 = 15;
 /// New tags are above this.
 pub const FORMAT_1_TAG_MAX: u32 = ALERT;

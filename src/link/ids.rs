@@ -1,4 +1,4 @@
-//! The numbers by which the store knows links, keys, alerts and strangers' networks.
+//! The numbers by which the store knows links, keys, domains, alerts and strangers' networks.
 
 use std::num::NonZeroU32;
 
@@ -17,3 +17,7 @@ pub struct AlertId(pub NonZeroU32);
 /// A keyed hash of the network (IPv4 /24 or IPv6 /48) that a request without a key came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SourceMark(pub [u8; 3]);
+
+/// An added domain's id. It is never reused, so a key that was held to one gains no other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DomainId(pub NonZeroU32);

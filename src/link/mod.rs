@@ -3,6 +3,7 @@
 mod code;
 mod destination;
 mod fields;
+mod host;
 mod ids;
 mod page;
 mod state;
@@ -15,9 +16,10 @@ pub use destination::{
     DESTINATION_BYTES_MAX, Destination, DestinationError, DestinationRules, host_of, is_blank,
 };
 pub use fields::{
-    FORMAT_1_TAG_MAX, KEYLESS, LINK_BYTES_MAX, Link, SOURCE, SPARES_PAGE, UNUSED_EXPIRES_AT,
+    DOMAIN, FORMAT_1_TAG_MAX, KEYLESS, LINK_BYTES_MAX, Link, SOURCE, SPARES_PAGE, UNUSED_EXPIRES_AT,
 };
-pub use ids::{AlertId, KeyId, LinkId, SourceMark};
+pub use host::{Host, HostError, Slug};
+pub use ids::{AlertId, DomainId, KeyId, LinkId, SourceMark};
 pub use page::page_of;
 pub use state::{Reach, State, last_second};
 pub use text::{TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, TextError, Title};

@@ -26,9 +26,11 @@ pub fn answer(exchange: &mut Exchange, is_link: bool) -> Option<Answer> {
     (!is_read || !is_link).then(|| turn_away(exchange))
 }
 
-/// The same request, at `base_url`'s origin. The client's `Host` has no say in it.
+/// The same request, at its added domain's origin or else `base_url`'s: never a `Host` that is not ours.
 pub fn send_to_https(exchange: &mut Exchange) -> Answer {
-    let origin = &exchange.shortener.base_url()[..Position::BeforePath];
+    let domain = exchange.domain.clone();
+    let base = &exchange.shortener.base_url()[..Position::BeforePath];
+    let origin = domain.as_ref().map_or(base, |domain| &domain.origin);
     let path = Some(exchange.request.path()).filter(|path| path.starts_with('/')).unwrap_or("/");
     let (mark, query) = exchange.request.query().map_or(("", ""), |query| ("?", query));
     let location = [origin, path, mark, query].map(str::as_bytes);

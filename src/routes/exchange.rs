@@ -13,8 +13,8 @@ use crate::admission::{Action, Ruling};
 use crate::config::{Access, Settings};
 use crate::http::{Peer, Request, Response, client_address};
 use crate::limit::Now;
-use crate::link::Time;
-use crate::shortener::{Attempt, Caller, Cause, Draft, Problem, Shortened, Shortener};
+use crate::link::{Slug, Time};
+use crate::shortener::{Attempt, Caller, Cause, Draft, OwnDomain, Problem, Shortened, Shortener};
 
 pub const JSON: &str = "application/json";
 pub const TEXT: &str = "text/plain; charset=utf-8";
@@ -29,7 +29,9 @@ pub struct Exchange<'e, 'w> {
     /// As they were when the request came.
     pub settings: &'e Settings,
     pub caller: Caller,
-    /// The decoded value of the route's `{parameter}`.
+    /// The added domain that the request came to. None for any other host.
+    pub domain: Option<Arc<OwnDomain>>,
+    /// The decoded value of the route's `{parameter}`. For a `{code}`, the link's name.
     pub parameter: String,
     /// A program asks, so it gets the IETF headers too, and never a page.
     pub is_api: bool,
@@ -59,6 +61,7 @@ impl<'e, 'w> Exchange<'e, 'w> {
             response,
             settings,
             caller,
+            domain: entrance.shortener.domain_at(|| request.header("host")),
             parameter: String::new(),
             is_api: false,
             is_counted: true,
@@ -71,6 +74,30 @@ impl<'e, 'w> Exchange<'e, 'w> {
 
     pub fn time(&self) -> Time {
         Time::since_epoch(self.now.unix)
+    }
+
+    /// The path that everything is under on the request's host: empty, or with no slash at its end.
+    pub fn base_path(&self) -> &'e str {
+        if self.domain.is_some() { "" } else { &self.entrance.base_path }
+    }
+
+    /// A code on the request's host.
+    pub fn slug<'c>(&self, code: &'c str) -> Slug<'c> {
+        Slug { domain: self.domain.as_ref().map(|domain| domain.id), code }
+    }
+
+    /// The name of the link that has this code on the request's host.
+    pub fn name_here(&self, code: &str) -> String {
+        self.shortener.domains().name_of(self.slug(code))
+    }
+
+    /// The name of a link that was sent as a short URL, or as a code and any `?domain=`.
+    pub fn name_sent(&self, link: &str) -> Result<String, Problem> {
+        let host = input::Fields::of_query(self.request)?.take_filled("domain");
+        let Some(host) = host.filter(|_| !link.contains("://")) else { return Ok(link.into()) };
+        let domains = self.shortener.domains();
+        let domain = domains.named(&host).map_err(|why| Cause::NotFound.because(why.message))?;
+        Ok(domains.name_of(Slug { domain, code: link }))
     }
 
     /// The method to route by. The server leaves the body out of the answer to a HEAD.
@@ -215,6 +242,12 @@ impl<'e, 'w> Exchange<'e, 'w> {
         if more(self).is_err() {
             self.response.abort();
         }
+        Ok(())
+    }
+
+    /// A redirect that nobody keeps, since the address may mean something else later.
+    pub fn send_found(&mut self, location: &str) -> Answer {
+        self.response.status(302).header("Location", location).header("Cache-Control", "no-store");
         Ok(())
     }
 

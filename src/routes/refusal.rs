@@ -40,6 +40,7 @@ pub fn status_and_name(cause: Cause) -> (u16, &'static str) {
         Cause::MethodNotAllowed => (405, "method_not_allowed"),
         Cause::CodeTaken => (409, "code_taken"),
         Cause::NameTaken => (409, "name_taken"),
+        Cause::InUse => (409, "in_use"),
         Cause::Changed => (409, "changed"),
         Cause::Gone => (410, "gone"),
         Cause::RateLimited { .. } | Cause::Challenged { .. } => (429, "rate_limited"),

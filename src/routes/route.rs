@@ -15,6 +15,8 @@ pub struct Route {
     writes: bool,
     /// Its parameter may have a slash that is not escaped.
     takes_slash: bool,
+    /// Its body names a link, whose domain may be in the query.
+    takes_domain: bool,
     handler: Handler,
     pub(super) about: About,
 }
@@ -101,6 +103,7 @@ impl Route {
             limit: Limit::Of(Action::Other),
             writes,
             takes_slash: false,
+            takes_domain: false,
             handler,
             about,
         }
@@ -114,6 +117,15 @@ impl Route {
     /// Proxies rewrite the `%2F` that the parameter would otherwise need.
     pub(super) const fn with_slash(self) -> Self {
         Self { takes_slash: true, ..self }
+    }
+
+    pub(super) const fn with_domain(self) -> Self {
+        Self { takes_domain: true, ..self }
+    }
+
+    pub(super) fn takes_domain(&self) -> bool {
+        self.takes_domain
+            || (self.path.starts_with("/api/") && self.parameter_name() == Some("code"))
     }
 
     pub(super) const fn limit(self, limit: Limit) -> Self {

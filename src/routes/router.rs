@@ -51,7 +51,7 @@ impl Handler for Router {
 }
 
 fn dispatch(exchange: &mut Exchange) -> Answer {
-    let path = match exchange.request.path().strip_prefix(exchange.entrance.base_path.as_str()) {
+    let path = match exchange.request.path().strip_prefix(exchange.base_path()) {
         Some("") => Some("/"),
         rest => rest.filter(|rest| rest.starts_with('/')),
     };
@@ -78,7 +78,7 @@ fn answer_outside_base(exchange: &mut Exchange) -> Answer {
         ("OPTIONS", "/") => exchange.send_nothing(),
         _ => {
             exchange.admit(Action::Other)?;
-            let base_path = &exchange.entrance.base_path;
+            let base_path = exchange.base_path();
             let message = format!("this shortener's links and routes are under {base_path}/");
             Err(Cause::NotFound.because(message))
         }

@@ -3,7 +3,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::api::{abuse, keys, links, notify, operations};
+use super::api::{abuse, domains, keys, links, notify, operations};
 use super::exchange::{Answer, Exchange, JSON};
 use super::route::{self, Limit, Route, Who, api, get, post};
 use super::typed::{self, Content, Output, Reply, Typed};
@@ -13,6 +13,7 @@ use crate::shortener::Cause;
 
 pub const ROUTES: &[Route] = &[
     api("POST", "/api/shorten", Who::Shorteners, &Typed(links::shorten))
+        .with_domain()
         .limit(Limit::Of(Action::Shorten))
         .about("links", "shorten", "Make a link")
         .answers(&[
@@ -50,6 +51,21 @@ pub const ROUTES: &[Route] = &[
     api("GET", "/api/links/{code}/qr.png", Who::Key, &Typed(links::qr_png))
         .about("links", "getQrPng", "The short URL as a QR code in PNG")
         .answers(&[("200", "The picture.")]),
+    api("GET", "/api/domains", Who::Key, &Typed(domains::list))
+        .about("domains", "listDomains", "List the domains that were added beside base_url's")
+        .answers(&[("200", "In the order of their names.")]),
+    api("POST", "/api/domains", Who::Admin, &Typed(domains::add))
+        .about("domains", "addDomain", "Add a domain")
+        .answers(&[("201", "The domain.")])
+        .refuses(&["409", "507"]),
+    api("PATCH", "/api/domains/{host}", Who::Admin, &Typed(domains::edit))
+        .about("domains", "editDomain", "Change where a domain's root and unknown codes lead")
+        .answers(&[("200", "The domain as edited.")])
+        .refuses(&["507"]),
+    api("DELETE", "/api/domains/{host}", Who::Admin, &Typed(domains::remove))
+        .about("domains", "removeDomain", "Remove a domain that has no links, or its links too")
+        .answers(&[("204", "Removed.")])
+        .refuses(&["409"]),
     api("GET", "/api/keys", Who::Admin, &Typed(keys::list))
         .about("keys", "listKeys", "List the keys")
         .answers(&[("200", "The keys that are not revoked.")]),
@@ -84,6 +100,7 @@ pub const ROUTES: &[Route] = &[
         .answers(&[("200", "Its entry is gone, but it is still blocked."), ("204", "Unblocked.")])
         .refuses(&["400"]),
     api("POST", "/api/takedowns", Who::Admin, &Typed(abuse::take_down))
+        .with_domain()
         .about("abuse", "takeDown", "Block links, or lift that")
         .answers(&[("200", "The links that changed, or would.")])
         .refuses(&["404", "410"]),
@@ -110,6 +127,7 @@ pub const ROUTES: &[Route] = &[
         .about("abuse", "listReports", "List visitors' reports")
         .answers(&[("200", "The latest first.")]),
     api("POST", "/api/reports", Who::Anyone, &Typed(abuse::report))
+        .with_domain()
         .limit(Limit::Of(Action::Report))
         .about("abuse", "report", "Report a link")
         .answers(&[("204", "Noted.")])
@@ -209,10 +227,12 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
         return Err(route.forbid());
     }
     let parameter = percent_decode_str(parameter).decode_utf8_lossy();
-    if route.parameter_name() == Some("code") {
-        exchange.make_room_for_link(&parameter)?;
-    }
     exchange.parameter = parameter.into();
+    if route.parameter_name() == Some("code") {
+        let name = exchange.name_sent(&exchange.parameter)?;
+        exchange.make_room_for_link(&name)?;
+        exchange.parameter = name;
+    }
     route.run(exchange)
 }
 

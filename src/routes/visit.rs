@@ -24,7 +24,7 @@ impl Output for Visit {
 }
 
 pub fn follow(exchange: &mut Exchange, _: ()) -> Reply<Visit> {
-    let escaped_code = &exchange.request.path()[exchange.entrance.base_path.len() + "/".len()..];
+    let escaped_code = &exchange.request.path()[exchange.base_path().len() + "/".len()..];
     typed::by_hand(match exchange.request.method() {
         "POST" => press_button(exchange, escaped_code),
         _ => answer(exchange, escaped_code),
@@ -67,8 +67,8 @@ fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
     let approach = visitor.coming_from(referer, warning_page);
     let mut redirect = Redirect::default();
     let (shortener, now) = (exchange.shortener, exchange.time());
-    let outcome =
-        shortener.visit(code, approach, now, &mut redirect, || exchange.take_disk_turn())?;
+    let outcome = shortener
+        .visit(exchange.slug(code), approach, now, &mut redirect, || exchange.take_disk_turn())?;
     let settings = &exchange.settings.redirect;
     if is_prefetch {
         // A kept copy would answer the real visits too, and none would count.
@@ -83,14 +83,20 @@ fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
         Outcome::NeedsWarning | Outcome::Inactive(_) => {
             return pages::visitor::stop(exchange, code);
         }
-        Outcome::Missing => {
-            let fallback = settings.not_found.as_ref().ok_or_else(Problem::no_such_link)?;
-            // Temporary, since the code may be given out later.
-            let response = exchange.response.status(302);
-            response.header("Location", fallback.as_str()).header("Cache-Control", "no-store");
-        }
+        Outcome::Missing => return send_fallback(exchange),
     }
     Ok(())
+}
+
+#[inline(never)]
+fn send_fallback(exchange: &mut Exchange) -> Answer {
+    let of_domain =
+        exchange.domain.as_ref().map(|it| exchange.shortener.fallbacks(it.id).not_found);
+    let fallback = match &of_domain {
+        Some(url) => url.as_deref(),
+        None => exchange.settings.redirect.not_found.as_ref().map(|url| url.as_str()),
+    };
+    exchange.send_found(fallback.ok_or_else(Problem::no_such_link)?)
 }
 
 /// The code, if a `+` follows it or ends the whole address.
@@ -101,7 +107,7 @@ fn code_to_preview<'c>(exchange: &Exchange, code: &'c str) -> Option<&'c str> {
         let is_asked = Code::without_trailing(query).ends_with('+')
             && exchange.method() == "GET"
             && exchange.accepts("text/html")
-            && exchange.shortener.ignores_query(code);
+            && exchange.shortener.ignores_query(&exchange.name_here(code));
         is_asked.then_some(code)
     })
 }

@@ -192,8 +192,9 @@ impl Shortener {
         Ok(destination.check_host()?)
     }
 
-    /// `allowed_domains` governs new links only: narrowing it breaks no old one.
+    /// `allowed_domains` and our own domains govern new links only: a change breaks no old one.
     pub(super) fn check_allowed(&self, destination: &Destination) -> Result<(), Problem> {
+        self.check_not_on_own_domain(destination)?;
         let allowed = &self.settings().abuse.allowed_domains;
         if allowed.is_empty() || destination.host().is_some_and(|host| allowed.covers(host)) {
             return Ok(());

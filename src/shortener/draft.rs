@@ -4,9 +4,10 @@
 
 use std::num::{NonZeroU32, NonZeroU64};
 
-use super::{Cause, Problem};
+use super::{Cause, OwnDomains, Problem};
 use crate::link::{
-    AlertId, Code, Destination, DestinationRules, Link, LinkId, Reach, Tags, Time, TimeError, Title,
+    AlertId, Code, Destination, DestinationRules, DomainId, Link, LinkId, Reach, Tags, Time,
+    TimeError, Title,
 };
 use crate::transfer::Row;
 
@@ -20,6 +21,7 @@ const FLAGGED_ELSEWHERE: AlertId = AlertId(NonZeroU32::MAX);
 pub struct Draft {
     pub url: Option<String>,
     pub code: Option<String>,
+    pub domain: Option<Option<String>>,
     pub title: Option<Option<String>>,
     pub tags: Option<Vec<String>>,
     pub expires_at: Option<Option<String>>,
@@ -36,6 +38,7 @@ pub struct Draft {
 pub(super) struct Changes {
     pub destination: Option<Destination>,
     pub code: Option<Code>,
+    pub domain: Option<Option<DomainId>>,
     title: Option<Option<Title>>,
     tags: Option<Tags>,
     expires_at: Option<Option<Time>>,
@@ -44,10 +47,16 @@ pub(super) struct Changes {
 }
 
 impl Draft {
-    pub(super) fn check(self, rules: &DestinationRules, now: Time) -> Result<Changes, Problem> {
+    pub(super) fn check(
+        self,
+        rules: &DestinationRules,
+        domains: &OwnDomains,
+        now: Time,
+    ) -> Result<Changes, Problem> {
         let Self {
             url,
             code,
+            domain,
             title,
             tags,
             expires_at,
@@ -61,6 +70,7 @@ impl Draft {
         Ok(Changes {
             destination: destination.transpose()?,
             code: code.map(|code| Code::parse(&code)).transpose()?,
+            domain: domain.map(|host| domains.named(&host.unwrap_or_default())).transpose()?,
             title: title.map(|text| Title::parse(&text.unwrap_or_default())).transpose()?,
             tags: tags.map(Tags::parse).transpose()?,
             expires_at: expiry(expires_at, expires_in, now)?,
@@ -73,8 +83,16 @@ impl Draft {
 impl Changes {
     /// What they cost of `bytes_per_day`.
     pub fn text_bytes(&self) -> usize {
-        let Self { destination, code, title, tags, expires_at: _, max_clicks: _, forward_query: _ } =
-            self;
+        let Self {
+            destination,
+            code,
+            domain: _,
+            title,
+            tags,
+            expires_at: _,
+            max_clicks: _,
+            forward_query: _,
+        } = self;
         let texts = [
             destination.as_ref().map(Destination::as_str),
             code.as_ref().map(Code::as_str),
@@ -89,13 +107,15 @@ impl Changes {
                 *field = value;
             }
         }
-        let Self { destination, code, title, tags, expires_at, max_clicks, forward_query } = self;
+        let Self { destination, code, domain, title, tags, expires_at, max_clicks, forward_query } =
+            self;
         link.custom_code |= code.as_ref().is_some_and(|code| *code != link.code);
         if expires_at.is_some() {
             // Whoever sets a stranger's link's expiry has taken it over.
             (link.unused_expires_at, link.keyless) = (None, false);
         }
         set(&mut link.code, code);
+        set(&mut link.domain, domain);
         set(&mut link.destination, destination);
         set(&mut link.title, title);
         set(&mut link.tags, tags);
@@ -111,8 +131,9 @@ pub(super) fn first_extra_field(link: &Link) -> Option<&'static str> {
     chosen_fields(link).find_map(extra)
 }
 
+/// On whichever domain.
 pub(super) fn is_only_a_url(link: &Link) -> bool {
-    chosen_fields(link).next().is_none()
+    chosen_fields(link).all(|(name, _)| name == "domain")
 }
 
 /// Who may set a field.
@@ -127,6 +148,7 @@ fn chosen_fields(link: &Link) -> impl Iterator<Item = (&'static str, Setter)> {
     let Link {
         destination: _,
         custom_code,
+        domain,
         title,
         tags,
         expires_at,
@@ -147,6 +169,7 @@ fn chosen_fields(link: &Link) -> impl Iterator<Item = (&'static str, Setter)> {
     } = link;
     let fields = [
         ("code", *custom_code, Setter::Key),
+        ("domain", domain.is_some(), Setter::Key),
         ("title", title.is_some(), Setter::Key),
         ("tags", !tags.is_empty(), Setter::Key),
         ("expires_at", expires_at.is_some(), Setter::Anyone),
@@ -157,7 +180,7 @@ fn chosen_fields(link: &Link) -> impl Iterator<Item = (&'static str, Setter)> {
 }
 
 /// The link in an imported row, whose URL is `destination`. It is for the caller to find the
-/// owner's key.
+/// owner's key, and the domain.
 pub(super) fn imported(
     row: &Row,
     destination: Destination,
@@ -167,6 +190,7 @@ pub(super) fn imported(
     let Row {
         url: _,
         short_url: _,
+        domain: _,
         code,
         custom_code,
         created_at,
@@ -192,6 +216,7 @@ pub(super) fn imported(
         created_at: time("created_at", created_at, Time::parse)?.unwrap_or(now),
         clicks: clicks.unwrap_or(0),
         owner: None,
+        domain: None,
         bare: false,
         title: Title::parse(title.as_deref().unwrap_or_default())?,
         tags: Tags::parse(tags)?,

@@ -35,9 +35,10 @@ impl Shortener {
                     return ControlFlow::Break(());
                 }
                 if matcher.matches(entry) {
-                    let LinkView { link, state, owner_name, short_url } =
+                    let LinkView { link, state, owner_name, domain, short_url } =
                         shortener.view(entry.to_link(), now);
-                    let row = Row::of(link, state, owner_name, short_url);
+                    let domain = domain.map(|domain| domain.host.to_string());
+                    let row = Row::of(link, state, owner_name, domain, short_url);
                     transfer::write_row(format, &row, &mut piece).expect("a Vec takes any bytes");
                 }
                 ControlFlow::Continue(())

@@ -6,11 +6,12 @@ use super::draft;
 use super::keys::check_name;
 use super::shorten::CODE_ATTEMPTS_MAX;
 use super::{Cause, Problem, Shortener};
-use crate::link::{Code, Destination, KeyId, Link, Time};
+use crate::link::{Code, Destination, DomainId, Host, KeyId, Link, Time};
 use crate::store::{Imported, Role, WriteError};
 use crate::transfer::Row;
 
 pub const IMPORT_ROWS_MAX: usize = 500;
+pub const DOMAINS_NAMED_MAX: usize = 20;
 
 #[derive(Default)]
 pub struct ImportReport {
@@ -21,6 +22,8 @@ pub struct ImportReport {
     pub refused: Vec<(usize, Problem)>,
     /// Owners that had no key here. Each now has one, whose secret nobody knows until it is rotated.
     pub keys_created: Vec<String>,
+    /// The first few domains of rows that went to `base_url`'s instead.
+    pub domains_not_added: Vec<Host>,
 }
 
 /// A valid row on its way to the store.
@@ -56,6 +59,7 @@ impl Shortener {
         let now = self.now();
         for (index, row) in rows.into_iter().enumerate() {
             let link = self.link_from(&row, now).and_then(|mut link| {
+                link.domain = row.host().and_then(|host| self.domain_for(host, &mut report));
                 if let Some(name) = &row.owner {
                     link.owner = self.owner_named(name, dry_run, &mut report)?;
                 }
@@ -115,6 +119,14 @@ impl Shortener {
         Ok(link)
     }
 
+    fn domain_for(&self, host: Host, report: &mut ImportReport) -> Option<DomainId> {
+        let (domain, named) = (self.domains().named(host.as_str()), &mut report.domains_not_added);
+        if domain.is_err() && named.len() < DOMAINS_NAMED_MAX && !named.contains(&host) {
+            named.push(host);
+        }
+        domain.ok()?
+    }
+
     fn owner_named(
         &self,
         name: &str,
@@ -135,12 +147,10 @@ impl Shortener {
     /// What importing `link` would come to, going by the links that are here now.
     fn foresee(&self, link: &Link) -> Imported {
         let table = self.store.table();
-        match table.find(link.code.as_str()) {
+        match table.find(link.slug()) {
             Some(here) if here.to_link().destination == link.destination => Imported::Unchanged,
             Some(_) => Imported::CodeTaken,
-            None if link.bare && table.find_bare(link.owner, &link.destination).is_some() => {
-                Imported::Unchanged
-            }
+            None if link.bare && table.find_bare(link).is_some() => Imported::Unchanged,
             None => Imported::New,
         }
     }

@@ -1,15 +1,16 @@
 //! Reading, editing and deleting one link.
+//!
+//! A link's name is its short URL or, on `base_url`'s domain, just its code.
 
 use std::sync::Arc;
 
-use percent_encoding::{CONTROLS, utf8_percent_encode};
 use qrcodegen::{QrCode, QrCodeEcc};
 
 use super::draft::is_only_a_url;
-use super::{Caller, Cause, Draft, Problem, Shortener};
+use super::{Caller, Cause, Draft, OwnDomain, Problem, Shortener};
 use crate::admission::Action;
 use crate::clicks::LinkStats;
-use crate::link::{Code, Link, LinkId, State, Time};
+use crate::link::{Code, Link, LinkId, Slug, State, Time};
 use crate::store::table::{Entry, Table};
 use crate::store::{Change, NoteChange};
 
@@ -18,14 +19,27 @@ pub struct LinkView {
     pub link: Link,
     pub state: State,
     pub owner_name: Option<String>,
+    /// None for `base_url`'s.
+    pub domain: Option<Arc<OwnDomain>>,
     /// In ASCII, so that it works wherever it is pasted.
     pub short_url: String,
 }
 
+impl LinkView {
+    pub fn name(&self) -> &str {
+        if self.domain.is_some() { &self.short_url } else { self.link.code.as_str() }
+    }
+
+    pub fn host(&self) -> Option<String> {
+        self.domain.as_ref().map(|domain| domain.host.to_string())
+    }
+}
+
 impl Shortener {
-    /// The caller's link of exactly this code. Another's is as good as missing.
-    pub fn link(&self, caller: &Caller, code: &str) -> Result<LinkView, Problem> {
-        let link = find(&self.store.table(), code)
+    /// The caller's link of exactly this name. Another's is as good as missing.
+    pub fn link(&self, caller: &Caller, name: &str) -> Result<LinkView, Problem> {
+        let link = self
+            .find(&self.store.table(), name)
             .filter(|entry| caller.manages(entry.owner()))
             .map(|entry| entry.to_link());
         Ok(self.view(link.ok_or_else(Problem::no_such_link)?, self.now()))
@@ -35,10 +49,10 @@ impl Shortener {
     pub fn link_as_seen(
         &self,
         caller: &Caller,
-        code: &str,
+        name: &str,
         seen: Option<LinkId>,
     ) -> Result<LinkView, Problem> {
-        let why = match self.link(caller, code) {
+        let why = match self.link(caller, name) {
             Ok(view) if seen.is_some_and(|id| id != view.link.id) => "passed to another link",
             Err(_) if seen.is_some() => "lost its link",
             found => return found,
@@ -60,15 +74,21 @@ impl Shortener {
     pub fn edit(
         self: &Arc<Self>,
         caller: &Caller,
-        code: &str,
+        name: &str,
         draft: Draft,
     ) -> Result<LinkView, Problem> {
         let now = self.now();
-        let before = self.changeable_link(caller, code)?;
-        let changes = draft.check(&self.rules, now)?;
+        let before = self.changeable_link(caller, name)?;
+        let changes = draft.check(&self.rules, &self.domains(), now)?;
         let ask = self.ask_for(changes.text_bytes());
         // An edit with no text, such as an expiry, is always possible.
         let payer = caller.client().filter(|_| ask.bytes > 0);
+        if changes.domain.is_some_and(|domain| domain != before.domain) {
+            // It may be older than the domain that it leads to.
+            self.check_not_on_own_domain(
+                changes.destination.as_ref().unwrap_or(&before.destination),
+            )?;
+        }
         let mut alert = None;
         if let Some(new) = changes.destination.as_ref().filter(|new| **new != before.destination) {
             self.check_destination(new)?;
@@ -104,8 +124,8 @@ impl Shortener {
     }
 
     /// Yields until the deletion is on disk.
-    pub fn delete(&self, caller: &Caller, code: &str) -> Result<(), Problem> {
-        let id = self.changeable_link(caller, code)?.id;
+    pub fn delete(&self, caller: &Caller, name: &str) -> Result<(), Problem> {
+        let id = self.changeable_link(caller, name)?.id;
         match self.delete_links(vec![id])? {
             0 => Err(Problem::no_such_link()),
             _ => Ok(()),
@@ -128,9 +148,9 @@ impl Shortener {
             .map_err(|_| Cause::InvalidRequest.because("the short URL is too long for a QR code"))
     }
 
-    /// The code in `text`, which is a code or one of this instance's short URLs.
-    pub fn code_in(&self, text: &str) -> String {
-        code_under(self.base_url(), text).unwrap_or_else(|| text.into())
+    pub(super) fn find<'t>(&self, table: &'t Table, name: &str) -> Option<Entry<'t>> {
+        let (domain, code) = self.domains().locate(name);
+        table.find(Slug { domain, code: Code::composed(&code)?.as_str() })
     }
 
     /// Their reports stay, unless a takedown has settled them. Yields.
@@ -153,36 +173,26 @@ impl Shortener {
     }
 
     pub(super) fn view(&self, link: Link, now: Time) -> LinkView {
-        let base = self.base_url().as_str().trim_end_matches('/');
+        let domains = self.domains();
         LinkView {
             state: self.state_with_blocks(link.state(now), link.destination.as_str()),
             owner_name: link
                 .owner
                 .and_then(|id| self.store.registry().owner_name(id).map(String::from)),
-            short_url: format!("{base}/{}", utf8_percent_encode(link.code.as_str(), CONTROLS)),
+            domain: link.domain.and_then(|id| domains.with_id(id).cloned()),
+            short_url: domains.short_url(link.slug()),
             link,
         }
     }
 
-    fn changeable_link(&self, caller: &Caller, code: &str) -> Result<Link, Problem> {
-        let view = self.link(caller, code)?;
+    fn changeable_link(&self, caller: &Caller, name: &str) -> Result<Link, Problem> {
+        let view = self.link(caller, name)?;
         caller.check_change(view.state)?;
         Ok(view.link)
     }
 }
 
-/// The code in `short_url`, if that is under `base`.
-pub fn code_under(base: &url::Url, short_url: &str) -> Option<String> {
-    let url = url::Url::parse(short_url).ok().filter(|url| url.host() == base.host())?;
-    let path = url.path().strip_prefix(base.path().trim_end_matches('/'))?.strip_prefix('/')?;
-    Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into())
-}
-
 /// The memory that a view of it takes.
 pub(super) fn footprint(link: &Link) -> usize {
     size_of::<LinkView>() + link.variable_bytes()
-}
-
-pub(super) fn find<'t>(table: &'t Table, code: &str) -> Option<Entry<'t>> {
-    table.find(Code::composed(code)?.as_str())
 }

@@ -9,6 +9,7 @@ mod blocking;
 mod caller;
 pub mod challenge;
 mod clock;
+mod domains;
 mod draft;
 mod export;
 mod import;
@@ -42,10 +43,13 @@ pub use activity::Window;
 pub use bans::{BAN_REASON_CHARS_MAX, Ban, BanDraft};
 pub use caller::Caller;
 pub use clock::{Clock, SystemClock};
+pub use domains::{
+    DOMAIN_URL_BYTES_MAX, DomainView, FallbackDraft, Fallbacks, OwnDomain, OwnDomains, code_under,
+};
 pub use draft::{Draft, TAGS_SENT_MAX};
-pub use import::{IMPORT_ROWS_MAX, ImportReport};
+pub use import::{DOMAINS_NAMED_MAX, IMPORT_ROWS_MAX, ImportReport};
 pub use keys::IssuedKey;
-pub use links::{LinkView, code_under};
+pub use links::LinkView;
 pub use listing::{CURSOR_PATTERN, Cursor, Filter, Found, Part, Position, Tally, Wanted};
 pub use problem::{Cause, Problem};
 pub use random::secret;
@@ -55,7 +59,7 @@ pub use selection::{Handled, PICKED_LINKS_MAX, Picked, Tagging};
 pub use sessions::SESSION_LIFE;
 pub use shorten::{Attempt, Shortened};
 pub use status::{BusyClient, Counts, Status};
-pub use sweep::Sweep;
+pub use sweep::{Sweep, Swept};
 pub use takedown::{Selection, Takedown, Taken};
 pub use visit::{Outcome, Redirect, Visitor};
 
@@ -65,7 +69,7 @@ use crate::abuse::{BlocklistError, Detector};
 use crate::admission::Admission;
 use crate::clicks::History;
 use crate::config::{MemoryPlan, Settings};
-use crate::link::{DestinationRules, Time};
+use crate::link::{DestinationRules, Host, Time};
 use crate::lock::lock;
 use crate::store::table::DestinationBuffer;
 use crate::store::{self, OpenError, Store};
@@ -85,6 +89,7 @@ pub struct Shortener {
     takedown_turn: may::sync::Mutex<()>,
     settings: Mutex<Arc<Settings>>,
     rules: DestinationRules,
+    own_domains: domains::Current,
     plan: MemoryPlan,
     /// Where a redirect's destination is decoded.
     scratch: Mutex<DestinationBuffer>,
@@ -130,6 +135,11 @@ pub enum StartError {
     Store(#[from] OpenError),
     #[error(transparent)]
     Blocklist(#[from] BlocklistError),
+    #[error(
+        "`base_url` is on {0}, which is an added domain with codes of its own; set `base_url` back, \
+         move that domain's links with `linklet edit --clear domain`, and remove it first"
+    )]
+    BaseIsAdded(Host),
     #[error("can't start a thread: {0}")]
     Thread(#[from] std::io::Error),
 }
@@ -141,7 +151,12 @@ impl Shortener {
         plan: MemoryPlan,
         surroundings: Surroundings,
     ) -> Result<Arc<Self>, StartError> {
-        Self::open_with(settings, plan, surroundings, Store::open)
+        let shortener = Self::open_with(settings, plan, surroundings, Store::open)?;
+        let domains = shortener.domains();
+        match domains.at(domains.base_host().as_bytes()) {
+            Some(domain) => Err(StartError::BaseIsAdded(domain.host.clone())),
+            None => Ok(shortener),
+        }
     }
 
     /// A stopped instance's links, to read. Nothing on disk changes.
@@ -176,6 +191,7 @@ impl Shortener {
             open_store(&settings.data_dir, options, sections::all(&admission, &history, &clock))?;
         let sessions = sessions::Sessions::stored_in(&store.registry());
         let shortener = Self {
+            own_domains: domains::Current::stored_in(&store, &base_url),
             detector: Mutex::new(alerts::restore(&store, plan.detector_bytes, random.key())),
             domains: Mutex::new(blocking::Domains::stored_in(&store)),
             store,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::link::{CodeError, DestinationError, TextError};
+use crate::link::{CodeError, DestinationError, HostError, TextError};
 use crate::store::WriteError;
 
 /// A refusal, with a message that says what to do about it.
@@ -28,6 +28,8 @@ pub enum Cause {
     MethodNotAllowed,
     CodeTaken,
     NameTaken,
+    /// A domain still has links.
+    InUse,
     /// What a page showed is no longer so.
     Changed,
     Gone,
@@ -84,6 +86,12 @@ impl From<DestinationError> for Problem {
     }
 }
 
+impl From<HostError> for Problem {
+    fn from(error: HostError) -> Self {
+        Cause::InvalidRequest.because(error.to_string())
+    }
+}
+
 impl From<CodeError> for Problem {
     fn from(error: CodeError) -> Self {
         Cause::InvalidCode.because(error.to_string())
@@ -110,6 +118,9 @@ impl From<WriteError> for Problem {
                 "the store is full; its operator can raise `memory`, or make room with \
                  `linklet prune`",
             ),
+            WriteError::NoDomain | WriteError::TooLarge => {
+                Cause::InvalidRequest.because(error.to_string())
+            }
             WriteError::TooMany => Cause::StoreFull.because("that list is full"),
             WriteError::Unavailable => Problem::storage_unavailable(),
         }

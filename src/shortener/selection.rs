@@ -86,7 +86,7 @@ impl Shortener {
         match view {
             None if self.link(caller, &seen.code).is_ok() => handled.moved += 1,
             None => handled.gone += 1,
-            Some(view) if view.link.code.as_str() != seen.code => handled.moved += 1,
+            Some(view) if view.name() != seen.code => handled.moved += 1,
             Some(view) if caller.check_change(view.state).is_err() => {
                 handled.blocked += 1;
             }

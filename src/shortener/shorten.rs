@@ -108,7 +108,7 @@ impl Shortener {
 
     /// Also gives the size of its texts.
     fn new_link(&self, caller: &Caller, draft: Draft, now: Time) -> Result<(Link, usize), Problem> {
-        let mut changes = draft.check(&self.rules, now)?;
+        let mut changes = draft.check(&self.rules, &self.domains(), now)?;
         let bytes = changes.text_bytes();
         let destination = changes.destination.take().ok_or_else(|| {
             Cause::InvalidRequest.because("`url` is missing; send the address to shorten")
@@ -205,7 +205,7 @@ impl Shortener {
             return None;
         }
         let table = self.store.table();
-        let twin = table.find_bare(link.owner, &link.destination)?;
+        let twin = table.find_bare(link)?;
         (twin.state(link.created_at) == State::Active).then(|| twin.to_link())
     }
 

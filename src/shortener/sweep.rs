@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::{Caller, Problem, Shortener};
-use crate::link::{LinkId, State};
+use crate::link::{DomainId, LinkId, State};
 use crate::store::IDS_PER_CALL_MAX;
 use crate::store::table::{DestinationBuffer, Direction, Entry};
 
@@ -15,9 +15,15 @@ const LISTED_BYTES_MAX: usize = 128 * 1024;
 #[derive(Default)]
 pub struct Sweep {
     pub count: usize,
-    /// The code and destination of the first of them, within a bound.
-    pub listed: Vec<(String, String)>,
+    /// The first of them, within a bound.
+    pub listed: Vec<Swept>,
     listed_bytes: usize,
+}
+
+pub struct Swept {
+    pub code: String,
+    pub domain: Option<DomainId>,
+    pub url: String,
 }
 
 /// Looks at links on the scan thread, and keeps what it needs of them.
@@ -117,7 +123,7 @@ impl Sweep {
             let link = entry.to_link();
             let (code, url) = (link.code.to_string(), link.destination.as_str().to_owned());
             self.listed_bytes += code.len() + url.len();
-            self.listed.push((code, url));
+            self.listed.push(Swept { code, domain: link.domain, url });
         }
     }
 }

@@ -6,7 +6,7 @@ use super::links::footprint;
 use super::{Cause, LinkView, Problem, Shortener};
 use crate::clicks::Visit;
 use crate::config::WarningPage;
-use crate::link::{Code, LinkId, State, Time};
+use crate::link::{Code, LinkId, Slug, State, Time};
 use crate::lock::lock;
 use crate::store::table::{Entry, Table};
 
@@ -74,7 +74,7 @@ impl Shortener {
     /// `before_writing`, and then for the disk.
     pub fn visit(
         &self,
-        code: &str,
+        slug: Slug,
         approach: Approach,
         now: Time,
         redirect: &mut Redirect,
@@ -82,7 +82,7 @@ impl Shortener {
     ) -> Result<Outcome, Problem> {
         self.store.note_visitor();
         let Approach { visitor, referer, .. } = approach;
-        let id = match self.resolve(code, approach, now, redirect) {
+        let id = match self.resolve(slug, approach, now, redirect) {
             Ok(id) => id,
             Err(outcome) => return Ok(outcome),
         };
@@ -107,40 +107,45 @@ impl Shortener {
         Ok(Outcome::Redirect)
     }
 
-    /// The link that a visit to `code` would find, whoever owns it. It is no click.
-    pub fn preview(&self, code: &str) -> Result<LinkView, Problem> {
-        let link = find_forgivingly(&self.store.table(), code).map(|entry| entry.to_link());
+    /// The link that a visit to `name` would find, whoever owns it. It is no click.
+    pub fn preview(&self, name: &str) -> Result<LinkView, Problem> {
+        let link = self.visited(&self.store.table(), name).map(|entry| entry.to_link());
         Ok(self.view(link.ok_or_else(Problem::no_such_link)?, self.now()))
     }
 
-    /// Whether the link that `code` would find has the warning page before it.
-    pub fn is_warned_of(&self, code: &str) -> bool {
+    /// Whether the link that `name` would find has the warning page before it.
+    pub fn is_warned_of(&self, name: &str) -> bool {
         let warning_page = self.settings().abuse.warning_page;
-        find_forgivingly(&self.store.table(), code)
+        self.visited(&self.store.table(), name)
             .is_some_and(|entry| needs_warning(&entry, warning_page))
     }
 
-    /// Whether `code` would find a link that does nothing with a visitor's query.
-    pub fn ignores_query(&self, code: &str) -> bool {
-        find_forgivingly(&self.store.table(), code).is_some_and(|entry| !entry.forward_query())
+    /// Whether `name` would find a link that does nothing with a visitor's query.
+    pub fn ignores_query(&self, name: &str) -> bool {
+        self.visited(&self.store.table(), name).is_some_and(|entry| !entry.forward_query())
     }
 
-    /// Whether the link that `code` would find is too long for every connection to hold a copy.
-    pub fn is_long(&self, code: &str) -> bool {
-        let link = find_forgivingly(&self.store.table(), code).map(|entry| entry.to_link());
+    /// Whether the link that `name` would find is too long for every connection to hold a copy.
+    pub fn is_long(&self, name: &str) -> bool {
+        let link = self.visited(&self.store.table(), name).map(|entry| entry.to_link());
         link.is_some_and(|link| footprint(&link) > LONG_LINK_BYTES)
+    }
+
+    fn visited<'t>(&self, table: &'t Table, name: &str) -> Option<Entry<'t>> {
+        let (domain, code) = self.domains().locate(name);
+        find_forgivingly(table, Slug { domain, code: &code })
     }
 
     /// All that is done under the table's lock.
     fn resolve(
         &self,
-        code: &str,
+        slug: Slug,
         Approach { visitor, warning_page, .. }: Approach,
         now: Time,
         redirect: &mut Redirect,
     ) -> Result<LinkId, Outcome> {
         let mut table = self.store.table();
-        let entry = find_forgivingly(&table, code).ok_or(Outcome::Missing)?;
+        let entry = find_forgivingly(&table, slug).ok_or(Outcome::Missing)?;
         let mut scratch = lock(&self.scratch);
         let destination = entry.destination(&mut scratch);
         match self.state_with_blocks(entry.state(now), destination) {
@@ -197,10 +202,10 @@ fn is_a_strangers(entry: &Entry<'_>) -> bool {
     entry.owner().is_none() && (entry.source().is_some() || entry.is_keyless() || !has_extras())
 }
 
-pub(super) fn find_forgivingly<'t>(table: &'t Table, code: &str) -> Option<Entry<'t>> {
-    table.find(code).or_else(|| {
-        let code = Code::composed(Code::without_trailing(code))?;
-        let code = code.as_str();
-        table.find(code).or_else(|| table.find_folded(code)).or_else(|| table.find_only_alike(code))
+pub(super) fn find_forgivingly<'t>(table: &'t Table, slug: Slug) -> Option<Entry<'t>> {
+    table.find(slug).or_else(|| {
+        let code = Code::composed(Code::without_trailing(slug.code))?;
+        let slug = Slug { code: code.as_str(), ..slug };
+        table.find(slug).or_else(|| table.find_folded(slug)).or_else(|| table.find_only_alike(slug))
     })
 }

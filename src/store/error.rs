@@ -13,6 +13,10 @@ pub enum WriteError {
     NameTaken,
     #[error("there is no such link or key")]
     NotFound,
+    #[error("that domain has just been removed")]
+    NoDomain,
+    #[error("the link's fields are too long together; shorten its URL, title or tags")]
+    TooLarge,
     #[error("the store is full; delete some links or raise `memory`")]
     Full,
     #[error("the store holds as many of those as it can")]

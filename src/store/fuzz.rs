@@ -59,7 +59,7 @@ fn check_links(state: &State) {
     let mut encoded = Vec::new();
     state.scan(LinkId(0), Direction::Newer, |entry| {
         let link = entry.to_link();
-        assert!(state.table().find(link.code.as_str()).is_some(), "{link:?}");
+        assert!(state.table().find(link.slug()).is_some(), "{link:?}");
         let record = Record::Link(Cow::Owned(link));
         record.encode(&HEADER.store, &mut encoded);
         assert_eq!(Record::decode(&encoded), Ok(record));

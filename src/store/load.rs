@@ -158,7 +158,7 @@ impl<'a> Replay<'a> {
             Record::Key(key) if self.after_gap => self.registry.revoke_predecessors(key),
             Record::Link(link) if self.after_gap => {
                 // The code's last holder was deleted or renamed in the gap.
-                let holder = self.table().find(link.code.as_str()).map(|entry| entry.id());
+                let holder = self.table().find(link.slug()).map(|entry| entry.id());
                 if let Some(holder) = holder.filter(|holder| *holder != link.id) {
                     self.table().remove(holder);
                 }

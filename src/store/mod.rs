@@ -37,7 +37,7 @@ pub use key::{Key, NewKey, Role};
 pub use load::Options;
 pub use need::table_bytes_needed;
 pub use notes::{
-    BANS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, NoteChange, SESSION_NOTE_BYTES_MAX,
+    BANS_MAX, DOMAINS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, NoteChange, SESSION_NOTE_BYTES_MAX,
     SESSION_NOTES_MAX, kind as note_kind,
 };
 pub use registry::{BLOCKS_MAX, KEY_TEXT_BYTES_MAX, KEYS_MAX, Registry};

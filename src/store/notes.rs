@@ -7,6 +7,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 pub const NOTES_PER_KIND_MAX: usize = 128;
 pub const NOTE_BYTES_MAX: usize = 2560;
 pub const BANS_MAX: usize = 1000;
+pub const DOMAINS_MAX: usize = 250;
 pub const SESSION_NOTES_MAX: usize = 64;
 pub const SESSION_NOTE_BYTES_MAX: usize = 464;
 /// An entry's share of a half-empty tree node, and the allocator's header.
@@ -21,6 +22,7 @@ pub mod kind {
     pub const TAKEN_LINKS: u8 = 5;
     pub const TAKEN_PAGES: u8 = 6;
     pub const SESSIONS: u8 = 7;
+    pub const DOMAIN: u8 = 8;
 }
 
 /// How many notes of a kind there may be, and their size together, each with `ENTRY_BYTES`. No kind
@@ -36,6 +38,8 @@ const fn room_of(kind: u8) -> (usize, usize) {
         kind::SESSIONS => {
             (SESSION_NOTES_MAX, SESSION_NOTES_MAX * (SESSION_NOTE_BYTES_MAX + ENTRY_BYTES))
         }
+        // With one for the last id.
+        kind::DOMAIN => (DOMAINS_MAX + 1, 96 << 10),
         _ => (0, 0),
     }
 }

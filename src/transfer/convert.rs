@@ -8,7 +8,7 @@ use super::damage::{self, Damage};
 use super::dates::{self, DateOrder};
 use super::row::CellReader;
 use super::{Outcome, Row, quoted};
-use crate::link::{State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
+use crate::link::{Host, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
 
 /// Each further code is a copy of the row.
 const CODES_PER_ROW_MAX: usize = 32;
@@ -33,30 +33,46 @@ struct Conversion {
 impl Conversion {
     fn rows(&mut self) -> Result<Vec<Row>, String> {
         let url = self.cells.take(Column::Url).ok_or("the row has no destination URL")?;
-        let mut codes = self.codes()?.into_iter();
-        let mut rows = vec![Row::read(url, codes.next(), self)?];
-        for code in codes {
+        let mut domain = self.domain();
+        let mut codes = self.codes(&domain)?.into_iter();
+        let first = codes.next().map(|(code, own_domain)| {
+            domain = own_domain;
+            code
+        });
+        let mut rows = vec![Row::read(url, first, domain, self)?];
+        for (code, domain) in codes {
             // The total is the row's, and must not be counted twice.
-            rows.push(Row { code: Some(code), clicks: None, ..rows[0].clone() });
+            rows.push(Row { code: Some(code), domain, clicks: None, ..rows[0].clone() });
         }
         Ok(rows)
     }
 
-    fn codes(&mut self) -> Result<Vec<String>, String> {
+    /// The row's own column, or else the host of its short link.
+    fn domain(&self) -> Option<String> {
+        // Shlink's word for its main domain.
+        let named = self.present(Column::Domain).filter(|name| *name != "DEFAULT");
+        // linklet's own rows keep their short URL.
+        let link = self.present(Column::ShortLink).filter(|_| self.source != Source::Linklet);
+        let code = self.present(Column::Code).filter(|code| cells::is_url(code));
+        named.map(String::from).or_else(|| host_in(link.or(code)?))
+    }
+
+    /// Each with its domain, which is `main` unless its link has another.
+    fn codes(&mut self, main: &Option<String>) -> Result<Vec<(String, Option<String>)>, String> {
         if self.source == Source::Chhoto {
             let code = self.cells.take(Column::ShortLink);
             self.cells.set(Column::Code, code.unwrap_or_default());
         }
         let mut codes = Vec::with_capacity(1);
         match (self.cells.take(Column::Code), self.cells.get(Column::ShortLink)) {
-            (Some(code), _) if cells::is_url(&code) => codes.push(code_in(&code)?),
-            (Some(code), _) => codes.push(self.undamaged(code.trim_matches('/'))?),
+            (Some(code), _) if cells::is_url(&code) => codes.push((code_in(&code)?, main.clone())),
+            (Some(code), _) => codes.push((self.undamaged(code.trim_matches('/'))?, main.clone())),
             (None, "") => {}
-            (None, link) => codes.push(code_in(link)?),
+            (None, link) => codes.push((code_in(link)?, main.clone())),
         }
         let custom_links = self.cells.get(Column::CustomLinks).split([',', ';', '|', ' ', '\n']);
         for link in custom_links.map(str::trim).filter(|link| !cells::is_absent(link)) {
-            let code = code_in(link)?;
+            let code = (code_in(link)?, host_in(link).or_else(|| main.clone()));
             if !codes.contains(&code) {
                 codes.push(code);
             }
@@ -213,6 +229,13 @@ impl CellReader for Conversion {
         let refusal = |text| format!("{name} is {}; write true or false", quoted(text));
         self.present(column).map(|text| cells::flag(text).ok_or_else(|| refusal(text))).transpose()
     }
+}
+
+/// The host in `https://sho.rt/code` or `sho.rt/code`.
+fn host_in(link: &str) -> Option<String> {
+    let (host, path) = Host::split(link)?;
+    let is_host = link.contains("://") || (host.as_str().contains('.') && !path.is_empty());
+    is_host.then(|| host.to_string())
 }
 
 /// The code in `https://sho.rt/code`, `sho.rt/code` or `code`.

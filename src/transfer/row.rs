@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::whole::whole_number;
-use crate::link::{Link, Reach, State};
+use crate::link::{Host, Link, Reach, State};
 
 /// A line of a JSON Lines export, or a row of `POST /api/import`. The server validates it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -13,6 +13,9 @@ pub struct Row {
     pub url: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    /// Without it, short_url's host. One that has not been added means base_url's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub domain: Option<String>,
     /// False for a generated code, which matches only in its own letter case.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub custom_code: Option<bool>,
@@ -72,6 +75,7 @@ columns! {
     Code = "code keyword shortcode address slug alias source";
     ShortLink = "shorturl shortlink bitlink link";
     CustomLinks = "customlink custombitlink customlinks custombitlinks";
+    Domain = "domain";
     Title = "title description notes";
     Tags = "tags";
     CreatedAt = "createdat datecreated timestamp created date createdat* datecreated*";
@@ -116,7 +120,13 @@ pub enum Cell<'r> {
 }
 
 impl Row {
-    pub fn of(link: Link, state: State, owner: Option<String>, short_url: String) -> Self {
+    pub fn of(
+        link: Link,
+        state: State,
+        owner: Option<String>,
+        domain: Option<String>,
+        short_url: String,
+    ) -> Self {
         let Link {
             code,
             custom_code,
@@ -135,6 +145,7 @@ impl Row {
             // An import works these out again.
             id: _,
             owner: _,
+            domain: _,
             bare: _,
             // It means nothing in another store.
             source: _,
@@ -142,6 +153,7 @@ impl Row {
         Self {
             url: destination.as_str().into(),
             code: Some(code.to_string()),
+            domain,
             custom_code: Some(custom_code),
             short_url: Some(short_url),
             created_at: Some(created_at.to_string()),
@@ -160,14 +172,22 @@ impl Row {
         }
     }
 
+    /// The domain that its short link was on, if it says.
+    pub fn host(&self) -> Option<Host> {
+        let address = self.short_url.as_deref().filter(|url| url.contains("://"));
+        Some(Host::split(self.domain.as_deref().or(address)?)?.0)
+    }
+
     pub(super) fn read(
         url: String,
         code: Option<String>,
+        domain: Option<String>,
         cells: &mut impl CellReader,
     ) -> Result<Self, String> {
         Ok(Self {
             url,
             code,
+            domain,
             custom_code: cells.flag(Column::CustomCode, "custom_code")?,
             short_url: cells.own_text(Column::ShortLink),
             created_at: cells.time(Column::CreatedAt, "the date")?,
@@ -191,6 +211,7 @@ impl Row {
         let Self {
             url,
             code,
+            domain,
             custom_code,
             short_url,
             created_at,
@@ -225,6 +246,7 @@ impl Row {
             ("unused_expires_at", Cell::Text(unused_expires_at.as_deref())),
             ("keyless", Cell::Flag(*keyless)),
             ("spares_url", Cell::Flag(*spares_url)),
+            ("domain", Cell::Text(domain.as_deref())),
         ];
         cells.into_iter()
     }

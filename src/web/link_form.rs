@@ -6,7 +6,7 @@ pub use marks::Marks;
 
 use super::text::Sentence;
 use crate::link::Link;
-use crate::shortener::{Cause, Problem};
+use crate::shortener::{Cause, LinkView, Problem};
 
 /// One input. Its texts are markup.
 pub struct Input {
@@ -25,6 +25,8 @@ pub enum Kind {
     Narrow,
     Wide,
     Checkbox,
+    /// A choice, which is shown only where domains have been added.
+    Domain,
 }
 
 const PLAIN: Input =
@@ -38,6 +40,13 @@ static INPUTS: [Input; INPUT_COUNT] = [
         hint: "Where visitors are sent.",
         attributes: r#"placeholder="https://…" required inputmode="url" autocapitalize="none" spellcheck="false""#,
         kind: Kind::Wide,
+        ..PLAIN
+    },
+    Input {
+        name: "domain",
+        label: "Domain",
+        kind: Kind::Domain,
+        mention: Some(("domain", "domain")),
         ..PLAIN
     },
     // Its hint depends on the page.
@@ -86,7 +95,7 @@ static INPUTS: [Input; INPUT_COUNT] = [
         ..PLAIN
     },
 ];
-const INPUT_COUNT: usize = 7;
+const INPUT_COUNT: usize = 8;
 const CHECKED: &str = "true";
 
 /// The fields of a link as a form shows and sends them.
@@ -100,7 +109,7 @@ pub struct Form {
 }
 
 impl Form {
-    pub fn of(link: &Link) -> Self {
+    pub fn of(view: &LinkView) -> Self {
         let Link {
             destination,
             code,
@@ -109,6 +118,8 @@ impl Form {
             max_clicks,
             tags,
             forward_query,
+            // The view has its name.
+            domain: _,
             // No form sets these.
             unused_expires_at: _,
             keyless: _,
@@ -121,11 +132,12 @@ impl Form {
             alert: _,
             taken_down: _,
             source: _,
-        } = link;
+        } = &view.link;
         // A browser would change these in a one-line field, which would pass for an edit.
         let one_line = |text: &str| text.replace(['\r', '\n', '\0'], " ");
         let values = [
             Some(destination.as_str().into()),
+            view.host(),
             Some(code.to_string()),
             title.as_ref().map(|title| one_line(title.as_str())),
             expires_at.map(|time| time.date().to_string()),

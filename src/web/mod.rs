@@ -5,6 +5,7 @@
 pub mod abuse;
 pub mod assets;
 mod chart;
+pub mod domains;
 pub mod keys;
 pub mod link_form;
 pub mod links;
@@ -13,12 +14,13 @@ mod text;
 pub mod visitor;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use askama::Template;
 
 pub use text::Sentence;
 
-use crate::shortener::Role;
+use crate::shortener::{OwnDomains, Role};
 
 /// What surrounds every page.
 pub struct Frame {
@@ -26,6 +28,8 @@ pub struct Frame {
     pub base: String,
     /// The instance's host, which stands in for its name.
     pub site: String,
+    /// An added domain may have nothing at its root.
+    pub has_front_page: bool,
     pub viewer: Option<Viewer>,
     /// Tells a second press of a button from the same form on a later page.
     pub once: String,
@@ -38,11 +42,19 @@ pub struct Frame {
 pub struct Viewer {
     pub name: String,
     pub role: Role,
+    pub domains: Arc<OwnDomains>,
     /// Reports and alerts.
     pub open_cases: usize,
 }
 
 impl Frame {
+    /// The hosts that the viewer can choose from, `base_url`'s first. None if there is no choice.
+    fn hosts(&self) -> Option<Vec<&str>> {
+        let domains = &self.viewer.as_ref()?.domains;
+        let added = domains.added().iter().map(|domain| domain.host.as_str());
+        (added.len() > 0).then(|| [domains.base_host()].into_iter().chain(added).collect())
+    }
+
     fn is_admin(&self) -> bool {
         self.viewer.as_ref().is_some_and(|viewer| viewer.role == Role::Admin)
     }

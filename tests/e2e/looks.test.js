@@ -140,6 +140,14 @@ test("every page fits a phone", async (t) => {
   await tab.go("Take down 7 links");
   await look("taken-down");
   await visit("undo", "/admin/abuse/takedown?undo_id=1");
+  await page.goto(`${site.url}/admin/domains`);
+  await tab.enter("Domain", "links.agency.example");
+  await look("domain");
+  await tab.enter("Its bare address leads to", "agency.example/welcome");
+  site.command("add", "example.com/sale", "--code", "sale", "--domain", "links.agency.example");
+  await visit("domains", "/admin/domains");
+  await visit("links-on-domains", "/admin/links?domain=links.agency.example");
+  await visit("domain-removal", "/admin/domain/remove?host=links.agency.example");
   await visit("keys", "/admin/keys");
   await tab.enter("Name", "ada");
   await look("secret");

@@ -56,7 +56,7 @@ fn lookups_clicks_edits_and_deletes_allocate_nothing() {
             table.add_click(entry.place());
             table.raise_clicks(link.id, u64::MAX);
             table.put(link).unwrap();
-            assert!(table.find_bare(None, &link.destination).is_some());
+            assert!(table.find_bare(link).is_some());
         }
         table.drain_dirty_clicks(usize::MAX, |_, clicks| assert_eq!(clicks, u64::MAX));
         assert!(links.iter().all(|link| table.remove(link.id)));

@@ -348,6 +348,7 @@ fn random_row(random: &mut fastrand::Rng) -> Row {
     let tags = tags.iter().map(|tag| tag.trim().to_owned()).filter(|tag| !tag.is_empty()).collect();
     let code = ["-x", "007", "1-Mar", "a/b.c", "TRUE", "null", "🦀"][random.usize(..7)];
     Row {
+        domain: None,
         url: "https://example.com/?a=1,2;3&b='x'".into(),
         code: Some(code.into()),
         custom_code: Some(random.bool()),

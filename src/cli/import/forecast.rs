@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use linklet::config::{MemoryPlan, Settings};
 use linklet::link::{Code, Destination, DestinationRules};
 use linklet::routes::wire;
-use linklet::shortener::Problem;
+use linklet::shortener::{OwnDomains, Problem};
 use linklet::transfer::Row;
 
 use super::batch::Batch;
@@ -27,6 +27,7 @@ pub struct Forecast {
     /// 64 keyed bits: among a million rows, two are confused once in 37 million runs.
     hasher: RandomState,
     rules: DestinationRules,
+    domains: OwnDomains,
     /// How many more links of typical length the store can take.
     room_links: f64,
     distinct_rows: usize,
@@ -34,7 +35,7 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    pub fn new(settings: &Settings, server: &wire::Status) -> Outcome<Self> {
+    pub fn new(settings: &Settings, server: &wire::Status, domains: OwnDomains) -> Outcome<Self> {
         // There, since /tmp may be held in memory.
         let earlier = Ledger::new_in(&settings.data_dir).map_err(|error| {
             let place = settings.data_dir.display();
@@ -45,7 +46,7 @@ impl Forecast {
         let plan = MemoryPlan::new(&Settings { memory: server.memory, ..settings.clone() })?;
         let room_links = plan.links_capacity() as f64 * (1.0 - server.store_fill);
         let hasher = RandomState::new();
-        Ok(Self { earlier, hasher, rules, room_links, distinct_rows: 0, text_bytes: 0 })
+        Ok(Self { earlier, hasher, rules, domains, room_links, distinct_rows: 0, text_bytes: 0 })
     }
 
     /// An estimate only, since it can't be known how well the new links will compress.
@@ -101,12 +102,13 @@ impl Forecast {
         Ok(answer)
     }
 
-    /// A link is known again by its code or, without one, by its owner and destination.
+    /// A link is known again by its domain and its code or, without one, by its owner and destination.
     fn fingerprints(&self, row: &Row, code: Option<&Code>) -> (u64, u64) {
         let parsed = Destination::parse(&row.url, &self.rules);
         let destination =
             self.hasher.hash_one(parsed.as_ref().map_or(&*row.url, |url| url.as_str()));
-        let identity = code.ok_or((&row.owner, destination));
+        let domain = row.host().and_then(|host| self.domains.named(host.as_str()).ok()?);
+        let identity = (domain, code.ok_or((&row.owner, destination)));
         (self.hasher.hash_one(identity), destination)
     }
 }

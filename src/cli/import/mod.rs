@@ -59,10 +59,11 @@ impl Import {
             .map_err(|error| Failure::new(format_args!("{}: {error}", self.file.display())))?;
         let control = Control::of(settings);
         let server: wire::Status = control.get("/api/status")?;
+        let forecast = self.dry_run.then(|| Forecast::new(settings, &server, control.domains()?));
         let mut importer = Importer {
             control,
             batch: Batch::default(),
-            forecast: self.dry_run.then(|| Forecast::new(settings, &server)).transpose()?,
+            forecast: forecast.transpose()?,
             report: Report::start(out, &reader, self.dry_run),
         };
         let stop = importer.take_all(&mut reader).err();

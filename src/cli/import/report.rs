@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use linklet::routes::wire;
+use linklet::shortener::DOMAINS_NAMED_MAX;
 use linklet::transfer::Reader;
 use serde::Serialize;
 
@@ -59,6 +60,8 @@ struct Totals {
     skipped: usize,
     refused: usize,
     keys_created: BTreeSet<String>,
+    /// Their links went to `base_url`'s.
+    domains_not_added: BTreeSet<String>,
     notes: Vec<String>,
     stopped: Option<Stop>,
 }
@@ -97,6 +100,8 @@ impl<'o> Report<'o> {
         self.totals.unchanged += answer.unchanged;
         let room = KEYS_LISTED_MAX.saturating_sub(self.totals.keys_created.len());
         self.totals.keys_created.extend(answer.keys_created.into_iter().take(room));
+        let room = DOMAINS_NAMED_MAX.saturating_sub(self.totals.domains_not_added.len());
+        self.totals.domains_not_added.extend(answer.domains_not_added.into_iter().take(room));
         let mut full = None;
         for wire::RefusedRow { index, error, message } in answer.refused {
             let line = batch.items()[index].line;
@@ -166,6 +171,15 @@ impl Totals {
         ]);
         for note in &self.notes {
             out.line(format_args!("Note: {note}"));
+        }
+        if !self.domains_not_added.is_empty() {
+            let hosts: Vec<_> = self.domains_not_added.iter().map(String::as_str).collect();
+            out.line(format_args!(
+                "Note: links on {} {} to base_url's domain. They keep a domain that `linklet domain \
+                 add` has added before the import.",
+                hosts.join(", "),
+                if self.dry_run { "would go" } else { "went" }
+            ));
         }
         if !keys.is_empty() && !self.dry_run {
             out.line("Each new key owns its links; `linklet key rotate NAME` gives it a secret.");

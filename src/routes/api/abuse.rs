@@ -107,7 +107,7 @@ pub fn take_down(
     let taken = carry_out(exchange, asked)?;
     let taken = wire::Taken {
         id: taken.id,
-        sweep: swept(taken.links, dry_run),
+        sweep: swept(taken.links, &exchange.shortener.domains(), dry_run),
         twins: taken.twins,
         remaining: taken.remaining,
         already_down: taken.already_down,
@@ -140,6 +140,7 @@ pub fn carry_out(exchange: &mut Exchange, asked: wire::Takedown) -> Result<Taken
     } else if delete && (undo || undo_id.is_some()) {
         return Err(invalid("`delete` can't go with an undo"));
     }
+    let code = code.map(|link| exchange.name_sent(&link)).transpose()?;
     exchange.take_heavy_turn()?;
     let (shortener, caller) = (exchange.shortener, &exchange.caller);
     let selection = match (code, owner, alert, undo_id) {
@@ -227,7 +228,7 @@ impl Input for wire::NewReport {
 pub fn report(exchange: &mut Exchange, report: wire::NewReport) -> Reply<()> {
     exchange.shortener.report(
         &exchange.caller,
-        &report.code,
+        &exchange.name_sent(&report.code)?,
         &report.reason.unwrap_or_default(),
     )?;
     typed::nothing(exchange)
@@ -238,6 +239,7 @@ pub fn reports(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Reports>> {
     let reports = exchange.shortener.reports().map(|report| wire::Report {
         state: report.state_name().into(),
         code: report.code,
+        domain: report.domain.map(|domain| domain.host.to_string()),
         url: report.url,
         current_url: report.current_url,
         count: report.count,

@@ -6,6 +6,7 @@ use schemars::json_schema;
 
 use super::link_input::{LinkChanges, NewLink};
 use crate::routes::exchange::{Exchange, JSON, TEXT};
+use crate::routes::input::Fields;
 use crate::routes::typed::{self, Content, Json, Output, Query, Reply, Shape};
 use crate::routes::{qr, wire};
 use crate::shortener::{Found, LinkView, Problem, Shortened};
@@ -37,7 +38,10 @@ impl Output for Png {
     const CONTENT: &[Content] = &[Content::of_type("image/png")];
 }
 
-pub fn shorten(exchange: &mut Exchange, NewLink(draft): NewLink) -> Reply<LinkOrUrl> {
+pub fn shorten(exchange: &mut Exchange, NewLink(mut draft): NewLink) -> Reply<LinkOrUrl> {
+    if draft.domain.is_none() {
+        draft.domain = Fields::of_query(exchange.request)?.take("domain").map(Some);
+    }
     let (status, view) = match exchange.shorten(draft)? {
         Shortened::New(view) => (201, view),
         Shortened::Existing(view) => (200, view),

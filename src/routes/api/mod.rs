@@ -1,6 +1,7 @@
 //! The handlers under `/api/`.
 
 pub mod abuse;
+pub mod domains;
 pub mod keys;
 mod link_input;
 pub mod links;

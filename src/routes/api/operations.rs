@@ -85,6 +85,7 @@ pub fn import(
         unchanged: report.unchanged,
         refused: refused.collect(),
         keys_created: report.keys_created,
+        domains_not_added: report.domains_not_added.iter().map(ToString::to_string).collect(),
     };
     typed::json(exchange, 200, &body)
 }
@@ -125,7 +126,7 @@ pub fn prune(exchange: &mut Exchange, Json(prune): Json<wire::Prune>) -> Reply<J
     let wire::Prune { dry_run } = prune;
     exchange.take_heavy_turn()?;
     let sweep = exchange.shortener.prune(&exchange.caller, dry_run)?;
-    typed::json(exchange, 200, &swept(sweep, dry_run))
+    typed::json(exchange, 200, &swept(sweep, &exchange.shortener.domains(), dry_run))
 }
 
 pub fn compact(exchange: &mut Exchange, _: ()) -> Reply<()> {

@@ -19,7 +19,7 @@ pub const REFUSALS: &[Refusal] = &[
     refusal("401", "Unauthorized", "unauthorized: the key is missing or wrong"),
     refusal("403", "Forbidden", "forbidden, blocked_domain or banned"),
     refusal("404", "NotFound", "not_found"),
-    refusal("409", "Taken", "code_taken or name_taken"),
+    refusal("409", "Taken", "code_taken, name_taken or in_use"),
     refusal("410", "Gone", "gone: expired, exhausted or blocked"),
     refusal("429", "Limited", "rate_limited or suspected_abuse; see Retry-After"),
     refusal("502", "Undelivered", "undelivered"),
@@ -41,7 +41,7 @@ impl Refusal {
     /// Most refusals follow from the rest of the row, which lists only the others.
     fn is_possible(&self, route: &Route, types: &Types) -> bool {
         let is_implied = match self.status {
-            "400" => types.query.is_some() || !types.body.is_empty(),
+            "400" => route.takes_domain() || types.query.is_some() || !types.body.is_empty(),
             "401" => route.who != Who::Unchecked,
             "403" => matches!(route.who, Who::Writer | Who::Admin),
             "404" => route.parameter_name().is_some(),
@@ -90,6 +90,13 @@ fn parameters(route: &Route, types: &Types) -> Vec<Value> {
     if let Some(name) = route.parameter_name() {
         let schema = json!({"type": "string"});
         parameters.push(json!({"name": name, "in": "path", "required": true, "schema": schema}));
+    }
+    if route.takes_domain() {
+        let schema =
+            json!({"type": "string", "description": "The code's, if it is not base_url's."});
+        parameters.push(
+            json!({"name": "domain", "in": "query", "allowEmptyValue": true, "schema": schema}),
+        );
     }
     let fields = types.query.and_then(|query| schemas::of_input(query).remove("properties"));
     let Some(Value::Object(fields)) = fields else { return parameters };

@@ -17,7 +17,7 @@ pub fn show(exchange: &mut Exchange) -> Answer {
         };
     }
     let code = Fields::of_query(exchange.request)?.take_filled("made");
-    let view = code.and_then(|code| exchange.shortener.preview(&code).ok());
+    let view = code.and_then(|code| exchange.shortener.preview(&exchange.name_here(&code)).ok());
     let link = view.as_ref().and_then(Made::of);
     let page = match receipt::done(exchange)?.take("made") {
         Some(_) => Home { made: link, ..blank(exchange) },

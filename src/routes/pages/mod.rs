@@ -2,6 +2,7 @@
 
 mod abuse;
 mod assets;
+mod domains;
 mod home;
 mod keys;
 mod links;

@@ -14,7 +14,7 @@ const FIELD: &str = "receipt";
 
 /// Like `see_other`, for a page that is to say what was just done.
 pub fn see_done(exchange: &mut Exchange, path: &str, query: &[(&str, &str)]) -> Answer {
-    let whole_path = format!("{}{path}", exchange.entrance.base_path);
+    let whole_path = format!("{}{path}", exchange.base_path());
     let claim = claim(&whole_path, &query_of(query.iter().copied()));
     let receipt = exchange.shortener.issue_receipt(&claim);
     see_other(exchange, path, &[query, &[(FIELD, &receipt)]].concat())

@@ -18,19 +18,27 @@ pub fn frame(exchange: &Exchange) -> Frame {
         Caller::Key(key) => Some(Viewer {
             name: key.name.clone(),
             role: key.role,
+            domains: exchange.shortener.domains(),
             open_cases: exchange.shortener.open_reports() + exchange.shortener.open_alerts(),
         }),
         _ => None,
     };
-    let host = exchange.shortener.base_url().host();
+    let host = match &exchange.domain {
+        Some(domain) => Some(url::Host::Domain(domain.host.as_str())),
+        None => exchange.shortener.base_url().host(),
+    };
     let site = match host {
         Some(url::Host::Domain(name)) if name != "localhost" => idna::domain_to_unicode(name).0,
         _ => "linklet".into(),
     };
     let abuse = &exchange.settings.abuse;
     Frame {
-        base: exchange.entrance.base_path.clone(),
+        base: exchange.base_path().into(),
         site,
+        has_front_page: exchange
+            .domain
+            .as_ref()
+            .is_none_or(|domain| exchange.shortener.fallbacks(domain.id).root_url.is_some()),
         viewer,
         once: exchange.shortener.form_token(),
         contact: abuse.contact.as_ref().map(|url| url.to_string()),
@@ -56,7 +64,7 @@ pub fn page_leading_away(exchange: &mut Exchange, page: &impl Template) -> Answe
 
 /// Sends the browser on to a path below the base, so that a reload repeats no form.
 pub fn see_other(exchange: &mut Exchange, path: &str, query: &[(&str, &str)]) -> Answer {
-    let mut location = format!("{}{path}", exchange.entrance.base_path);
+    let mut location = format!("{}{path}", exchange.base_path());
     if !query.is_empty() {
         location.push('?');
         location += &query_of(query.iter().copied());

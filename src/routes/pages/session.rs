@@ -37,7 +37,10 @@ pub fn is_from_another_site(exchange: &Exchange) -> bool {
     }
     // Over plain HTTP, browsers send only this.
     let Some(origin) = request.header("origin") else { return false };
-    let own = exchange.shortener.base_url().origin().ascii_serialization();
+    let own = match &exchange.domain {
+        Some(domain) => domain.origin.clone(),
+        None => exchange.shortener.base_url().origin().ascii_serialization(),
+    };
     let is_this_host = origin
         .strip_prefix(b"http://")
         .is_some_and(|host| !is_secure(exchange) && request.header("host") == Some(host));

@@ -1,14 +1,14 @@
 //! Every page: its path, who may see it, and which limit it costs.
 
 use super::abuse::{self, bans, blocks, takedown};
-use super::{assets, home, keys, links, once, overview, session, visitor};
+use super::{assets, domains, home, keys, links, once, overview, session, visitor};
 use crate::admission::Action;
 use crate::routes::api::operations::export;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::repeats::Arrival;
 use crate::routes::route::{self, Limit, Route, Who, get, post, route};
 use crate::routes::typed::{Handler, Typed};
-use crate::shortener::Cause;
+use crate::shortener::{Cause, OwnDomain};
 
 pub const PAGES: &[Route] = &[
     get("/", Who::Anyone, home::show),
@@ -57,6 +57,12 @@ pub const PAGES: &[Route] = &[
     post("/admin/abuse/ban", Who::Admin, bans::ban),
     post("/admin/abuse/unban", Who::Admin, bans::unban),
     post("/admin/abuse/notify", Who::Admin, abuse::test_notice).without_disk(),
+    get("/admin/domains", Who::Admin, domains::list),
+    post("/admin/domains", Who::Admin, domains::add),
+    get("/admin/domain", Who::Admin, domains::show),
+    post("/admin/domain", Who::Admin, domains::edit),
+    get("/admin/domain/remove", Who::Admin, domains::confirm_removal),
+    post("/admin/domain/remove", Who::Admin, domains::remove),
     get("/admin/keys", Who::Admin, keys::list),
     post("/admin/keys", Who::Admin, keys::create),
     get("/admin/keys/rotate", Who::Admin, keys::confirm_rotate),
@@ -72,6 +78,12 @@ pub fn covers(path: &str) -> bool {
 
 pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
     let method = exchange.method();
+    if let Some(domain) = exchange.domain.clone()
+        && method != "OPTIONS"
+        && !(path.starts_with("/-/") || path == "/favicon.ico")
+    {
+        return answer_on_added_domain(exchange, &domain, path);
+    }
     // Before the session is looked at, so that another site can't even spend its key's limit.
     if method == "POST" && session::is_from_another_site(exchange) {
         exchange.admit(Action::Other)?;
@@ -82,7 +94,9 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
     }
     // The first of two clicks may end the session, so the second waits before it is looked at.
     let arrival = once::arrive(exchange)?;
-    session::resume(exchange);
+    if exchange.domain.is_none() {
+        session::resume(exchange);
+    }
     let Some((page, _)) = route::find(PAGES, method, path) else {
         exchange.admit(Action::Other)?;
         return match route::methods_at(PAGES, path).as_slice() {
@@ -91,6 +105,7 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
         };
     };
     if arrival.is_some()
+        && exchange.domain.is_none()
         && let Err(problem) = session::sign_in_beside_form(exchange)
     {
         return session::hold_form(exchange, Some(problem));
@@ -105,6 +120,16 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
         session::ask_to_sign_in(exchange, path, PAGES)
     } else {
         Err(page.forbid())
+    }
+}
+
+/// The front page, the dashboard and the sign-in are only on `base_url`'s.
+fn answer_on_added_domain(exchange: &mut Exchange, domain: &OwnDomain, path: &str) -> Answer {
+    let is_root = path == "/" && exchange.method() == "GET";
+    exchange.admit(if is_root { Action::Redirect } else { Action::Other })?;
+    match exchange.shortener.fallbacks(domain.id).root_url.filter(|_| is_root) {
+        Some(url) => exchange.send_found(&url),
+        None => Err(Cause::NotFound.because("this domain has only short links; check the address")),
     }
 }
 

@@ -53,7 +53,9 @@ pub fn report(exchange: &mut Exchange) -> Answer {
         // The limit's refusal comes first, or codes could be guessed without one.
         Err(problem) => return admitted.and(Err(problem)),
     };
-    match admitted.and_then(|()| exchange.shortener.report(&exchange.caller, &code, &reason)) {
+    match admitted.and_then(|()| {
+        exchange.shortener.report(&exchange.caller, &exchange.name_here(&code), &reason)
+    }) {
         Ok(()) => {
             let path = format!("/{}+", utf8_percent_encode(&code, CONTROLS));
             receipt::see_done(exchange, &path, &[("reported", "")])
@@ -88,7 +90,11 @@ pub fn qr_png(exchange: &mut Exchange) -> Answer {
 /// Anyone may have its QR code, which holds nothing else.
 fn short_url_in_query(exchange: &Exchange) -> Result<String, Problem> {
     let code = Fields::of_query(exchange.request)?.take("code").unwrap_or_default();
-    Ok(exchange.shortener.preview(&code)?.short_url)
+    let name = match exchange.domain {
+        Some(_) => exchange.name_here(&code),
+        None => exchange.name_sent(&code)?,
+    };
+    Ok(exchange.shortener.preview(&name)?.short_url)
 }
 
 /// A link's own page, with its report form. The link is clipped and let go before anything yields,
@@ -110,7 +116,7 @@ fn show(exchange: &mut Exchange, code: &str, report: ReportForm, why: Option<&Pr
     if let Some(problem) = why {
         return reply::refused(exchange, problem, &page);
     }
-    if !exchange.shortener.is_warned_of(code) {
+    if !exchange.shortener.is_warned_of(&exchange.name_here(code)) {
         return reply::page(exchange, &page);
     }
     page.warn(referer(exchange));
@@ -119,7 +125,7 @@ fn show(exchange: &mut Exchange, code: &str, report: ReportForm, why: Option<&Pr
 
 /// A report of a blocked link would not be kept.
 fn reportable(exchange: &Exchange, code: &str) -> Result<LinkView, Problem> {
-    let view = exchange.shortener.preview(code)?;
+    let view = exchange.shortener.preview(&exchange.name_here(code))?;
     if view.state == State::Blocked { Err(Problem::gone(view.state)) } else { Ok(view) }
 }
 

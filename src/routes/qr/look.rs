@@ -39,6 +39,8 @@ pub struct Colour(pub [u8; 3]);
 
 impl FromFields for Look {
     fn take(query: &mut Fields) -> Result<Self, Problem> {
+        // It belongs to the code, and has been read with that.
+        query.take("domain");
         let mut number = |name, min, max| {
             query.take_as(name, &format!("a whole number from {min} to {max}"), |text| {
                 text.parse().ok().filter(|number| (min..=max).contains(number))

@@ -233,6 +233,8 @@ pub struct Reports {
 #[schemars(inline)]
 pub struct Report {
     pub code: String,
+    /// Null for base_url's, and for a deleted link.
+    pub domain: Option<String>,
     /// Where the link led when it was first reported.
     pub url: String,
     /// Where it leads now, if that is elsewhere.

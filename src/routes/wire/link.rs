@@ -12,6 +12,8 @@ use crate::shortener::{Draft, LinkView, Problem, TAGS_SENT_MAX};
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Link {
     pub code: String,
+    /// Null for base_url's.
+    pub domain: Option<String>,
     pub short_url: String,
     pub url: String,
     pub title: Option<String>,
@@ -54,6 +56,9 @@ pub struct LinkFields {
     #[schemars(length(min = 1, max = 100), pattern(patterns::CODE))]
     #[schemars(extend("not" = {"type": "string", "pattern": patterns::RESERVED_CODE}))]
     pub code: Option<Option<String>>,
+    /// A host from /api/domains, or null for base_url's. Each domain has its own codes.
+    #[serde(deserialize_with = "sent")]
+    pub domain: Option<Option<String>>,
     #[serde(deserialize_with = "sent")]
     #[schemars(length(max = TITLE_CHARS_MAX))]
     pub title: Option<Option<String>>,
@@ -80,7 +85,7 @@ pub struct LinkFields {
 }
 
 impl From<LinkView> for Link {
-    fn from(LinkView { link, state, owner_name, short_url }: LinkView) -> Self {
+    fn from(LinkView { link, state, owner_name, domain, short_url }: LinkView) -> Self {
         let crate::link::Link {
             code,
             destination,
@@ -95,6 +100,7 @@ impl From<LinkView> for Link {
             alert,
             // The view has these in the form that people know.
             owner: _,
+            domain: _,
             taken_down: _,
             source: _,
             // The store's own business.
@@ -105,6 +111,7 @@ impl From<LinkView> for Link {
         } = link;
         Self {
             code: code.to_string(),
+            domain: domain.map(|domain| domain.host.to_string()),
             short_url,
             url: destination.as_str().into(),
             title: title.map(|title| title.as_str().into()),
@@ -129,6 +136,7 @@ impl From<LinkFields> for Draft {
         let LinkFields {
             url,
             code,
+            domain,
             title,
             tags,
             expires_at,
@@ -140,6 +148,7 @@ impl From<LinkFields> for Draft {
         Self {
             url: url.flatten(),
             code: code.flatten(),
+            domain,
             title,
             tags: tags.map(|tags| tags.map(|tags| tags.0).unwrap_or_default()),
             expires_at,
@@ -156,6 +165,7 @@ impl From<LinkFields> for Draft {
 pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
     let mut nullable =
         |name| form.take(name).map(|text| Some(text).filter(|text| !text.is_empty()));
+    let domain = nullable("domain");
     let title = nullable("title");
     let expires_at = nullable("expires_at");
     let expires_in = nullable("expires_in");
@@ -172,6 +182,7 @@ pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
     Ok(Draft {
         url: form.take("url"),
         code: form.take_filled("code"),
+        domain,
         title,
         tags: (!lists.is_empty()).then(|| tags.map(String::from).collect()),
         expires_at,

@@ -4,6 +4,7 @@
 
 mod abuse;
 mod challenge;
+mod domain;
 mod keys;
 mod link;
 mod patterns;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use abuse::*;
 pub use challenge::Challenge;
+pub use domain::{Domain, DomainChanges, Domains, NewDomain, RemovalQuery};
 pub use keys::*;
 pub(super) use link::draft_in_form;
 pub use link::{Link, LinkFields};
@@ -108,6 +110,7 @@ pub struct Sweep {
 #[schemars(inline)]
 pub struct SweptLink {
     pub code: String,
+    pub domain: Option<String>,
     pub url: String,
 }
 
@@ -126,6 +129,8 @@ pub struct ImportReport {
     pub unchanged: usize,
     pub refused: Vec<RefusedRow>,
     pub keys_created: Vec<String>,
+    /// Up to 20 domains of rows that went to base_url's instead.
+    pub domains_not_added: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

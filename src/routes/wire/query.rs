@@ -45,6 +45,8 @@ struct FilterFields {
     /// In any letter case.
     tag: Option<String>,
     owner: Option<String>,
+    /// An added one, or base_url's.
+    domain: Option<String>,
     #[schemars(with = "String", extend("enum" = State::ALL.map(State::name)))]
     state: Option<State>,
     flagged: Option<bool>,
@@ -79,14 +81,15 @@ impl FromFields for ExportQuery {
 
 pub fn take_filter(query: &mut Fields) -> Result<Filter, Problem> {
     let states = "active, expired, exhausted or blocked";
-    let FilterFields { q, tag, owner, state, flagged } = FilterFields {
+    let FilterFields { q, tag, owner, domain, state, flagged } = FilterFields {
         q: query.take_filled("q"),
         tag: query.take_filled("tag"),
         owner: query.take_filled("owner"),
+        domain: query.take_filled("domain"),
         state: query.take_as("state", states, State::from_name)?,
         flagged: query.take_flag("flagged")?,
     };
-    Ok(Filter { search: q, tag, owner, state, flagged })
+    Ok(Filter { search: q, tag, owner, domain, state, flagged })
 }
 
 pub fn take_cursor(query: &mut Fields) -> Result<Option<Cursor>, Problem> {

@@ -87,6 +87,7 @@ fn shorten(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answe
     let draft = Draft {
         url: Some(fields.take("url").unwrap_or_default()),
         code: fields.take_filled("keyword"),
+        domain: exchange.domain.as_ref().map(|domain| Some(domain.host.to_string())),
         title: fields.take_filled("title").map(Some),
         solution: fields.take_filled("altcha"),
         ..Draft::default()
@@ -218,7 +219,8 @@ fn refuse(exchange: &mut Exchange, format: Format, problem: &Problem) -> Answer 
 }
 
 fn named_link(exchange: &mut Exchange, mut fields: Fields) -> Result<LinkView, Problem> {
-    let code = exchange.shortener.code_in(&fields.take("shorturl").unwrap_or_default());
+    let link = fields.take("shorturl").unwrap_or_default();
+    let code = if link.contains("://") { link } else { exchange.name_here(&link) };
     exchange.make_room_for_link(&code)?;
     exchange.shortener.link(&exchange.caller, &code)
 }

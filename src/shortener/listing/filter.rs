@@ -1,7 +1,7 @@
 //! Which links a list or an export has.
 
 use super::words::{Words, is_same_but_for_case};
-use crate::link::{KeyId, State, Time};
+use crate::link::{DomainId, KeyId, State, Time};
 use crate::shortener::{Caller, Shortener};
 use crate::store::table::{DestinationBuffer, Entry};
 
@@ -13,6 +13,8 @@ pub struct Filter {
     /// In any letter case.
     pub tag: Option<String>,
     pub owner: Option<String>,
+    /// An added one, or `base_url`'s.
+    pub domain: Option<String>,
     pub state: Option<State>,
     pub flagged: Option<bool>,
 }
@@ -20,11 +22,12 @@ pub struct Filter {
 impl Filter {
     /// The conditions that are set, by their names in a query.
     pub fn fields(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let Self { search, tag, owner, state, flagged } = self;
+        let Self { search, tag, owner, domain, state, flagged } = self;
         let fields = [
             ("q", search.as_deref()),
             ("tag", tag.as_deref()),
             ("owner", owner.as_deref()),
+            ("domain", domain.as_deref()),
             ("state", state.map(State::name)),
             ("flagged", flagged.map(|flagged| if flagged { "true" } else { "false" })),
         ];
@@ -42,6 +45,8 @@ pub struct Matcher<'s> {
     caller: &'s Caller,
     filter: &'s Filter,
     owners: Option<Vec<KeyId>>,
+    /// Empty for one that is not ours.
+    domains: Option<Vec<Option<DomainId>>>,
     words: Option<Words>,
     now: Time,
     destination: DestinationBuffer,
@@ -49,12 +54,14 @@ pub struct Matcher<'s> {
 
 impl<'s> Matcher<'s> {
     pub fn new(shortener: &'s Shortener, caller: &'s Caller, filter: &'s Filter) -> Self {
+        let domains = shortener.domains();
         Self {
             shortener,
             caller,
             filter,
             owners: filter.owner.as_deref().map(|name| shortener.keys_named(name.trim())),
-            words: filter.search.as_deref().map(|text| Words::new(text, shortener.base_url())),
+            domains: filter.domain.as_deref().map(|host| domains.named(host).into_iter().collect()),
+            words: filter.search.as_deref().map(|text| Words::new(text, &domains)),
             now: shortener.now(),
             destination: DestinationBuffer::new(),
         }
@@ -67,6 +74,7 @@ impl<'s> Matcher<'s> {
         let has_tag = |wanted: &str| entry.tags().any(|tag| is_same_but_for_case(tag, wanted));
         self.caller.manages(owner)
             && self.owners.as_ref().is_none_or(|ids| owner.is_some_and(|id| ids.contains(&id)))
+            && self.domains.as_ref().is_none_or(|ids| ids.contains(&entry.domain()))
             && flagged.is_none_or(|flagged| flagged == entry.alert().is_some())
             && tag.as_deref().map(str::trim).is_none_or(has_tag)
             && state.is_none_or(|state| {
@@ -74,7 +82,11 @@ impl<'s> Matcher<'s> {
                 state == self.shortener.state_with_blocks(entry.state(self.now), destination)
             })
             && self.words.as_mut().is_none_or(|words| {
-                words.are_in(entry.labels(), entry.destination(&mut self.destination))
+                words.are_in(
+                    entry.domain(),
+                    entry.labels(),
+                    entry.destination(&mut self.destination),
+                )
             })
     }
 }

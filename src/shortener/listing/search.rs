@@ -7,7 +7,7 @@ use super::cursor::{Cursor, Position};
 use super::filter::{Filter, Matcher};
 use super::timeline::Run;
 use super::words::code_named_by;
-use crate::link::{LinkId, Time};
+use crate::link::{LinkId, Slug, Time};
 use crate::lock::lock;
 use crate::shortener::visit::find_forgivingly;
 use crate::shortener::{Caller, Shortener};
@@ -159,8 +159,11 @@ impl Search {
     }
 
     fn named_link(&self, shortener: &Shortener) -> Option<LinkId> {
-        let code = code_named_by(self.filter.search.as_deref()?, shortener.base_url())?;
-        find_forgivingly(&shortener.store.table(), &code).map(|entry| entry.id())
+        let domains = shortener.domains();
+        let (domain, code) = code_named_by(self.filter.search.as_deref()?, &domains)?;
+        let domain = domain.or_else(|| domains.named(self.filter.domain.as_deref()?).ok()?);
+        find_forgivingly(&shortener.store.table(), Slug { domain, code: &code })
+            .map(|entry| entry.id())
     }
 }
 

@@ -7,7 +7,8 @@ use memchr::memmem::Finder;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::link::{Code, host_of, is_blank};
+use crate::link::{Code, DomainId, host_of, is_blank};
+use crate::shortener::OwnDomains;
 
 /// The last takes the rest of the text, as a phrase. That bounds a search's cost for each link.
 const WORDS_MAX: usize = 16;
@@ -25,17 +26,25 @@ pub struct Words {
 struct Word {
     /// As it was typed, and decoded if that differs.
     spellings: Vec<Finder<'static>>,
-    /// If it is one of this instance's short URLs, how a link's text begins with its code.
-    start: Option<String>,
+    /// If it is one of this instance's short URLs: its domain, and how a link's text begins with its code.
+    start: Option<(Option<DomainId>, String)>,
 }
 
 impl Words {
-    pub fn new(text: &str, base: &Url) -> Self {
-        Self { words: split(text).map(|word| Word::new(word, base)).collect(), text: String::new() }
+    pub fn new(text: &str, domains: &OwnDomains) -> Self {
+        Self {
+            words: split(text).map(|word| Word::new(word, domains)).collect(),
+            text: String::new(),
+        }
     }
 
     /// `labels` begin with the code.
-    pub fn are_in<'l>(&mut self, labels: impl Iterator<Item = &'l str>, destination: &str) -> bool {
+    pub fn are_in<'l>(
+        &mut self,
+        domain: Option<DomainId>,
+        labels: impl Iterator<Item = &'l str>,
+        destination: &str,
+    ) -> bool {
         self.text.clear();
         // So that `/code` finds it too.
         self.text.push('/');
@@ -48,32 +57,36 @@ impl Words {
             self.text.push(SEPARATOR);
             push_folded(&decoded, &mut self.text);
         }
-        self.words.iter().all(|word| word.is_in(&self.text))
+        self.words.iter().all(|word| word.is_in(domain, &self.text))
     }
 }
 
 impl Word {
-    fn new(word: &str, base: &Url) -> Self {
+    fn new(word: &str, domains: &OwnDomains) -> Self {
         let mut spellings = vec![folded(word), folded(&decoded_word(word))];
         spellings.dedup();
         Self {
             spellings: spellings.iter().map(|text| Finder::new(text).into_owned()).collect(),
-            start: code_in_short_url(word, base).map(|code| format!("/{}", folded(&code))),
+            start: code_in_short_url(word, domains)
+                .map(|(domain, code)| (domain, format!("/{}", folded(&code)))),
         }
     }
 
-    fn is_in(&self, text: &str) -> bool {
+    fn is_in(&self, domain: Option<DomainId>, text: &str) -> bool {
         self.spellings.iter().any(|spelling| spelling.find(text.as_bytes()).is_some())
-            || self.start.as_ref().is_some_and(|start| text.starts_with(start))
+            || self
+                .start
+                .as_ref()
+                .is_some_and(|(own, start)| *own == domain && text.starts_with(start))
     }
 }
 
-/// The code that a search of a single word may mean.
-pub fn code_named_by(text: &str, base: &Url) -> Option<String> {
+/// The domain and the code that a search of a single word may mean.
+pub fn code_named_by(text: &str, domains: &OwnDomains) -> Option<(Option<DomainId>, String)> {
     let mut words = split(text);
     let word = words.next().filter(|_| words.next().is_none())?;
-    let alone = || decoded_word(word.strip_prefix('/').unwrap_or(word));
-    Some(code_in_short_url(word, base).unwrap_or_else(alone))
+    let alone = || (None, decoded_word(word.strip_prefix('/').unwrap_or(word)));
+    Some(code_in_short_url(word, domains).unwrap_or_else(alone))
 }
 
 pub fn is_same_but_for_case(one: &str, other: &str) -> bool {
@@ -95,7 +108,9 @@ fn split(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The scheme may be missing, and whatever a visit forgives may follow the code.
-fn code_in_short_url(word: &str, base: &Url) -> Option<String> {
+fn code_in_short_url(word: &str, domains: &OwnDomains) -> Option<(Option<DomainId>, String)> {
+    let domain = domains.in_address(word).map(|(domain, _)| domain.id);
+    let base = &Url::parse(domains.start_of(domain)).ok()?;
     let address = word.split_once("://").filter(|parts| !parts.0.contains('/'));
     let url = Url::parse(&format!("http://{}", address.map_or(word, |parts| parts.1))).ok()?;
     let [host, own_host] = [&url, base].map(|url| url.host_str().unwrap_or_default());
@@ -108,7 +123,7 @@ fn code_in_short_url(word: &str, base: &Url) -> Option<String> {
     let path = percent_decode_str(path).decode_utf8_lossy();
     let code = Code::without_trailing(&path);
     let code = code.strip_suffix('+').unwrap_or(code);
-    (!code.is_empty()).then(|| code.into())
+    (!code.is_empty()).then(|| (domain, code.into()))
 }
 
 /// A word can be any part of a URL, with or without its scheme.

@@ -7,12 +7,12 @@ mod case;
 mod fairness;
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use self::case::{Case, Evidence, Origin, is_kept_as};
 use self::fairness::Place;
-use super::links::find;
 use super::problem::when_full;
-use super::{Caller, Cause, Problem, Shortener};
+use super::{Caller, Cause, OwnDomain, Problem, Shortener};
 use crate::link::{LinkId, State, Time, page_of};
 use crate::store::note_kind::REPORT;
 use crate::store::{NOTES_PER_KIND_MAX, NoteChange, WriteError};
@@ -22,6 +22,10 @@ const REASON_CHARS_MAX: usize = 500;
 pub struct Report {
     pub link: LinkId,
     pub code: String,
+    /// None for `base_url`'s, and for a deleted link.
+    pub domain: Option<Arc<OwnDomain>>,
+    /// What the use cases know its link by.
+    pub name: String,
     /// Where the link led when it was first reported.
     pub url: String,
     /// None if it was deleted.
@@ -49,7 +53,7 @@ impl Shortener {
             return Err(Cause::InvalidRequest
                 .because(format!("`reason` has at most {REASON_CHARS_MAX} characters")));
         }
-        let view = self.preview(&self.code_in(code))?;
+        let view = self.preview(code)?;
         if view.state == State::Blocked {
             return Ok(());
         }
@@ -108,11 +112,13 @@ impl Shortener {
         self.reported_links().into_iter().filter(|id| !self.is_settled(*id)).count()
     }
 
-    /// The open report of the link that has this code, or else of a deleted one that had it.
-    pub fn report_of(&self, code: &str) -> Result<Report, Problem> {
-        let id = find(&self.store.table(), code).map(|entry| entry.id());
+    /// The open report of the link of this name, or else of a deleted one that had its code.
+    pub fn report_of(&self, name: &str) -> Result<Report, Problem> {
+        let id = self.find(&self.store.table(), name).map(|entry| entry.id());
         let report = id.and_then(|id| self.open_report(id));
-        let report = report.or_else(|| self.reports().find(|report| report.code == code));
+        let (_, code) = self.domains().locate(name);
+        let had_code = |report: &Report| report.state.is_none() && report.code == code;
+        let report = report.or_else(|| self.reports().find(had_code));
         report.ok_or_else(Problem::no_open_report)
     }
 
@@ -175,7 +181,9 @@ impl Shortener {
         reasons.retain(|reason| !reason.is_empty());
         let mut report = Report {
             link: id,
+            name: code.clone(),
             code,
+            domain: None,
             url,
             state: None,
             current_url: None,
@@ -189,7 +197,10 @@ impl Shortener {
         };
         if let Some(link) = link {
             let now_at = link.destination.as_str();
+            let domains = self.domains();
             report.code = link.code.to_string();
+            report.name = domains.name_of(link.slug());
+            report.domain = link.domain.and_then(|id| domains.with_id(id).cloned());
             report.state = Some(self.state_with_blocks(link.state(self.now()), now_at));
             report.current_url = (!is_kept_as(now_at, &report.url)).then(|| now_at.into());
             report.has_source = link.source.is_some();

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use crate::abuse::Alert;
 use crate::link::{AlertId, KeyId, LinkId, SourceMark, Time};
 use crate::lock::lock;
-use crate::shortener::links::find;
 use crate::shortener::sources::SOURCE_LIFE;
 use crate::shortener::{Cause, Problem, Shortener};
 use crate::store::table::{DestinationBuffer, Entry};
@@ -48,15 +47,14 @@ pub enum Selector {
 impl Selection {
     pub(super) fn resolve(&self, shortener: &Shortener) -> Result<(Target, Selector), Problem> {
         let link = |code: &str| {
-            let code = shortener.code_in(code);
-            let link = find(&shortener.store.table(), &code).map(|entry| entry.to_link());
+            let link = shortener.find(&shortener.store.table(), code).map(|entry| entry.to_link());
             link.ok_or_else(Problem::no_such_link)
         };
         Ok(match self {
             Self::Code(code) => {
                 let link = link(code)?;
                 (
-                    Target::Link { id: link.id.0, code: link.code.to_string() },
+                    Target::Link { id: link.id.0, code: shortener.domains().name_of(link.slug()) },
                     Selector::Link(link.id),
                 )
             }
@@ -69,7 +67,10 @@ impl Selection {
                         None => "that link's network is not known: only strangers' links have one, for 30 days",
                     })
                 })?;
-                let target = Target::Source { id: link.id.0, code: link.code.to_string() };
+                let target = Target::Source {
+                    id: link.id.0,
+                    code: shortener.domains().name_of(link.slug()),
+                };
                 (target, Selector::Source { mark, since })
             }
             Self::Owner { name, with_earlier_keys } => {

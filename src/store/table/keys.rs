@@ -2,29 +2,31 @@
 
 use std::hash::Hasher;
 
+use siphasher::sip::SipHasher13;
+
 use super::index::{DEPTH_MAX, Index, Key, Node};
 use super::{DestinationBuffer, Entry, Records};
-use crate::link::{CODE_BYTES_MAX, Code, KeyId, Reach, page_of};
+use crate::link::{CODE_BYTES_MAX, Code, DomainId, KeyId, Reach, Slug, page_of};
 
-/// A code in any letter case. Codes that fold alike hash alike, so one probe finds any of them, but
+/// A code on a domain, in any letter case. Codes that fold alike hash alike, so one probe finds any of them, but
 /// they form up to four trees: custom or generated, and all in ASCII or not. So the root of a custom
 /// ASCII code's tree is always that code in some ASCII case.
 pub struct CodeKey<'a> {
     records: &'a Records,
-    code: &'a [u8],
+    slug: Slug<'a>,
     is_custom: bool,
     is_ascii: bool,
     hash: u64,
 }
 
 impl<'a> CodeKey<'a> {
-    pub fn new(records: &'a Records, code: &'a [u8], is_custom: bool) -> Self {
-        Self::hashed(records, code, is_custom, folded_hash(records, code))
+    pub fn new(records: &'a Records, slug: Slug<'a>, is_custom: bool) -> Self {
+        Self::hashed(records, slug, is_custom, folded_hash(records, slug))
     }
 
     /// `hash` is the code's `folded_hash`.
-    pub fn hashed(records: &'a Records, code: &'a [u8], is_custom: bool, hash: u64) -> Self {
-        Self { records, code, is_custom, is_ascii: code.is_ascii(), hash }
+    pub fn hashed(records: &'a Records, slug: Slug<'a>, is_custom: bool, hash: u64) -> Self {
+        Self { records, slug, is_custom, is_ascii: slug.code.is_ascii(), hash }
     }
 }
 
@@ -37,7 +39,7 @@ impl Key for CodeKey<'_> {
         self.records.get(id).is_some_and(|entry| {
             entry.custom_code() == self.is_custom
                 && entry.code().is_ascii() == self.is_ascii
-                && fold_alike(entry.code(), self.code)
+                && fold_alike(&entry, self.slug)
         })
     }
 
@@ -46,23 +48,23 @@ impl Key for CodeKey<'_> {
     }
 }
 
-pub fn find_exact<'a>(index: &Index, records: &'a Records, code: &[u8]) -> Option<Entry<'a>> {
-    follow_path(index, records, code, |entry| entry.code() == code)
+pub fn find_exact<'a>(index: &Index, records: &'a Records, slug: Slug) -> Option<Entry<'a>> {
+    follow_path(index, records, slug, |entry| entry.code() == slug.code.as_bytes())
 }
 
 /// The newest link whose custom code is this one in any ASCII case.
-pub fn find_folded<'a>(index: &Index, records: &'a Records, code: &[u8]) -> Option<Entry<'a>> {
-    follow_path(index, records, code, |entry| {
-        entry.custom_code() && entry.code().eq_ignore_ascii_case(code)
+pub fn find_folded<'a>(index: &Index, records: &'a Records, slug: Slug) -> Option<Entry<'a>> {
+    follow_path(index, records, slug, |entry| {
+        entry.custom_code() && entry.code().eq_ignore_ascii_case(slug.code.as_bytes())
     })
 }
 
 /// The link whose custom code folds like this one, unless there are several.
-pub fn find_only_alike<'a>(index: &Index, records: &'a Records, code: &[u8]) -> Option<Entry<'a>> {
-    let hash = folded_hash(records, code);
+pub fn find_only_alike<'a>(index: &Index, records: &'a Records, slug: Slug) -> Option<Entry<'a>> {
+    let hash = folded_hash(records, slug);
     let mut only = None;
     for is_ascii in [true, false] {
-        let key = CodeKey { records, code, is_custom: true, is_ascii, hash };
+        let key = CodeKey { records, slug, is_custom: true, is_ascii, hash };
         if let Some(id) = index.newest(&key)
             && (only.replace(id).is_some() || index.has_several(&key))
         {
@@ -76,22 +78,23 @@ pub fn find_only_alike<'a>(index: &Index, records: &'a Records, code: &[u8]) -> 
 fn follow_path<'a>(
     index: &Index,
     records: &'a Records,
-    code: &[u8],
+    slug: Slug,
     is_wanted: impl Fn(&Entry<'_>) -> bool,
 ) -> Option<Entry<'a>> {
+    let code = slug.code.as_bytes();
     if code.len() > CODE_BYTES_MAX {
         return None;
     }
-    let hash = folded_hash(records, code);
+    let hash = folded_hash(records, slug);
     for depth in 0..=DEPTH_MAX {
         let path = if depth == 0 { 0 } else { code_path(records, code) };
         let mut tree_goes_on = false;
         let found = index.search(Node::new(hash, depth, path), |slot| {
             let entry = records.get(slot.id)?;
-            if is_wanted(&entry) {
+            if is_wanted(&entry) && entry.domain() == slug.domain {
                 return Some(entry);
             }
-            tree_goes_on |= fold_alike(entry.code(), code);
+            tree_goes_on |= fold_alike(&entry, slug);
             None
         });
         if found.is_some() || !tree_goes_on {
@@ -101,12 +104,16 @@ fn follow_path<'a>(
     None
 }
 
-pub fn folded_hash(records: &Records, code: &[u8]) -> u64 {
+pub fn folded_hash(records: &Records, slug: Slug) -> u64 {
+    let (mut hasher, code) = (records.hasher, slug.code.as_bytes());
+    if let Some(DomainId(id)) = slug.domain {
+        hasher.write_u32(id.get());
+    }
     if code.is_ascii() {
-        return ascii_folded_hash(records, code);
+        return ascii_folded_hash(hasher, code);
     }
     // Eight bytes at a time, as above: `straße` folds to ASCII.
-    let (mut hasher, mut word, mut bytes) = (records.hasher, 0, 0);
+    let (mut word, mut bytes) = (0, 0);
     for letter in folded(code) {
         for byte in letter.encode_utf8(&mut [0; 4]).bytes() {
             if bytes == size_of::<u64>() {
@@ -120,8 +127,7 @@ pub fn folded_hash(records: &Records, code: &[u8]) -> u64 {
     hasher.finish()
 }
 
-fn ascii_folded_hash(records: &Records, code: &[u8]) -> u64 {
-    let mut hasher = records.hasher;
+fn ascii_folded_hash(mut hasher: SipHasher13, code: &[u8]) -> u64 {
     for chunk in code.chunks(8) {
         let fold = |word, byte: &u8| word << 8 | u64::from(byte.to_ascii_lowercase());
         hasher.write_u64(chunk.iter().fold(0, fold));
@@ -129,9 +135,11 @@ fn ascii_folded_hash(records: &Records, code: &[u8]) -> u64 {
     hasher.finish()
 }
 
-fn fold_alike(one: &[u8], other: &[u8]) -> bool {
-    one.eq_ignore_ascii_case(other)
-        || (!(one.is_ascii() && other.is_ascii()) && folded(one).eq(folded(other)))
+fn fold_alike(entry: &Entry<'_>, slug: Slug) -> bool {
+    let (one, other) = (entry.code(), slug.code.as_bytes());
+    let is_alike = one.eq_ignore_ascii_case(other)
+        || (!(one.is_ascii() && other.is_ascii()) && folded(one).eq(folded(other)));
+    is_alike && entry.domain() == slug.domain
 }
 
 fn folded(code: &[u8]) -> impl Iterator<Item = char> {
@@ -140,8 +148,11 @@ fn folded(code: &[u8]) -> impl Iterator<Item = char> {
 
 /// Outside ASCII, a code shares its path with its ASCII cases, which may not be at the root.
 fn code_path(records: &Records, code: &[u8]) -> u32 {
-    let hash =
-        if code.is_ascii() { records.hasher.hash(code) } else { ascii_folded_hash(records, code) };
+    let hash = if code.is_ascii() {
+        records.hasher.hash(code)
+    } else {
+        ascii_folded_hash(records.hasher, code)
+    };
     hash as u32
 }
 
@@ -149,15 +160,20 @@ fn code_path(records: &Records, code: &[u8]) -> u32 {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     TakenDown,
-    Bare(Option<KeyId>),
+    Bare(Option<KeyId>, Option<DomainId>),
 }
 
 impl Scope {
-    pub fn of(taken_down: Option<Reach>, bare: bool, owner: Option<KeyId>) -> Option<Self> {
+    pub fn of(
+        taken_down: Option<Reach>,
+        bare: bool,
+        owner: Option<KeyId>,
+        domain: Option<DomainId>,
+    ) -> Option<Self> {
         match taken_down {
             Some(Reach::Page) => Some(Self::TakenDown),
             Some(Reach::Link) => None,
-            None => bare.then_some(Self::Bare(owner)),
+            None => bare.then_some(Self::Bare(owner, domain)),
         }
     }
 
@@ -165,17 +181,20 @@ impl Scope {
         let mut hasher = records.hasher;
         hasher.write_u64(match self {
             Self::TakenDown => u64::MAX,
-            Self::Bare(owner) => owner.map_or(0, |owner| owner.0.get().into()),
+            Self::Bare(owner, domain) => {
+                let domain = domain.map_or(0, |domain| u64::from(domain.0.get()));
+                domain << 32 | owner.map_or(0, |owner| u64::from(owner.0.get()))
+            }
         });
         match self {
             Self::TakenDown => hasher.write(page_of(destination).as_bytes()),
-            Self::Bare(_) => hasher.write(destination.as_bytes()),
+            Self::Bare(..) => hasher.write(destination.as_bytes()),
         }
         hasher.finish()
     }
 
     fn of_entry(entry: &Entry<'_>) -> Option<Self> {
-        Self::of(entry.taken_down(), entry.bare(), entry.owner())
+        Self::of(entry.taken_down(), entry.bare(), entry.owner(), entry.domain())
     }
 }
 

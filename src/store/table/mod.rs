@@ -46,11 +46,12 @@ mod tests;
 mod training;
 mod varint;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use siphasher::sip::SipHasher13;
 
-use crate::link::{Destination, KeyId, Link, LinkId, Reach};
+use crate::link::{DomainId, Link, LinkId, Reach, Slug};
 use crate::resident::touched;
 use arena::Arena;
 pub use capacity::{Full, Reservation, Usage};
@@ -77,6 +78,7 @@ pub struct Table {
     record_scratch: Vec<u8>,
     destination_scratch: DestinationBuffer,
     dirty_links: usize,
+    links_by_domain: BTreeMap<DomainId, usize>,
     /// Where the next drain of clicks starts, so that busy links can't starve the rest.
     drain_from: u32,
     /// Bytes freed since `hold_freed_space(true)`.
@@ -106,6 +108,7 @@ impl Table {
             record_scratch: touched(record::RECORD_BYTES_MAX, 0),
             destination_scratch: DestinationBuffer::new(),
             dirty_links: 0,
+            links_by_domain: BTreeMap::new(),
             drain_from: 0,
             held_bytes: None,
             uncoded: None,
@@ -117,27 +120,33 @@ impl Table {
     }
 
     /// The link with exactly this code.
-    pub fn find(&self, code: &str) -> Option<Entry<'_>> {
-        keys::find_exact(&self.by_code, &self.records, code.as_bytes())
+    pub fn find<'s>(&self, slug: impl Into<Slug<'s>>) -> Option<Entry<'_>> {
+        keys::find_exact(&self.by_code, &self.records, slug.into())
     }
 
     /// The newest link whose custom code is this one in any ASCII case.
-    pub fn find_folded(&self, code: &str) -> Option<Entry<'_>> {
-        keys::find_folded(&self.by_code, &self.records, code.as_bytes())
+    pub fn find_folded<'s>(&self, slug: impl Into<Slug<'s>>) -> Option<Entry<'_>> {
+        keys::find_folded(&self.by_code, &self.records, slug.into())
     }
 
     /// The link whose custom code is this one in any case of any script, if only one is.
-    pub fn find_only_alike(&self, code: &str) -> Option<Entry<'_>> {
-        keys::find_only_alike(&self.by_code, &self.records, code.as_bytes())
+    pub fn find_only_alike<'s>(&self, slug: impl Into<Slug<'s>>) -> Option<Entry<'_>> {
+        keys::find_only_alike(&self.by_code, &self.records, slug.into())
     }
 
     pub fn get(&self, id: LinkId) -> Option<Entry<'_>> {
         self.records.get(id.0)
     }
 
-    /// The owner's newest bare link to this destination that is not taken down.
-    pub fn find_bare(&self, owner: Option<KeyId>, destination: &Destination) -> Option<Entry<'_>> {
-        self.records.get(self.newest_to(Scope::Bare(owner), destination.as_str())?)
+    /// The newest bare link of this one's owner, domain and destination that is not taken down.
+    pub fn find_bare(&self, like: &Link) -> Option<Entry<'_>> {
+        let scope = Scope::Bare(like.owner, like.domain);
+        self.records.get(self.newest_to(scope, like.destination.as_str())?)
+    }
+
+    /// How many links each added domain has, for those that have any.
+    pub fn links_by_domain(&self) -> &BTreeMap<DomainId, usize> {
+        &self.links_by_domain
     }
 
     /// Whether a link was taken down with this destination's page.
@@ -153,11 +162,11 @@ impl Table {
     /// Adds the link, or replaces the one with its id, keeping the higher click total. It may use
     /// the headroom that `reserve` leaves, and doesn't mind a code that is in use.
     pub fn put(&mut self, link: &Link) -> Result<(), Full> {
-        let (id, code, url) = (link.id.0, link.code.as_str().as_bytes(), link.destination.as_str());
+        let (id, slug, url) = (link.id.0, link.slug(), link.destination.as_str());
         // Hashed first, so that the buckets arrive while the destination is being coded.
-        let code_hash = keys::folded_hash(&self.records, code);
+        let code_hash = keys::folded_hash(&self.records, slug);
         self.by_code.prefetch(code_hash);
-        let filing = Scope::of(link.taken_down, link.bare, link.owner)
+        let filing = Scope::of(link.taken_down, link.bare, link.owner, link.domain)
             .map(|scope| (scope, scope.hash_of(&self.records, url)))
             .inspect(|&(_, hash)| self.by_destination.prefetch(hash));
         let old = self.records.get(id);
@@ -183,7 +192,10 @@ impl Table {
             self.by_destination
                 .insert(&DestinationKey::hashed(&self.records, scope, url, hash), id);
         }
-        self.by_code.insert(&CodeKey::hashed(&self.records, code, link.custom_code, code_hash), id);
+        self.by_code.insert(&CodeKey::hashed(&self.records, slug, link.custom_code, code_hash), id);
+        if let Some(domain) = link.domain {
+            *self.links_by_domain.entry(domain).or_default() += 1;
+        }
         if id > *self.settled_id.get_mut() {
             self.note_loaded(id, self.record_scratch.len());
         }
@@ -217,9 +229,12 @@ impl Table {
     }
 
     fn unfile_code(&mut self, id: u32) {
-        if let Some(entry) = self.records.get(id) {
-            let key = CodeKey::new(&self.records, entry.code(), entry.custom_code());
-            self.by_code.remove(&key, id);
+        let Some(entry) = self.records.get(id) else { return };
+        let key = CodeKey::new(&self.records, entry.slug(), entry.custom_code());
+        self.by_code.remove(&key, id);
+        if let Some(domain) = entry.domain() {
+            let links = self.links_by_domain.remove(&domain).expect("it was counted") - 1;
+            self.links_by_domain.extend((links > 0).then_some((domain, links)));
         }
     }
 

@@ -23,9 +23,9 @@ use super::codebook::{self, Codebook};
 use super::varint::{Reader, number_bytes, push_counted, push_number};
 use super::{Dictionary, Place, touched};
 use crate::link::{
-    AlertId, Code, DESTINATION_BYTES_MAX, Destination, FORMAT_1_TAG_MAX, GENERATED_CHARS, KEYLESS,
-    KeyId, LINK_BYTES_MAX, Link, LinkId, Reach, SOURCE, SPARES_PAGE, SourceMark, State, Time,
-    Title, UNUSED_EXPIRES_AT, last_second, tagged,
+    AlertId, Code, DESTINATION_BYTES_MAX, DOMAIN, Destination, DomainId, FORMAT_1_TAG_MAX,
+    GENERATED_CHARS, KEYLESS, KeyId, LINK_BYTES_MAX, Link, LinkId, Reach, SOURCE, SPARES_PAGE,
+    Slug, SourceMark, State, Time, Title, UNUSED_EXPIRES_AT, last_second, tagged,
 };
 
 /// With the fields of fixed width, the owner, the era, and lengths of more than a byte.
@@ -167,6 +167,14 @@ impl<'a> Entry<'a> {
         NonZeroU32::new(self.owner).map(KeyId)
     }
 
+    #[inline]
+    pub fn domain(&self) -> Option<DomainId> {
+        if extras(self.record) & extra::EXTENDED == 0 {
+            return None;
+        }
+        self.tail().later_field(DOMAIN)?.number().ok().map(DomainId)
+    }
+
     pub fn source(&self) -> Option<SourceMark> {
         self.source.try_into().ok().map(SourceMark)
     }
@@ -270,6 +278,10 @@ impl<'a> Entry<'a> {
         let plain =
             self.codebook().map_or_else(|| stored.to_vec(), |book| book.decode_to_vec(stored));
         String::from_utf8(plain).expect(VALID)
+    }
+
+    pub fn slug(&self) -> Slug<'_> {
+        Slug { domain: self.domain(), code: text(self.code()) }
     }
 
     pub(super) fn code(&self) -> &[u8] {

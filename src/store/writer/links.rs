@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use super::batch::Claim;
 use super::{Urgency, Writer};
-use crate::link::{Link, LinkId, Reach, State};
+use crate::link::{LINK_BYTES_MAX, Link, LinkId, Reach, State};
 use crate::store::disk::record::Record;
+use crate::store::notes::kind as note_kind;
 use crate::store::pace::Pace;
 use crate::store::reply::Reply;
 use crate::store::table::{DestinationBuffer, Entry, Table};
@@ -71,7 +72,7 @@ impl Writer {
             self.claim(&[Some(Claim::code(&link)), Claim::bare(&link)])?;
             let table = self.state.table();
             let same_destination = table
-                .find(link.code.as_str())
+                .find(link.slug())
                 .map(|entry| entry.destination(&mut buffer) == link.destination.as_str());
             let has_twin = bare_twin(&table, &link).is_some();
             drop(table);
@@ -194,6 +195,7 @@ impl Writer {
     }
 
     fn stage_new(&mut self, link: &mut Link, fill_max: f64) -> Result<(), WriteError> {
+        self.check_domain(link)?;
         link.id = LinkId(self.counters.link.checked_add(1).ok_or(WriteError::Full)?);
         self.stage_link(link, false, fill_max)?;
         self.counters.link = link.id.0;
@@ -203,13 +205,17 @@ impl Writer {
     fn stage_edit(&mut self, id: LinkId, change: LinkEdit) -> Result<Link, WriteError> {
         self.claim(&[Some(Claim::Link(id))])?;
         let mut link = self.state.table().get(id).ok_or(WriteError::NotFound)?.to_link();
-        let (code, custom_code, clicks) = (link.code.clone(), link.custom_code, link.clicks);
+        let (code, domain) = (link.code.clone(), link.domain);
+        let (custom_code, clicks) = (link.custom_code, link.clicks);
         change(&mut link);
         (link.id, link.clicks) = (id, link.clicks.max(clicks));
         if !self.batch.try_claim(&[Some(Claim::code(&link)), Claim::bare(&link)]) {
             self.claim_anew(&link)?;
         }
-        if link.code != code || (link.custom_code && !custom_code) {
+        if link.domain != domain {
+            self.check_domain(&link)?;
+        }
+        if link.code != code || link.domain != domain || (link.custom_code && !custom_code) {
             check_code(&self.state.table(), &link)?;
         }
         self.stage_link(&link, true, 1.0)?;
@@ -233,8 +239,22 @@ impl Writer {
         Ok(true)
     }
 
+    /// Its domain may have been removed while it waited.
+    fn check_domain(&self, link: &Link) -> Result<(), WriteError> {
+        match link.domain {
+            Some(id) if self.state.registry().note(note_kind::DOMAIN, id.0.get()).is_none() => {
+                Err(WriteError::NoDomain)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Reserves room in the table and adds the link to the batch.
     fn stage_link(&mut self, link: &Link, replaces: bool, fill: f64) -> Result<(), WriteError> {
+        // It could be written, but never read again.
+        if link.variable_bytes() > LINK_BYTES_MAX {
+            return Err(WriteError::TooLarge);
+        }
         let reserve = |writer: &mut Self| {
             writer.state.table().reserve(&mut writer.batch.reservation, link, replaces, fill)
         };
@@ -272,11 +292,11 @@ fn reserve_is_refused(table: &Table, link: &Link, replaces: bool, fill_max: f64)
 }
 
 fn bare_twin<'t>(table: &'t Table, link: &Link) -> Option<Entry<'t>> {
-    link.bare.then(|| table.find_bare(link.owner, &link.destination)).flatten()
+    link.bare.then(|| table.find_bare(link)).flatten()
 }
 
 fn check_code(table: &Table, link: &Link) -> Result<(), WriteError> {
-    let code = link.code.as_str();
+    let code = link.slug();
     let is_other = |entry: Entry<'_>| entry.id() != link.id;
     let is_taken = table.find(code).is_some_and(is_other)
         || (link.custom_code && table.find_folded(code).is_some_and(is_other));

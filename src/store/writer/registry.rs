@@ -53,6 +53,8 @@ impl Writer {
     }
 
     pub fn edit_note(&mut self, kind: u8, id: u32, edit: NoteEdit) -> Result<(), WriteError> {
+        // So that `edit` may look at the table.
+        self.flush();
         let old = self.state.registry().note(kind, id).map(<[u8]>::to_vec);
         let new = edit(old.as_deref());
         let fits =

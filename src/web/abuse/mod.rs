@@ -8,7 +8,7 @@ use askama::Template;
 pub use done::Done;
 pub use takedown::{Confirmation, Deed, Subject};
 
-use super::text::{Count, Moment, Sentence, clip, exact};
+use super::text::{Count, Moment, Sentence, clip, exact, without_https};
 use super::{Frame, Paged};
 use crate::abuse::{Alert, Rule};
 use crate::link::{Time, host_of};
@@ -62,6 +62,8 @@ impl Notices {
 
 pub struct ReportRow {
     link: u32,
+    name: String,
+    /// As it is shown.
     pub(super) code: String,
     state: &'static str,
     has_source: bool,
@@ -90,7 +92,8 @@ impl ReportRow {
             count: Count(report.count.into()),
             last: Moment { time: report.last_at, now },
             reasons: report.reasons,
-            code: report.code,
+            code: without_https(&report.name).into(),
+            name: report.name,
         }
     }
 }

@@ -3,7 +3,8 @@
 use askama::Template;
 
 use super::{AlertRow, Done};
-use crate::shortener::{Takedown, Taken};
+use crate::link::Slug;
+use crate::shortener::{OwnDomains, Swept, Takedown, Taken};
 use crate::web::Frame;
 use crate::web::text::{Count, clip, without_https};
 
@@ -39,7 +40,7 @@ pub struct Confirmation {
     still_blocked: Count,
     keeps_pages_out: bool,
     is_edited_since_report: bool,
-    /// The code and destination of the first few.
+    /// The name and destination of the first few.
     links: Vec<(String, String)>,
 }
 
@@ -50,10 +51,14 @@ impl Confirmation {
         subject: Subject,
         fields: Vec<(&'static str, String)>,
         taken: Taken,
+        domains: &OwnDomains,
     ) -> Self {
         let links = taken.links.listed.into_iter().take(LINKS_SHOWN_MAX);
-        let links =
-            links.map(|(code, url)| (code, clip(without_https(&url), URL_CHARS_MAX))).collect();
+        let row = |Swept { code, domain, url }| {
+            let name = domains.name_of(Slug { domain, code: &code });
+            (name, clip(without_https(&url), URL_CHARS_MAX))
+        };
+        let links = links.map(row).collect();
         Self {
             frame,
             deed,

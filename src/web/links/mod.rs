@@ -9,9 +9,9 @@ use super::Frame;
 use super::abuse::Done;
 use super::chart::Bars;
 use super::link_form::Form;
-use super::text::{Count, Moment, Share, clip, date, exact};
+use super::text::{Count, Moment, Share, clip, date, exact, without_https};
 use crate::clicks::LinkStats;
-use crate::link::{Link, State, Time};
+use crate::link::{State, Time};
 use crate::shortener::LinkView;
 
 const DESTINATION_CHARS_MAX: usize = 200;
@@ -19,6 +19,8 @@ const DAY_SECONDS: u64 = 86_400;
 
 pub struct ShortLink {
     pub(super) code: String,
+    /// What the dashboard's pages know it by.
+    pub(super) name: String,
     pub(super) url: String,
     /// The URL up to its code, without the scheme.
     pub(super) start: String,
@@ -29,7 +31,12 @@ impl ShortLink {
         let code = view.link.code.to_string();
         let address = view.short_url.split_once("://").map_or("", |parts| parts.1);
         let base = address.rsplitn(code.split('/').count() + 1, '/').last().unwrap_or_default();
-        Self { start: format!("{base}/"), url: view.short_url.clone(), code }
+        Self {
+            start: format!("{base}/"),
+            url: view.short_url.clone(),
+            name: view.name().into(),
+            code,
+        }
     }
 }
 
@@ -71,7 +78,7 @@ impl Detail {
             let clicks = stats.days.iter().find(|counted| counted.0 == day).map_or(0, |day| day.1);
             (clicks, day.civil().strftime("%-d %b").to_string())
         });
-        let form = Form::of(&view.link);
+        let form = Form::of(&view);
         Self {
             frame,
             short: ShortLink::of(&view),
@@ -137,6 +144,7 @@ impl Detail {
 pub struct Delete {
     frame: Frame,
     id: u32,
+    name: String,
     code: String,
     destination: String,
     clicks: Count,
@@ -144,14 +152,14 @@ pub struct Delete {
 }
 
 impl Delete {
-    pub fn new(frame: Frame, link: Link, list: Option<String>) -> Self {
-        let destination = clip(link.destination.as_str(), DESTINATION_CHARS_MAX);
+    pub fn new(frame: Frame, view: LinkView, list: Option<String>) -> Self {
         Self {
             frame,
-            id: link.id.0,
-            code: link.code.to_string(),
-            destination,
-            clicks: Count(link.clicks),
+            id: view.link.id.0,
+            name: view.name().into(),
+            code: without_https(view.name()).into(),
+            destination: clip(view.link.destination.as_str(), DESTINATION_CHARS_MAX),
+            clicks: Count(view.link.clicks),
             list,
         }
     }

@@ -2,8 +2,8 @@
 
 use askama::Template;
 
-use crate::link::{Link, LinkId, TAGS_MAX};
-use crate::shortener::{Handled, Tagging};
+use crate::link::{LinkId, TAGS_MAX};
+use crate::shortener::{Handled, LinkView, Tagging};
 use crate::web::Frame;
 use crate::web::abuse::Done;
 use crate::web::text::{Count, Sentence, clip, without_https};
@@ -44,17 +44,18 @@ struct SelectedLink {
 }
 
 impl Selected {
-    pub fn new(links: impl Iterator<Item = Option<Link>>, list: Option<String>) -> Self {
+    pub fn new(links: impl Iterator<Item = Option<LinkView>>, list: Option<String>) -> Self {
         let mut selected = Self { list: list.unwrap_or_default(), ..Self::default() };
         for link in links {
-            let Some(link) = link else {
+            let Some(view) = link else {
                 selected.gone += 1;
                 continue;
             };
+            let link = &view.link;
             selected.clicks = selected.clicks.saturating_add(link.clicks);
             selected.links.push(SelectedLink {
                 id: link.id,
-                code: link.code.to_string(),
+                code: view.name().into(),
                 destination: clip(without_https(link.destination.as_str()), SHOWN_CHARS_MAX),
             });
         }

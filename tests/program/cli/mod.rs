@@ -2,6 +2,7 @@
 
 mod abuse;
 mod backup;
+mod domains;
 mod links;
 mod site;
 mod transfer;

@@ -109,10 +109,13 @@ fn the_man_page_the_completions_and_the_manual_cover_every_command() {
     let commands_in = |help: String| -> Vec<String> {
         let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
         let names = lines.map_while(|line| line.split_whitespace().next());
-        names.filter(|name| !["help", "key"].contains(name)).map(String::from).collect()
+        names.filter(|name| !["help", "key", "domain"].contains(name)).map(String::from).collect()
     };
     let mut commands = commands_in(site.ok(&["--help"]));
-    commands.extend(commands_in(site.ok(&["key", "-h"])).iter().map(|name| format!("key {name}")));
+    for group in ["key", "domain"] {
+        let names = commands_in(site.ok(&[group, "-h"]));
+        commands.extend(names.iter().map(|name| format!("{group} {name}")));
+    }
     assert!(commands.len() > 20);
     let (page, script) = (site.ok(&["man"]), site.ok(&["completions", "bash"]));
     for command in commands {

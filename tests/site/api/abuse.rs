@@ -135,7 +135,10 @@ fn a_link_taken_down_is_out_of_its_owners_hands_and_cannot_be_made_again() {
     let (admin, ada) = (site.admin(), site.user("ada"));
     ada.create(json!({"url": "example.com/bad", "code": "bad"}));
     let swept = admin.post("/api/takedowns", json!({"code": "bad"})).json(200);
-    assert_eq!(swept["links"], json!([{"code": "bad", "url": "https://example.com/bad"}]));
+    assert_eq!(
+        swept["links"],
+        json!([{"code": "bad", "domain": null, "url": "https://example.com/bad"}])
+    );
     assert_eq!(ada.get("/api/links/bad").json(200)["state"], "blocked");
     ada.patch("/api/links/bad", json!({"url": "example.com"})).refused(403, "forbidden");
     ada.delete("/api/links/bad").refused(403, "forbidden");

@@ -5,6 +5,7 @@ mod bans;
 mod blocking;
 mod challenge;
 mod detector;
+mod domains;
 mod finding;
 mod floods;
 mod keys;

@@ -131,7 +131,7 @@ fn every_route_takes_and_gives_what_the_document_says() {
     let admin = site.admin();
     let document = admin.get("/api/openapi.json").json(200);
     let link = json!({
-        "url": "example.com", "code": "code", "title": "t", "tags": ["t"], "expires_at": null,
+        "url": "example.com", "code": "code", "domain": null, "title": "t", "tags": ["t"], "expires_at": null,
         "expires_in": "1d", "max_clicks": 9, "forward_query": true,
     });
     admin.create(link.clone());
@@ -145,6 +145,8 @@ fn every_route_takes_and_gives_what_the_document_says() {
         "shorten": {"url": "example.org"},
         "editLink": link,
         "createKey": {"name": "name", "admin": false, "tier": "bulk"},
+        "addDomain": {"host": "host", "root_url": "example.org", "not_found": null},
+        "editDomain": {"root_url": null, "not_found": "example.org"},
         "block": {"domain": "domain.example"},
         "takeDown": {"code": "code", "owner": null, "alert": null, "undo": false, "dry_run": true},
         "ban": {"range": "192.0.2.0/24", "reason": "spam", "expires_in": "7d"},

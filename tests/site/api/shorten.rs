@@ -120,7 +120,7 @@ fn a_new_link_has_every_field() {
         "url": "https://example.com/", "code": "café/1", "title": "<T>", "tags": ["a", "b"],
         "expires_at": "2031-03-21T09:30:00Z", "max_clicks": 3, "forward_query": true,
         "short_url": "https://sho.rt/caf%C3%A9/1", "created_at": "2031-03-14T09:30:00Z",
-        "clicks": 0, "owner": "ada", "state": "active", "flagged": false,
+        "clicks": 0, "owner": "ada", "domain": null, "state": "active", "flagged": false,
     });
     let ada = site.user("ada");
     assert_eq!(ada.post("/api/shorten", sent).json(201), expected);

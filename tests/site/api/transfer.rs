@@ -28,7 +28,7 @@ fn an_export_imports_as_the_same_links_with_their_owners() {
     let report = new_admin.post("/api/import", json!({"links": links})).json(200);
     assert_eq!(
         report,
-        json!({"imported": 7, "unchanged": 0, "refused": [], "keys_created": ["ada"]})
+        json!({"imported": 7, "unchanged": 0, "refused": [], "keys_created": ["ada"], "domains_not_added": []})
     );
     assert_eq!(export(&new_admin), links);
     let key = new_admin.post("/api/keys/ada/rotate", json!({})).json(200);

@@ -53,6 +53,9 @@ static PAGES: LazyLock<Vec<Seen>> = LazyLock::new(|| {
         (&admin, "admin/abuse/takedown?undo_id=1".into(), 200),
         (&admin, "admin/abuse/block?domain=example.com".into(), 200),
         (&admin, format!("admin/abuse/ban?range={text}&reason={text}"), 200),
+        (&admin, "admin/domains".into(), 200),
+        (&admin, "admin/domain?host=go.example".into(), 200),
+        (&admin, "admin/domain/remove?host=go.example".into(), 200),
         (&admin, "admin/keys".into(), 200),
         (&admin, "admin/keys/rotate?name=root".into(), 200),
         (&admin, "admin/keys/revoke?name=root".into(), 200),
@@ -102,6 +105,9 @@ fn fill(site: &Site, secret: &str) {
         let code = make(json!({"url": format!("example.org/{number}")}))["code"].take();
         admin.post("/s/api/takedowns", json!({"code": code})).json(200);
     }
+    let url = format!("https://example.com/{}", text(900));
+    let domain = json!({"host": "go.example", "root_url": url, "not_found": url});
+    admin.post("/s/api/domains", domain).json(201);
     make(json!({"url": "example.com", "code": "once", "max_clicks": 1}));
     for day in 0..90 {
         site.clock.advance(Duration::from_hours(24));

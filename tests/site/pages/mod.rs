@@ -2,6 +2,7 @@
 
 pub mod browser;
 mod dashboard;
+mod domains;
 mod every_page;
 mod list;
 mod once;

@@ -20,6 +20,10 @@ const TABLE: &str = r#"
     reads    GET     /api/links/{code}/stats
     reads    GET     /api/links/{code}/qr.svg
     reads    GET     /api/links/{code}/qr.png
+    key      GET     /api/domains
+    admin    POST    /api/domains
+    admin    PATCH   /api/domains/{host}
+    admin    DELETE  /api/domains/{host}
     admin    GET     /api/keys
     admin    POST    /api/keys
     admin    DELETE  /api/keys/{name}
@@ -100,6 +104,12 @@ const TABLE: &str = r#"
     admin    POST    /admin/abuse/ban
     admin    POST    /admin/abuse/unban
     admin    POST    /admin/abuse/notify
+    admin    GET     /admin/domains
+    admin    POST    /admin/domains
+    admin    GET     /admin/domain
+    admin    POST    /admin/domain
+    admin    GET     /admin/domain/remove
+    admin    POST    /admin/domain/remove
     admin    GET     /admin/keys
     admin    POST    /admin/keys
     admin    GET     /admin/keys/rotate

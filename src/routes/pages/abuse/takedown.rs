@@ -87,7 +87,14 @@ fn show(exchange: &mut Exchange, asked: wire::Takedown) -> Answer {
     let fields = fields_of(exchange, &asked);
     reply::page(
         exchange,
-        &Confirmation::new(frame(exchange), deed_of(&asked), subject, fields, taken),
+        &Confirmation::new(
+            frame(exchange),
+            deed_of(&asked),
+            subject,
+            fields,
+            taken,
+            &shortener.domains(),
+        ),
     )
 }
 

@@ -57,7 +57,7 @@ pub fn edit(exchange: &mut Exchange) -> Answer {
         None => Some(named_link(exchange)?),
     };
     let Some(view) = view else { return offer_as_new(exchange, form) };
-    let before = Form::of(&view.link);
+    let before = Form::of(&view);
     let rebased = match fields.take_as("was", "as its page had it", Marks::parse)? {
         Some(shown) => form.rebase(&shown, &before),
         None => Ok(()),
@@ -65,7 +65,7 @@ pub fn edit(exchange: &mut Exchange) -> Answer {
     let edited = rebased.and_then(|()| {
         exchange.check_ban()?;
         let draft = changes(&form, &before)?;
-        exchange.shortener.edit(&exchange.caller, view.link.code.as_str(), draft)
+        exchange.shortener.edit(&exchange.caller, view.name(), draft)
     });
     match edited {
         Ok(view) => see_link(exchange, &view, "Your changes are saved."),
@@ -92,7 +92,7 @@ fn offer_as_new(exchange: &mut Exchange, form: Form) -> Answer {
 
 pub fn confirm_delete(exchange: &mut Exchange) -> Answer {
     let list = Place::carried_by(exchange)?.to_carry();
-    let page = Delete::new(frame(exchange), named_link(exchange)?.link, list);
+    let page = Delete::new(frame(exchange), named_link(exchange)?, list);
     reply::page(exchange, &page)
 }
 
@@ -107,7 +107,7 @@ pub fn delete(exchange: &mut Exchange) -> Answer {
 
 fn see_link(exchange: &mut Exchange, view: &LinkView, said: &str) -> Answer {
     let list = Place::carried_by(exchange).ok().and_then(|place| place.to_carry());
-    let mut query = vec![("code", view.link.code.as_str())];
+    let mut query = vec![("code", view.name())];
     query.extend(list.as_deref().map(|list| ("list", list)));
     tell_at(exchange, "/admin/link", &query, said.into())
 }
@@ -125,7 +125,8 @@ fn named_link(exchange: &Exchange) -> Result<LinkView, Problem> {
 }
 
 fn code_in_query(exchange: &Exchange) -> Result<String, Problem> {
-    Fields::of_query(exchange.request)?.take("code").ok_or_else(Problem::no_such_link)
+    let link = Fields::of_query(exchange.request)?.take("code");
+    exchange.name_sent(&link.ok_or_else(Problem::no_such_link)?)
 }
 
 fn changes(form: &Form, before: &Form) -> Result<Draft, Problem> {

@@ -77,8 +77,7 @@ fn tagging_of(text: &str, removes: bool) -> Result<Tagging, Problem> {
 /// Yields.
 fn selected(exchange: &mut Exchange, ids: &[LinkId]) -> Result<Selected, Problem> {
     exchange.take_heavy_turn()?;
-    let links =
-        ids.iter().map(|id| Some(exchange.shortener.link_with_id(&exchange.caller, *id)?.link));
+    let links = ids.iter().map(|id| exchange.shortener.link_with_id(&exchange.caller, *id));
     Ok(Selected::new(links, Place::carried_by(exchange)?.to_carry()))
 }
 

@@ -64,7 +64,7 @@ fn links_from_before_the_first_training_are_coded_too() {
     assert!(table.usage().fraction < 0.5 && table.training_sample().is_none());
     assert_eq!(all_links(&table), links);
     assert_eq!(plain_page.entries().next().unwrap().to_link(), links[0]);
-    assert!(links.iter().all(|link| table.find_bare(None, &link.destination).is_some()));
+    assert!(links.iter().all(|link| table.find_bare(link).is_some()));
 }
 
 #[test]

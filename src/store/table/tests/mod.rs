@@ -10,7 +10,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use fastrand::Rng;
 
 use super::*;
-use crate::link::{AlertId, Code, DESTINATION_BYTES_MAX, Tags, Time, Title};
+use crate::link::{AlertId, Code, DESTINATION_BYTES_MAX, Destination, KeyId, Tags, Time, Title};
 
 const MIB: usize = 1 << 20;
 const SECRET: [u8; 16] = [3; 16];

@@ -190,7 +190,13 @@ fn check_lookups(table: &Table, links: &[Link]) {
                     && link.owner == owner
                     && link.destination == shared
             });
-            assert_eq!(id_of(table.find_bare(owner, &shared)), bare);
+            assert_eq!(
+                id_of(table.find_bare(&Link {
+                    owner,
+                    ..Link::new(Code::generate(0), shared.clone(), Time::default())
+                })),
+                bare
+            );
         }
     }
 }

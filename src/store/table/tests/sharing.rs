@@ -13,7 +13,11 @@ fn a_destination_is_taken_down_while_any_of_its_links_is() {
         table.put(&Link { bare: id % 2 == 0, ..link(id, url) }).unwrap();
         assert!(table.set_taken_down(LinkId(id), Some(Reach::Page)));
     }
-    assert!(table.find_bare(None, &destination(url)).is_none());
+    assert!(
+        table
+            .find_bare(&Link::new(Code::generate(0), destination(url), Default::default()))
+            .is_none()
+    );
     assert!(!table.is_taken_down("https://spam.example/other"));
     Rng::with_seed(1).shuffle(&mut ids);
     for id in ids {
@@ -27,7 +31,13 @@ fn a_destination_is_taken_down_while_any_of_its_links_is() {
         }
     }
     assert!(!table.is_taken_down("http://spam.example./#x"));
-    assert_eq!(table.find_bare(None, &destination(url)).unwrap().id(), LinkId(1500));
+    assert_eq!(
+        table
+            .find_bare(&Link::new(Code::generate(0), destination(url), Default::default()))
+            .unwrap()
+            .id(),
+        LinkId(1500)
+    );
 }
 
 /// The key of every link, counting the records that the index would have read.
