@@ -25,7 +25,7 @@ const NOTICES_BYTES: usize = MIB + 512 * KIB;
 /// Beside HTTPS, whose share has all of that code.
 const NOTICES_BUFFERS_BYTES: usize = 256 * KIB;
 /// The code of TLS and ACME, and the buffers and stacks of a renewal and of the parking.
-const HTTPS_PROGRAM_BYTES: usize = 1_792 * KIB;
+const HTTPS_PROGRAM_BYTES: usize = 1_760 * KIB;
 const IDLE_SESSIONS: usize = 448;
 const TABLE_BYTES_MIN: usize = MIB + 768 * KIB;
 /// Room for a small first list without a restart. Links never take it.

@@ -14,7 +14,7 @@ impl Capacity {
     /// The most that is ever resident: buffers and touched stack.
     pub fn memory_bytes(&self) -> usize {
         self.connections * self.slot_bytes()
-            + self.large_requests * self.large_request_bytes()
+            + self.large_requests * (self.large_request_bytes() + self.record_bytes())
             + self.large_outputs() * LARGE_OUTPUT_BYTES
             + self.parking_bytes()
     }
@@ -33,7 +33,12 @@ impl Capacity {
 
     /// A record is opened whole, so the last may reach that far past a request.
     pub(super) fn large_request_bytes(&self) -> usize {
-        LARGE_REQUEST_BYTES + if self.has_tls() { RECORD_BYTES_MAX } else { 0 }
+        LARGE_REQUEST_BYTES + self.record_bytes()
+    }
+
+    /// The holder of a large buffer may also have this much of a record that is not whole.
+    fn record_bytes(&self) -> usize {
+        if self.has_tls() { RECORD_BYTES_MAX } else { 0 }
     }
 
     pub(super) fn sessions(&self) -> usize {
@@ -80,7 +85,7 @@ const BOOKKEEPING_BYTES: usize = 1 << 10;
 
 /// The most plaintext that TLS allows in a record.
 pub(super) const RECORD_BYTES_MAX: usize = 16 << 10;
-/// A slot keeps one such record for a client that doesn't read.
+/// A slot keeps one such record for a client that doesn't read, or as much of one that is coming.
 pub(super) const SENT_RECORD_BYTES_MAX: usize = 4 << 10;
 /// What `rustls` keeps of a connection, during its handshake or after. `tests/memory` measures it.
 const SESSION_BYTES: usize = 4 << 10;

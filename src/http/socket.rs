@@ -142,11 +142,15 @@ impl<'a> Socket<'a> {
                 }
                 continue;
             }
-            let is_idle = matches!(self.awaited, Awaited::FirstRequest | Awaited::NextRequest);
+            let awaited = match &self.session {
+                Some(session) if session.is_amid_record() => Awaited::RestOfRequest,
+                _ => self.awaited,
+            };
+            let is_idle = matches!(awaited, Awaited::FirstRequest | Awaited::NextRequest);
             if is_idle && self.channel != Channel::Plain {
                 return Err(Ended::Idle);
             }
-            let wait = self.input_wait(self.awaited);
+            let wait = self.input_wait(awaited);
             self.wait(wait)?;
             if self.cut.is_some() {
                 // One last look: the request may have arrived since sockets were polled.

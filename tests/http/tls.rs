@@ -45,6 +45,15 @@ fn requests_and_answers_of_every_size_arrive_whole_in_records_of_any_size() {
 }
 
 #[test]
+fn the_start_of_a_record_never_keeps_the_kernel_from_taking_its_rest() {
+    let secure = SecureFixture::with_receive_buffer(4096);
+    let mut client = secure.connect();
+    for _ in 0..3 {
+        assert_eq!(client.send(post("/echo", &pattern(100_000))).answer().body.len(), 100_000);
+    }
+}
+
+#[test]
 fn a_record_with_more_requests_than_a_buffer_holds_is_answered_in_order() {
     let secure = SecureFixture::new(4, 4);
     let mut client = secure.connect();

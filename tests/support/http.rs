@@ -179,8 +179,22 @@ pub struct SecureFixture {
 
 impl SecureFixture {
     pub fn new(connections: usize, idle_sessions: usize) -> Self {
-        let (authority, (secure, https), (beside, http)) =
-            (Authority::new(), any_port(), any_port());
+        Self::on(any_port(), connections, idle_sessions)
+    }
+
+    /// The kernel holds only about so many `bytes` of each HTTPS connection's input.
+    pub fn with_receive_buffer(bytes: usize) -> Self {
+        let port = any_port();
+        rustix::net::sockopt::set_socket_recv_buffer_size(&port.0, bytes).unwrap();
+        Self::on(port, 4, 4)
+    }
+
+    fn on(
+        (secure, https): (Listener, SocketAddr),
+        connections: usize,
+        idle_sessions: usize,
+    ) -> Self {
+        let (authority, (beside, http)) = (Authority::new(), any_port());
         let secure = secure.https(authority.issue(NAME).server_config());
         let capacity = Capacity { connections, large_requests: 2, idle_sessions };
         let plain = Fixture::start(vec![any_port().0, secure, beside.http()], capacity);

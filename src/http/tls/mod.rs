@@ -1,7 +1,7 @@
 //! TLS by `rustls`, with no buffer for each connection.
 //!
-//! A record stays in the kernel until all of it has come, and is then opened in the one scratch
-//! buffer. So a client that trickles holds nothing here, and an idle session is only its keys.
+//! Records are opened and sealed in one scratch buffer. A handshake's stay in the kernel until they
+//! are whole, and a later one until its reader has room for it. So an idle session is only its keys.
 
 mod records;
 mod session;

@@ -60,12 +60,17 @@ pub fn refuse_plain_http(socket: BorrowedFd<'_>) {
 
 /// With its header. None until it is whole.
 pub fn first_record(bytes: &[u8]) -> Option<&[u8]> {
-    let [_, _, _, high, low, ..] = *bytes else { return None };
-    bytes.get(..HEADER_BYTES + usize::from(u16::from_be_bytes([high, low])))
+    bytes.get(..record_bytes(bytes)?)
 }
 
-pub fn plaintext_bytes_max(record: &[u8]) -> usize {
-    record.len().saturating_sub(HEADER_BYTES + TAG_BYTES).min(RECORD_BYTES_MAX)
+/// How long the first record will be. None until its header is whole.
+pub fn record_bytes(bytes: &[u8]) -> Option<usize> {
+    let [_, _, _, high, low, ..] = *bytes else { return None };
+    Some(HEADER_BYTES + usize::from(u16::from_be_bytes([high, low])))
+}
+
+pub fn plaintext_bytes_max(record_bytes: usize) -> usize {
+    record_bytes.saturating_sub(HEADER_BYTES + TAG_BYTES).min(RECORD_BYTES_MAX)
 }
 
 fn look(socket: BorrowedFd<'_>, bytes_max: usize, judge: fn(&[u8]) -> Readiness) -> Readiness {

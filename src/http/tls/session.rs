@@ -11,7 +11,9 @@ use rustls::unbuffered::{
     ConnectionState, EncodeError, EncodeTlsData, EncryptError, UnbufferedStatus, WriteTraffic,
 };
 
-use super::records::{HELD_BYTES_MAX, SCRATCH, WIRE_BYTES_MAX, first_record, plaintext_bytes_max};
+use super::records::{
+    HELD_BYTES_MAX, SCRATCH, WIRE_BYTES_MAX, first_record, plaintext_bytes_max, record_bytes,
+};
 use crate::http::capacity::SENT_RECORD_BYTES_MAX;
 use crate::lock::lock;
 
@@ -19,6 +21,8 @@ pub struct Session {
     connection: UnbufferedServerConnection,
     /// The start of a handshake message whose rest is still to come.
     held: Vec<u8>,
+    /// The start of a record. It is no longer than the room that its reader has.
+    partial: Vec<u8>,
     /// What the kernel has not taken of the last record.
     unsent: Vec<u8>,
     has_client_ended: bool,
@@ -47,6 +51,7 @@ impl Session {
         Ok(Box::new(Self {
             connection: UnbufferedServerConnection::new(config).map_err(|_| Fault::Broken)?,
             held: Vec::new(),
+            partial: Vec::new(),
             unsent: Vec::new(),
             has_client_ended: false,
             has_output_ended: false,
@@ -55,6 +60,11 @@ impl Session {
 
     pub fn is_handshaking(&self) -> bool {
         self.connection.is_handshaking()
+    }
+
+    /// If so, it holds more than an idle session may.
+    pub fn is_amid_record(&self) -> bool {
+        !self.partial.is_empty()
     }
 
     /// Answers what has come of the handshake. True if more has come after its end.
@@ -71,44 +81,54 @@ impl Session {
             return Err(Fault::Ended);
         }
         let (mut scratch, held) = (lock(&SCRATCH), self.held.len());
-        let bytes = &mut scratch[..held + WIRE_BYTES_MAX];
+        let (bytes, own) = (&mut scratch[..held + WIRE_BYTES_MAX], held + self.partial.len());
         bytes[..held].copy_from_slice(&self.held);
-        let filled = match recv(socket, &mut bytes[held..], RecvFlags::PEEK) {
+        bytes[held..own].copy_from_slice(&self.partial);
+        let filled = match recv(socket, &mut bytes[own..], RecvFlags::PEEK) {
             Ok((0, _)) => return Err(Fault::Ended),
-            Ok((len, _)) => held + len,
-            Err(Errno::AGAIN) => held,
+            Ok((len, _)) => own + len,
+            Err(Errno::AGAIN) => own,
             Err(_) => return Err(Fault::Broken),
         };
         let was_handshaking = self.is_handshaking();
-        let mut opened = Opened { len: 0, records: 0, has_more: filled == bytes.len() };
-        let (mut start, mut end) = (0, held);
+        let (mut start, mut end, mut len, mut records) = (0, held, 0, 0);
         while let Some(record) = first_record(&bytes[end..filled]) {
-            let fits = plaintext_bytes_max(record) <= plaintext.len() - opened.len;
+            let fits = plaintext_bytes_max(record.len()) <= plaintext.len() - len;
             let is_next = if was_handshaking { self.is_handshaking() } else { fits };
             if !is_next || self.has_client_ended {
-                opened.has_more = true;
                 break;
             }
             end += record.len();
-            let processed = self.process(&mut bytes[start..end], &mut plaintext[opened.len..]);
-            let (discarded, len) = processed.inspect_err(|_| {
-                discard(socket, &mut bytes[held..filled]);
+            let processed = self.process(&mut bytes[start..end], &mut plaintext[len..]);
+            let (discarded, added) = processed.inspect_err(|_| {
+                discard(socket, &mut bytes[own..filled]);
                 self.send_alert(socket);
             })?;
-            start += discarded;
-            opened.len += len;
-            opened.records += 1;
+            (start, len, records) = (start + discarded, len + added, records + 1);
         }
-        if opened.records == 0 && opened.has_more {
-            let is_whole = first_record(&bytes[end..filled]).is_some();
-            return Err(if is_whole { Fault::NoRoom } else { Fault::Broken });
-        }
-        if end - start > HELD_BYTES_MAX {
+        let is_full = filled == bytes.len();
+        if records == 0 && !was_handshaking {
+            self.keep_partial(&bytes[held..filled], plaintext.len())?;
+            end = filled;
+        } else if end - start <= HELD_BYTES_MAX {
+            (self.held, self.partial) = (bytes[start..end].to_vec(), Vec::new());
+        } else {
             return Err(Fault::Broken);
         }
-        self.held = bytes[start..end].to_vec();
-        opened.has_more |= self.has_client_ended;
-        discard(socket, &mut bytes[held..end]).then_some(opened).ok_or(Fault::Broken)
+        let opened =
+            Opened { len, records, has_more: end < filled || is_full || self.has_client_ended };
+        discard(socket, &mut bytes[own..end]).then_some(opened).ok_or(Fault::Broken)
+    }
+
+    /// Left in the kernel, the start of a record can pin a large packet there, and so keep the
+    /// window shut on the rest. A handshake is too short for that.
+    fn keep_partial(&mut self, bytes: &[u8], room: usize) -> Result<(), Fault> {
+        match record_bytes(bytes).unwrap_or(0) {
+            len if len > WIRE_BYTES_MAX => return Err(Fault::Broken),
+            len if plaintext_bytes_max(len) > room => return Err(Fault::NoRoom),
+            _ => self.partial = bytes.to_vec(),
+        }
+        Ok(())
     }
 
     /// Seals the start of `plaintext` as one record, unless the last is still unsent. Gives how
