@@ -7,7 +7,9 @@ use crate::abuse::FileBlocklist;
 use crate::admission::Sizes;
 use crate::http::Capacity;
 use crate::store::table::Table;
-use crate::store::{KEYS_MAX, OpenError, SCRATCH_BYTES, table_bytes_needed};
+use crate::store::{
+    KEYS_MAX, OpenError, PEOPLE_BYTES_MAX, PEOPLE_MAX, SCRATCH_BYTES, table_bytes_needed,
+};
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
@@ -40,6 +42,8 @@ pub struct MemoryPlan {
     pub metrics_bytes: usize,
     pub notices_bytes: usize,
     pub https_program_bytes: usize,
+    /// For their names. Their limits are in `admission`.
+    pub people_bytes: usize,
     pub admission: Sizes,
     pub detector_bytes: usize,
     pub history_bytes: usize,
@@ -68,6 +72,8 @@ impl MemoryPlan {
             match (settings.https.listen, &settings.notify.url) {
                 (Some(_), _) => "`[https]`, `max_connections` and `[sketch]`; lower the last two",
                 (_, Some(_)) => "`[notify]`, `max_connections` and `[sketch]`; lower the last two",
+                _ if plan.people_bytes > 0 =>
+                    "`[sign_in]`, `max_connections` and `[sketch]`; lower the last two",
                 (None, None) => "`max_connections` and `[sketch]`; lower those",
             },
             plan.mib_needed(settings, TABLE_BYTES_MIN),
@@ -157,6 +163,9 @@ impl MemoryPlan {
         if self.https_program_bytes > 0 {
             shares.push(("https", self.https_program_bytes + parking_bytes));
         }
+        if self.people_bytes > 0 {
+            shares.push(("people", self.people_bytes));
+        }
         shares.push(("links", self.table_bytes));
         shares
     }
@@ -190,6 +199,7 @@ impl MemoryPlan {
         let connections = connections * plain.slot_bytes() / public.slot_bytes();
         public.connections = settings.max_connections.unwrap_or(connections);
         let notices_bytes = if has_https { NOTICES_BUFFERS_BYTES } else { NOTICES_BYTES };
+        let has_people = settings.sign_in.user_header.is_some();
         let mut plan = Self {
             memory_bytes,
             connections: public,
@@ -197,10 +207,11 @@ impl MemoryPlan {
             metrics_bytes: if settings.metrics_listen.is_some() { METRICS_BYTES } else { 0 },
             notices_bytes: if settings.notify.url.is_some() { notices_bytes } else { 0 },
             https_program_bytes: if has_https { HTTPS_PROGRAM_BYTES } else { 0 },
+            people_bytes: if has_people { PEOPLE_BYTES_MAX } else { 0 },
             admission: Sizes {
                 width: settings.sketch.width.unwrap_or(width),
                 depth: settings.sketch.depth,
-                keys_max: KEYS_MAX,
+                keys_max: KEYS_MAX + if has_people { PEOPLE_MAX } else { 0 },
                 top_clients_bytes: 96 * KIB,
             },
             detector_bytes: detector_kib * KIB,

@@ -9,9 +9,9 @@ use super::access::Access;
 use super::declare::{Fixed, Live, PerKey, settings};
 use super::limits::LimitsTable;
 use super::values::{
-    AcmeDirectory, BaseUrl, Between, ChallengeMode, Contact, Domains, Interval, Listen, Mailbox,
-    Memory, MetricsListen, Proxy, RedirectStatus, Scheme, SigningKey, Span, TcpListen, WarningPage,
-    WebUrl,
+    AcmeDirectory, BaseUrl, Between, ChallengeMode, Contact, Domains, HeaderName, Interval, Listen,
+    Mailbox, Memory, MetricsListen, PersonName, Proxy, RedirectStatus, RoleName, Scheme,
+    SigningKey, Span, TcpListen, WarningPage, WebUrl,
 };
 use crate::abuse::Mode;
 use crate::http::ListenAddress;
@@ -90,6 +90,8 @@ settings! {
         notify: PerKey<NotifyTable> = {},
         #[arg(skip)]
         https: PerKey<HttpsTable> = {},
+        #[arg(skip)]
+        sign_in: PerKey<SignInTable> = {},
     }
 }
 
@@ -153,6 +155,18 @@ settings! {
         acme_ca_file: Fixed<PathBuf>,
         certificate_file: Live<PathBuf>,
         key_file: Live<PathBuf>,
+    }
+}
+
+settings! {
+    /// Turning it on takes memory, and so waits for a restart.
+    pub struct SignInSettings;
+
+    #[serde(expecting = "a table, as in `[sign_in]` and then `user_header = \"...\"`")]
+    pub struct SignInTable {
+        user_header: Fixed<HeaderName>,
+        admins: Live<Vec<PersonName>> = [],
+        role: Live<RoleName> = "member",
     }
 }
 

@@ -18,6 +18,7 @@ use super::declare::Kind;
 use crate::abuse::{Domain, DomainSet, Mode};
 use crate::admission::Challenge;
 use crate::http::ListenAddress;
+use crate::store::{Role, is_person_name};
 
 /// Makes kinds of types that the program uses just as serde reads them.
 macro_rules! plain_values {
@@ -213,6 +214,22 @@ text_value!(Scheme(String), |text| {
         .filter(|scheme| scheme.eq_ignore_ascii_case(text))
         .ok_or("write a scheme without its colon, such as \"mailto\"".into())
 });
+
+// In lower case.
+text_value!(HeaderName(String), |text| {
+    let is_name = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    match !text.is_empty() && text.bytes().all(is_name) {
+        true => Ok(text.to_ascii_lowercase()),
+        false => Err("write a header's name alone, with no colon or space".into()),
+    }
+});
+
+text_value!(PersonName(String), |text| match is_person_name(text) {
+    true => Ok(text.into()),
+    false => Err("write one name as the proxy sends it, such as \"me@example.com\"".into()),
+});
+
+text_value!(RoleName(Role), str::parse);
 
 text_value!(MetricsListen(SocketAddr), |text| match text.parse()? {
     Listen(ListenAddress::Tcp(address)) if address.ip().is_loopback() => Ok(address),

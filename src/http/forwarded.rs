@@ -39,7 +39,7 @@ pub(super) fn client_in_head(bytes: &[u8], peer: Peer, trusted: &[IpNet]) -> IpA
 }
 
 #[inline]
-pub(super) fn is_proxy(peer: Peer, trusted: &[IpNet]) -> bool {
+pub fn is_proxy(peer: Peer, trusted: &[IpNet]) -> bool {
     match peer {
         Peer::Ip(ip) => trusted.iter().any(|range| range.contains(&ip)),
         Peer::Unix => true,

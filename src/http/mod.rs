@@ -49,7 +49,7 @@ mod unix;
 
 pub use capacity::{BODY_BYTES_MAX, Capacity, HEAD_BYTES_MAX, SMALL_REQUEST_BYTES};
 pub use census::{Census, Client};
-pub use forwarded::{ClientAddress, client_address};
+pub use forwarded::{ClientAddress, client_address, is_proxy};
 pub use handler::Handler;
 pub use line::{Claimant, Line, Rank};
 pub use listener::{ListenAddress, ListenAddressError, Listener};

@@ -6,7 +6,8 @@ use std::num::NonZeroU32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LinkId(pub u32);
 
-/// An API key's id. It is never reused, so a new key can't inherit a revoked one's links.
+/// The id of an API key or of a person. It is never reused, so a new key can't inherit a revoked
+/// one's links.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KeyId(pub NonZeroU32);
 

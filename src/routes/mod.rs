@@ -3,6 +3,7 @@
 //! `router` hands a request to `table` or to the pages, whose rows name the handlers. Below the
 //! handlers are `route`, `typed`, `refusal`, `exchange` and `input`, which know none of them.
 
+mod ambient;
 mod api;
 mod cleartext;
 mod entrance;

@@ -7,7 +7,7 @@ use super::api::{abuse, domains, keys, links, notify, operations};
 use super::exchange::{Answer, Exchange, JSON};
 use super::route::{self, Limit, Route, Who, api, get, post};
 use super::typed::{self, Content, Output, Reply, Typed};
-use super::{openapi, service, visit, yourls};
+use super::{ambient, openapi, service, visit, yourls};
 use crate::admission::Action;
 use crate::shortener::Cause;
 
@@ -212,7 +212,7 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
         return refuse_unknown(exchange, path);
     };
     if route.who != Who::Unchecked {
-        exchange.identify(exchange.presented_key())?;
+        identify(exchange)?;
     }
     if !route.admit(exchange)? {
         if exchange.is_anonymous() {
@@ -234,6 +234,17 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
         exchange.parameter = name;
     }
     route.run(exchange)
+}
+
+/// By a key, or else as the person whom the proxy names.
+fn identify(exchange: &mut Exchange) -> Answer {
+    exchange.identify(exchange.presented_key())?;
+    let is_ambient = exchange.is_anonymous() && ambient::claim(exchange).is_some();
+    if is_ambient && exchange.method() != "GET" && ambient::is_from_another_site(exchange) {
+        exchange.admit(Action::Other)?;
+        return Err(Cause::Forbidden.because("a request from another site's page needs an API key"));
+    }
+    ambient::sign_in(exchange)
 }
 
 fn refuse_unknown(exchange: &mut Exchange, path: &str) -> Answer {

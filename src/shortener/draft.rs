@@ -196,6 +196,7 @@ pub(super) fn imported(
         created_at,
         clicks,
         owner,
+        owner_signs_in: _,
         state,
         flagged,
         title,

@@ -38,7 +38,11 @@ impl Shortener {
                     let LinkView { link, state, owner_name, domain, short_url } =
                         shortener.view(entry.to_link(), now);
                     let domain = domain.map(|domain| domain.host.to_string());
-                    let row = Row::of(link, state, owner_name, domain, short_url);
+                    let owner_signs_in = shortener.is_person(link.owner).then_some(true);
+                    let row = Row {
+                        owner_signs_in,
+                        ..Row::of(link, state, owner_name, domain, short_url)
+                    };
                     transfer::write_row(format, &row, &mut piece).expect("a Vec takes any bytes");
                 }
                 ControlFlow::Continue(())

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::draft;
 use super::keys::check_name;
+use super::people::check_person_name;
 use super::shorten::CODE_ATTEMPTS_MAX;
 use super::{Cause, Problem, Shortener};
 use crate::link::{Code, Destination, DomainId, Host, KeyId, Link, Time};
@@ -61,7 +62,10 @@ impl Shortener {
             let link = self.link_from(&row, now).and_then(|mut link| {
                 link.domain = row.host().and_then(|host| self.domain_for(host, &mut report));
                 if let Some(name) = &row.owner {
-                    link.owner = self.owner_named(name, dry_run, &mut report)?;
+                    link.owner = match row.owner_signs_in {
+                        Some(true) => self.person_named(name, dry_run)?,
+                        _ => self.owner_named(name, dry_run, &mut report)?,
+                    };
                 }
                 Ok(link)
             });
@@ -142,6 +146,20 @@ impl Shortener {
             report.keys_created.push(name.into());
         }
         Ok(key.map(|issued| issued.key.id))
+    }
+
+    fn person_named(&self, name: &str, dry_run: bool) -> Result<Option<KeyId>, Problem> {
+        if let Some(person) = self.person(name) {
+            return Ok(Some(person.id));
+        }
+        if self.settings().sign_in.user_header.is_none() {
+            return Err(Cause::InvalidRequest.because(
+                "its owner signs in through a proxy; set `[sign_in] user_header` first, or remove \
+                 `owner_signs_in` to give the link to a key of that name",
+            ));
+        }
+        check_person_name(name)?;
+        (!dry_run).then(|| self.enrol(name)).transpose()
     }
 
     /// What importing `link` would come to, going by the links that are here now.

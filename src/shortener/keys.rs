@@ -27,6 +27,11 @@ impl Shortener {
     /// For a request that has waited or worked a while: fails if its key has ended since.
     pub fn check_key(&self, caller: &Caller) -> Result<(), Problem> {
         let Caller::Key(held) = caller else { return Ok(()) };
+        if held.is_person() {
+            let why = "your role or sign-in changed during this request; try again";
+            let is_same = self.person(&held.name).as_ref() == Some(held);
+            return is_same.then_some(()).ok_or_else(|| Cause::Unauthorized.because(why));
+        }
         let is_current = |key: &Key| !key.revoked && key.hash == held.hash;
         if self.store.registry().key(held.id).is_some_and(is_current) {
             return Ok(());
@@ -81,7 +86,7 @@ impl Shortener {
         self.store.registry().keys().filter(|key| !key.revoked).cloned().collect()
     }
 
-    /// Every key that has had this name, since links show their owner by name.
+    /// Every owner that has had this name, since links show their owner by name.
     pub(super) fn keys_named(&self, name: &str) -> Vec<KeyId> {
         self.store.registry().owners_named(name)
     }

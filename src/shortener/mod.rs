@@ -16,6 +16,7 @@ mod import;
 mod keys;
 mod links;
 mod listing;
+mod people;
 mod problem;
 mod random;
 mod ranking;
@@ -97,6 +98,7 @@ pub struct Shortener {
     counters: status::Counters,
     activity: Mutex<activity::Activity>,
     sessions: sessions::Sessions,
+    enrolment: people::Enrolment,
     receipt_signer: SipHasher24,
     challenges: challenge::Challenges,
     reclaimer: reclaim::Reclaimer,
@@ -209,6 +211,7 @@ impl Shortener {
             counters: status::Counters::starting_at(now),
             activity: Mutex::new(activity::Activity::starting_at(clock.now().monotonic)),
             sessions,
+            enrolment: people::Enrolment::default(),
             receipt_signer: SipHasher24::new_with_key(&random.key()),
             challenges: challenge::Challenges::new(&random),
             reclaimer: reclaim::Reclaimer::default(),
@@ -219,6 +222,7 @@ impl Shortener {
             clock,
         };
         shortener.configure_parts(settings)?;
+        shortener.forget_absent_people();
         Ok(Arc::new(shortener))
     }
 

@@ -17,6 +17,21 @@ pub struct Key {
     pub revoked: bool,
 }
 
+/// No secret has this hash.
+const NO_SECRET: [u8; 32] = [0; 32];
+
+impl Key {
+    /// What a person whom a proxy signs in acts as. It is never stored.
+    pub fn of_person(id: KeyId, name: String, role: Role) -> Self {
+        let (tier, created_at) = (role.default_tier().into(), Time::default());
+        Self { id, name, hash: NO_SECRET, role, tier, created_at, revoked: false }
+    }
+
+    pub fn is_person(&self) -> bool {
+        self.hash == NO_SECRET
+    }
+}
+
 /// A key that the store has yet to give an id.
 #[derive(Clone, Debug)]
 pub struct NewKey {

@@ -10,12 +10,13 @@ mod error;
 pub mod fuzz;
 mod key;
 mod load;
+mod names;
 mod need;
 mod notes;
 mod pace;
+mod people;
 mod registry;
 mod reply;
-mod retired;
 mod section;
 mod snapshot;
 mod state;
@@ -40,6 +41,7 @@ pub use notes::{
     BANS_MAX, DOMAINS_MAX, NOTE_BYTES_MAX, NOTES_PER_KIND_MAX, NoteChange, SESSION_NOTE_BYTES_MAX,
     SESSION_NOTES_MAX, kind as note_kind,
 };
+pub use people::{PEOPLE_BYTES_MAX, PEOPLE_MAX, PERSON_NAME_BYTES_MAX, is_person_name};
 pub use registry::{BLOCKS_MAX, KEY_TEXT_BYTES_MAX, KEYS_MAX, Registry};
 pub use section::Section;
 pub use tools::{
@@ -226,6 +228,16 @@ impl Store {
 
     pub fn revoke_key(&self, id: KeyId) -> Result<Key, WriteError> {
         self.call(move |writer, reply| reply.send(writer.revoke_key(id)))
+    }
+
+    /// The id of the person of that name, who is added if new.
+    pub fn enrol(&self, name: String) -> Result<KeyId, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.enrol(&name)))
+    }
+
+    /// Gives their ids. It reads every link.
+    pub fn drop_people_without_links(&self) -> Result<Vec<KeyId>, WriteError> {
+        self.call(move |writer, reply| reply.send(writer.drop_people_without_links()))
     }
 
     /// True if that changed anything.

@@ -1,11 +1,12 @@
-//! What is stored beside the links: keys, blocked domains and notes.
+//! What is stored beside the links: keys, people, blocked domains and notes.
 
 use std::collections::BTreeSet;
 use std::ops::Bound::{Excluded, Unbounded};
 
 use super::key::Key;
+use super::names::Names;
 use super::notes::{ENTRY_BYTES, NOTES_BYTES_MAX, Notes};
-use super::retired::RetiredKeys;
+use super::people::People;
 use crate::link::KeyId;
 
 /// Whole keys. Revoked ones are retired when their places are needed.
@@ -28,7 +29,10 @@ pub(super) const REGISTRY_BYTES_MAX: usize = KEYS_MAX * size_of::<Key>()
 pub struct Registry {
     /// In order of id.
     keys: Vec<Key>,
-    retired: RetiredKeys,
+    /// What is left of revoked keys once they have made way: the names that their links show.
+    retired: Names,
+    /// Their memory is not the registry's: it is planned only where people sign in.
+    pub(super) people: People,
     blocks: BTreeSet<String>,
     pub(super) notes: Notes,
 }
@@ -48,18 +52,26 @@ impl Registry {
         self.keys().filter(|key| key.name == name).max_by_key(|key| (!key.revoked, key.id))
     }
 
-    /// The name that a key's links show, even after it is retired.
+    /// The name that an owner's links show, even after its key is retired.
     pub fn owner_name(&self, id: KeyId) -> Option<&str> {
-        self.key(id).map(|key| key.name.as_str()).or_else(|| self.retired.name(id))
+        let whole = self.key(id).map(|key| key.name.as_str());
+        whole.or_else(|| self.retired.name(id)).or_else(|| self.people.name(id))
     }
 
-    /// Every key that has had this name, oldest first. Only the last can be unrevoked.
+    /// Every owner that has had this name. The last is the one that it means now: its unrevoked
+    /// key, or else its person, or else its newest key.
     pub fn owners_named(&self, name: &str) -> Vec<KeyId> {
         let whole = self.keys().map(|key| (key.id, key.name.as_str()));
         let named = self.retired_keys().chain(whole).filter(|(_, known)| *known == name);
         let mut ids: Vec<_> = named.map(|(id, _)| id).collect();
         ids.sort_unstable();
+        let unrevoked = ids.pop_if(|id| self.key(*id).is_some_and(|key| !key.revoked));
+        ids.extend(self.people.named(name).into_iter().chain(unrevoked));
         ids
+    }
+
+    pub fn people(&self) -> &People {
+        &self.people
     }
 
     /// In order of id.
@@ -133,6 +145,10 @@ impl Registry {
 
     pub(super) fn retired_after(&self, last: Option<KeyId>) -> Option<(KeyId, String)> {
         self.retired.after(last).next().map(|(id, name)| (id, name.to_owned()))
+    }
+
+    pub(super) fn person_after(&self, last: Option<KeyId>) -> Option<(KeyId, String)> {
+        self.people.after(last).next().map(|(id, name)| (id, name.to_owned()))
     }
 
     pub(super) fn block_after(&self, last: Option<&str>) -> Option<String> {

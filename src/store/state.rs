@@ -53,6 +53,10 @@ impl State {
         for (id, name) in successors(retired(None), |(last, _)| retired(Some(*last))) {
             push(&Record::RetiredKey(id, Some(&name)))?;
         }
+        let person = |last| self.registry().person_after(last);
+        for (id, name) in successors(person(None), |(last, _)| person(Some(*last))) {
+            push(&Record::Person(id, Some(&name)))?;
+        }
         let block = |last: Option<&str>| self.registry().block_after(last);
         for domain in successors(block(None), |last| block(Some(last))) {
             push(&Record::Blocked(&domain, true))?;
@@ -109,6 +113,7 @@ pub(super) fn apply_to_registry(registry: &mut Registry, record: &Record<'_>) {
     match record {
         Record::Key(key) => registry.put_key(key.as_ref().clone()),
         Record::RetiredKey(id, name) => registry.retire_key(*id, *name),
+        Record::Person(id, name) => registry.people.set(*id, *name),
         Record::Blocked(domain, blocked) => registry.set_blocked(domain, *blocked),
         Record::Note { kind, id, value } => registry.notes.set(*kind, *id, *value),
         _ => {}
@@ -128,7 +133,7 @@ impl Counters {
             // A link's owner counts too: `repair` may have lost the key itself.
             Record::Link(link) => (link.id.0, link.owner.map_or(0, |owner| owner.0.get())),
             Record::Key(key) => (0, key.id.0.get()),
-            Record::RetiredKey(id, _) => (0, id.0.get()),
+            Record::RetiredKey(id, _) | Record::Person(id, _) => (0, id.0.get()),
             Record::Counters { link, key } => (*link, *key),
             _ => return,
         };

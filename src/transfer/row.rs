@@ -29,6 +29,9 @@ pub struct Row {
     pub clicks: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    /// The owner is a person whom a proxy signs in, and not a key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner_signs_in: Option<bool>,
     /// A `blocked` link arrives taken down.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
@@ -88,6 +91,7 @@ columns! {
     ForwardQuery = "forwardquery";
     CustomCode = "customcode";
     Owner = "owner";
+    OwnerSignsIn = "ownersignsin";
     State = "state";
     Flagged = "flagged";
     Status = "status";
@@ -159,6 +163,7 @@ impl Row {
             created_at: Some(created_at.to_string()),
             clicks: Some(clicks),
             owner,
+            owner_signs_in: None,
             state: Some(state.name().into()),
             flagged: Some(alert.is_some()),
             title: title.map(|title| title.as_str().into()),
@@ -193,6 +198,7 @@ impl Row {
             created_at: cells.time(Column::CreatedAt, "the date")?,
             clicks: cells.count(Column::Clicks, "the click count")?,
             owner: cells.own_text(Column::Owner),
+            owner_signs_in: cells.flag(Column::OwnerSignsIn, "owner_signs_in")?,
             state: cells.state()?,
             flagged: cells.flag(Column::Flagged, "flagged")?,
             title: cells.title(),
@@ -217,6 +223,7 @@ impl Row {
             created_at,
             clicks,
             owner,
+            owner_signs_in,
             state,
             flagged,
             title,
@@ -247,6 +254,7 @@ impl Row {
             ("keyless", Cell::Flag(*keyless)),
             ("spares_url", Cell::Flag(*spares_url)),
             ("domain", Cell::Text(domain.as_deref())),
+            ("owner_signs_in", Cell::Flag(*owner_signs_in)),
         ];
         cells.into_iter()
     }

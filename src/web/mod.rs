@@ -43,6 +43,8 @@ pub struct Viewer {
     pub name: String,
     pub role: Role,
     pub domains: Arc<OwnDomains>,
+    /// Whoever a proxy signs in, it also signs out.
+    pub can_sign_out: bool,
     /// Reports and alerts.
     pub open_cases: usize,
 }

@@ -364,6 +364,7 @@ fn random_row(random: &mut fastrand::Rng) -> Row {
         unused_expires_at: None,
         keyless: None,
         spares_url: None,
+        owner_signs_in: None,
         max_clicks: random.bool().then(|| random.u64(1..)),
         forward_query: Some(random.bool()),
     }

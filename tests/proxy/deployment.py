@@ -16,6 +16,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from gate import open_gate
+
 LINKLET = os.path.abspath(os.environ["LINKLET"])
 EXAMPLES = Path(__file__).resolve().parents[2] / "systemd/proxy"
 HOST = "sho.example"
@@ -37,6 +39,9 @@ class Deployment(contextlib.ExitStack):
         self.spawn(LINKLET, "serve", "--config", "linklet.toml")
         text = text.replace("/run/linklet", str(self.folder))
         text = text.replace("127.0.0.1:8080", upstream)
+        if "sign-in" in example:
+            gate = self.enter_context(open_gate())
+            text = re.sub(r"127\.0\.0\.1:(9091|4180)", gate, text)
         start = self.start_caddy if example.startswith("Caddy") else self.start_nginx
         self.authority = start(text)
         wait_until(self.is_up, lambda: (self.folder / "log").read_text())

@@ -6,6 +6,7 @@ import unittest
 from urllib.parse import quote, urlencode
 
 from deployment import EXAMPLES, Deployment, wait_until
+from gate import NAMELESS
 
 PAGE = "https://example.com/page"
 LONGEST_URL = PAGE.ljust(32 * 1024, "a")
@@ -146,6 +147,54 @@ class NginxBriefCache(Deployed):
         self.assert_leads(link, PAGE)
         self.site.command("takedown", "--code", "bad")
         wait_until(lambda: self.site.ask("GET", link).status == 410, lambda: "cached")
+
+
+class AnySignIn:
+    settings = "sign_in = { user_header = 'Remote-User', admins = ['boss'] }"
+
+    def as_person(self, name, method, path, body=None, headers=()):
+        headers = {"Cookie": f"person={name}", "Accept": "text/html", **dict(headers)}
+        return self.site.ask(method, path, body, headers)
+
+    def test_a_person_owns_the_link_that_their_form_makes(self):
+        form = f"url={PAGE}&code=hers"
+        origin = {"Origin": self.site.base_url}
+        made = self.as_person("ada", "POST", "/admin/new", form, origin)
+        self.assertEqual(made.status, 303, made.text)
+        self.assertEqual(self.site.command("show", "hers")["owner"], "ada")
+        self.assertEqual(self.as_person("bob", "GET", "/hers").status, 302)
+        page = "/admin/link?code=hers"
+        seen = [self.as_person(it, "GET", page).status for it in ["ada", "bob", "boss"]]
+        self.assertEqual(seen, [200, 404, 200])
+
+    def test_a_clients_own_header_never_arrives(self):
+        for header in ["Remote-User", "remote-user", "Remote_User"]:
+            claim = {header: "boss"}
+            for path in ["/admin/keys", "/api/keys", "/api/../admin/keys"]:
+                answers = [
+                    self.site.ask("GET", path, None, claim),
+                    self.as_person("ada", "GET", path, None, claim),
+                    self.as_person(NAMELESS, "GET", path, None, claim),
+                ]
+                for answer in answers:
+                    self.assertIn(answer.status, [303, 401, 403, 404], path)
+        self.assertEqual(self.as_person("boss", "GET", "/admin/keys").status, 200)
+
+    def test_another_sites_form_is_refused(self):
+        origin = {"Origin": "https://other.example"}
+        sent = self.as_person("ada", "POST", "/admin/new", f"url={PAGE}", origin)
+        self.assertEqual(sent.status, 403)
+
+    def test_a_program_needs_only_its_key(self):
+        self.assertEqual(self.site.as_admin("GET", "/api/keys").status, 200)
+
+
+class CaddySignIn(AnySignIn, Deployed):
+    example = "Caddyfile.sign-in"
+
+
+class NginxSignIn(AnySignIn, Deployed):
+    example = "nginx-sign-in.conf"
 
 
 class Examples(unittest.TestCase):

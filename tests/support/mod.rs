@@ -23,7 +23,10 @@ pub use self::{
 
 /// The line that gives these settings the least `memory` that they start in.
 pub fn least_memory(settings: &str) -> &'static str {
-    match (settings.contains("[https]"), settings.contains("[notify]")) {
+    match (
+        settings.contains("[https]"),
+        settings.contains("[notify]") || settings.contains("[sign_in]"),
+    ) {
         (true, _) => "memory = '22MiB'\n",
         (_, true) => "memory = '18MiB'\n",
         _ => "memory = '16MiB'\n",

@@ -5,6 +5,7 @@
 
 use super::{keys, reply, session};
 use crate::admission::Action;
+use crate::routes::ambient;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::routes::repeats::{Arrival, Outcome};
@@ -18,9 +19,10 @@ pub fn arrive<'e>(exchange: &mut Exchange<'e, '_>) -> Result<Option<Arrival<'e>>
     let Some(signs_in) = fields.filter(|it| it.has("once")).map(|it| it.has("key")) else {
         return Ok(None);
     };
-    // With the cookie, so that the next person at this browser is shown no secret. A form that signs
+    // With who sends it, so that the next person at this browser is shown no secret. A form that signs
     // in has a key instead, and may get its cookie between two clicks.
-    let session = session::tokens(exchange).next().filter(|_| !signs_in);
+    let session =
+        session::tokens(exchange).next().or(ambient::claim(exchange)).filter(|_| !signs_in);
     let form = repeats.id_of((session, request.path(), request.query(), request.body()));
     loop {
         let now = exchange.shortener.clock().now().monotonic;

@@ -19,6 +19,7 @@ pub fn frame(exchange: &Exchange) -> Frame {
             name: key.name.clone(),
             role: key.role,
             domains: exchange.shortener.domains(),
+            can_sign_out: !key.is_person(),
             open_cases: exchange.shortener.open_reports() + exchange.shortener.open_alerts(),
         }),
         _ => None,

@@ -1,4 +1,4 @@
-//! Signing in and out, the cookie, and the check that a form comes from these pages.
+//! Signing in and out with a key, and the cookie.
 
 use super::reply::{self, frame, see_other};
 use crate::admission::Action;
@@ -27,24 +27,6 @@ pub fn tokens<'e>(exchange: &Exchange<'e, '_>) -> impl Iterator<Item = &'e [u8]>
     let tokens = cookies
         .filter_map(move |cookie| cookie.trim_ascii().strip_prefix(name)?.strip_prefix(b"="));
     tokens.take(COOKIES_TRIED_MAX)
-}
-
-/// Every browser says where a form comes from. A client that doesn't has no ambient cookie.
-pub fn is_from_another_site(exchange: &Exchange) -> bool {
-    let request = exchange.request;
-    if let Some(site) = request.header("sec-fetch-site") {
-        return !matches!(site, b"same-origin" | b"none");
-    }
-    // Over plain HTTP, browsers send only this.
-    let Some(origin) = request.header("origin") else { return false };
-    let own = match &exchange.domain {
-        Some(domain) => domain.origin.clone(),
-        None => exchange.shortener.base_url().origin().ascii_serialization(),
-    };
-    let is_this_host = origin
-        .strip_prefix(b"http://")
-        .is_some_and(|host| !is_secure(exchange) && request.header("host") == Some(host));
-    origin != own.as_bytes() && !is_this_host
 }
 
 pub fn ask_to_sign_in(exchange: &mut Exchange, path: &str, pages: &[Route]) -> Answer {

@@ -3,6 +3,7 @@
 use super::abuse::{self, bans, blocks, takedown};
 use super::{assets, domains, home, keys, links, once, overview, session, visitor};
 use crate::admission::Action;
+use crate::routes::ambient;
 use crate::routes::api::operations::export;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::repeats::Arrival;
@@ -85,7 +86,7 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
         return answer_on_added_domain(exchange, &domain, path);
     }
     // Before the session is looked at, so that another site can't even spend its key's limit.
-    if method == "POST" && session::is_from_another_site(exchange) {
+    if method == "POST" && ambient::is_from_another_site(exchange) {
         exchange.admit(Action::Other)?;
         return Err(Cause::Forbidden.because(format!(
             "that form was sent from another site; open {}, and try again there",
@@ -104,6 +105,14 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
             methods => route::refuse_method(exchange, methods),
         };
     };
+    // Someone whom the proxy can't sign in still gets the assets, and may sign in with a key.
+    let is_asset = page.who == Who::Anyone && page.limit == Limit::Free;
+    if !is_asset
+        && let Err(problem) = ambient::sign_in(exchange)
+        && path != "/admin/sign-in"
+    {
+        return Err(problem);
+    }
     if arrival.is_some()
         && exchange.domain.is_none()
         && let Err(problem) = session::sign_in_beside_form(exchange)

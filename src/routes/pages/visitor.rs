@@ -2,14 +2,14 @@
 
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 
+use super::receipt;
 use super::reply::{self, frame};
-use super::{receipt, session};
 use crate::admission::Action;
 use crate::link::State;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::routes::typed::FromFields;
-use crate::routes::{qr, refusal};
+use crate::routes::{ambient, qr, refusal};
 use crate::shortener::{LinkView, Problem};
 use crate::web::visitor::{Button, Preview, Refusal, ReportForm};
 
@@ -33,7 +33,7 @@ pub fn stop(exchange: &mut Exchange, code: &str) -> Answer {
 /// Whether a POST is the press of a button on these pages, and not another site's way past them.
 #[inline(never)]
 pub fn is_own_button(exchange: &Exchange) -> bool {
-    !session::is_from_another_site(exchange)
+    !ambient::is_from_another_site(exchange)
 }
 
 /// Where the visitor came from to the page whose button this is.

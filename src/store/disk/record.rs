@@ -25,6 +25,8 @@ pub enum Record<'a> {
     Key(Cow<'a, Key>),
     /// A revoked key makes way. Its name stays if links show it.
     RetiredKey(KeyId, Option<&'a str>),
+    /// Someone whom a proxy signs in. Without a name, their place is free again.
+    Person(KeyId, Option<&'a str>),
     Blocked(&'a str, bool),
     Note {
         kind: u8,
@@ -62,6 +64,7 @@ const COUNTERS: u8 = 8;
 const GAP: u8 = 9;
 const END: u8 = 10;
 const RETIRED_KEY: u8 = 11;
+const PERSON: u8 = 12;
 /// A reader may skip the kinds from here on.
 const OPTIONAL: u8 = 128;
 const SECTION: u8 = 128;
@@ -82,6 +85,7 @@ impl<'a> Record<'a> {
             Self::TakenDown(id, reach) => (TAKEN_DOWN, encode_takedown(*id, *reach, out)),
             Self::Key(key) => (KEY, encode_key(key, out)),
             Self::RetiredKey(id, name) => (RETIRED_KEY, put(out, (id.0, name))),
+            Self::Person(id, name) => (PERSON, put(out, (id.0, name))),
             Self::Blocked(domain, blocked) => (BLOCKED, put(out, (domain, blocked))),
             Self::Note { kind, id, value } => (NOTE, put(out, (kind, id, value))),
             Self::Counters { link, key } => (COUNTERS, put(out, (link, key))),
@@ -108,6 +112,7 @@ impl<'a> Record<'a> {
             TAKEN_DOWN => Self::TakenDown(LinkId(body.take()?), decode_takedown(&mut body)?),
             KEY => Self::Key(Cow::Owned(decode_key(&mut body)?)),
             RETIRED_KEY => Self::RetiredKey(KeyId(body.take()?), body.take()?),
+            PERSON => Self::Person(KeyId(body.take()?), body.take()?),
             BLOCKED => Self::Blocked(body.take()?, body.take()?),
             NOTE => Self::Note { kind: body.take()?, id: body.take()?, value: body.take()? },
             COUNTERS => Self::Counters { link: body.take()?, key: body.take()? },
@@ -139,7 +144,7 @@ pub fn split_first(payload: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 pub fn is_known(record: &[u8]) -> bool {
-    matches!(record[0], LINK..=RETIRED_KEY | SECTION)
+    matches!(record[0], LINK..=PERSON | SECTION)
 }
 
 pub fn is_end(record: &[u8]) -> bool {

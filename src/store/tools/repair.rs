@@ -160,6 +160,7 @@ fn describe(remains: &Record<'_>) -> Option<String> {
         Record::TakenDown(..) => "a takedown, or its lifting".into(),
         Record::Key(key) => format!("the key {:?}, or a change to it", key.name),
         Record::RetiredKey(..) => "the name of a revoked key".into(),
+        Record::Person(..) => "the name of a person who signs in".into(),
         Record::Blocked(domain, _) => format!("the blocking or unblocking of {domain:?}"),
         Record::Note { .. } => "an alert or an abuse report".into(),
         Record::Section { .. } => "click history, quotas or the compression dictionary".into(),

@@ -149,6 +149,7 @@ impl Writer {
             match Record::decode(bytes).expect("the writer's own record") {
                 record @ (Record::Key(_)
                 | Record::RetiredKey(..)
+                | Record::Person(..)
                 | Record::Blocked(..)
                 | Record::Note { .. }) => {
                     apply_to_registry(&mut self.state.registry(), &record);

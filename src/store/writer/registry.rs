@@ -1,4 +1,4 @@
-//! The writes that change keys, blocked domains and notes. Each takes a frame of its own.
+//! The writes that change keys, people, blocked domains and notes. Each takes a frame of its own.
 
 use std::borrow::Cow;
 use std::num::NonZeroU32;
@@ -23,10 +23,11 @@ impl Writer {
         if !has_room(self) {
             self.retire_revoked_keys()?;
         }
-        let id = self.counters.key.checked_add(1).and_then(NonZeroU32::new);
-        let id = id.filter(|_| has_room(self)).ok_or(WriteError::TooMany)?;
-        self.counters.key = id.get();
-        let key = Key { id: KeyId(id), name, hash, role, tier, created_at, revoked: false };
+        if !has_room(self) {
+            return Err(WriteError::TooMany);
+        }
+        let id = self.new_owner_id()?;
+        let key = Key { id, name, hash, role, tier, created_at, revoked: false };
         self.commit_alone(Some(Record::Key(Cow::Borrowed(&key))), Urgency::Ordinary)?;
         Ok(key)
     }
@@ -74,19 +75,9 @@ impl Writer {
         let registry = self.state.registry();
         let revoked = registry.keys().filter(|key| key.revoked).map(|key| key.id);
         let ids = registry.retired_keys().map(|(id, _)| id).chain(revoked);
-        let mut keys: Vec<(KeyId, bool)> = ids.map(|id| (id, false)).collect();
+        let ids = ids.collect();
         drop(registry);
-        if keys.is_empty() {
-            return Ok(());
-        }
-        keys.sort_unstable();
-        self.state.scan(LinkId(0), Direction::Newer, |entry| {
-            if let Ok(at) = keys.binary_search_by_key(&entry.owner(), |(id, _)| Some(*id)) {
-                keys[at].1 = true;
-            }
-            ControlFlow::Continue(())
-        });
-        for (id, owns_links) in keys {
+        for (id, owns_links) in self.which_own_links(ids) {
             let whole_name = self.state.registry().key(id).map(|key| key.name.clone());
             if whole_name.is_some() || !owns_links {
                 let name = whole_name.as_deref().filter(|_| owns_links);
@@ -97,6 +88,56 @@ impl Writer {
             }
         }
         self.commit(Urgency::Ordinary)
+    }
+
+    pub fn enrol(&mut self, name: &str) -> Result<KeyId, WriteError> {
+        if let Some(id) = self.state.registry().people().named(name) {
+            return Ok(id);
+        }
+        if !self.state.registry().people().has_room_for(name) {
+            return Err(WriteError::TooMany);
+        }
+        let id = self.new_owner_id()?;
+        self.commit_alone(Some(Record::Person(id, Some(name))), Urgency::Ordinary)?;
+        Ok(id)
+    }
+
+    pub fn drop_people_without_links(&mut self) -> Result<Vec<KeyId>, WriteError> {
+        self.commit(Urgency::Ordinary)?;
+        let ids = self.state.registry().people().after(None).map(|(id, _)| id).collect();
+        let mut people = self.which_own_links(ids);
+        people.retain(|(_, owns_links)| !owns_links);
+        for (id, _) in &people {
+            self.batch.push(&Record::Person(*id, None));
+            if self.batch.is_full() {
+                self.commit(Urgency::Ordinary)?;
+            }
+        }
+        self.commit(Urgency::Ordinary)?;
+        Ok(people.into_iter().map(|(id, _)| id).collect())
+    }
+
+    fn new_owner_id(&mut self) -> Result<KeyId, WriteError> {
+        let id = self.counters.key.checked_add(1).and_then(NonZeroU32::new);
+        let id = id.ok_or(WriteError::TooMany)?;
+        self.counters.key = id.get();
+        Ok(KeyId(id))
+    }
+
+    /// Says of each id whether a link has it for its owner.
+    fn which_own_links(&self, ids: Vec<KeyId>) -> Vec<(KeyId, bool)> {
+        let mut owners: Vec<_> = ids.into_iter().map(|id| (id, false)).collect();
+        if owners.is_empty() {
+            return owners;
+        }
+        owners.sort_unstable();
+        self.state.scan(LinkId(0), Direction::Newer, |entry| {
+            if let Ok(at) = owners.binary_search_by_key(&entry.owner(), |(id, _)| Some(*id)) {
+                owners[at].1 = true;
+            }
+            ControlFlow::Continue(())
+        });
+        owners
     }
 
     fn replace_key(&mut self, key: Key) -> Result<Key, WriteError> {

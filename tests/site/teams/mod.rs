@@ -1,3 +1,4 @@
 //! Roles, people who sign in through a proxy, and what passes between them.
 
+mod people;
 mod roles;

@@ -66,6 +66,32 @@ fn only_the_roles_that_the_first_release_lacks_need_format_2() {
 }
 
 #[test]
+fn people_need_format_2_and_come_back_from_the_journal_a_snapshot_and_a_backup() {
+    let directory = tempfile::tempdir().unwrap();
+    let store = open(directory.path());
+    let [ada, _] = ["Ada", "bob"].map(|name| store.enrol(name.into()).unwrap());
+    assert_eq!(formats_in(directory.path()), [Format::V2; 2]);
+    create(&store, Link { owner: Some(ada), ..link("hers") });
+    let dropped = store.drop_people_without_links().unwrap();
+    drop(store);
+    let assert_holds_ada = |path: &Path| {
+        let store = open(path);
+        let people = store.registry().people().clone();
+        assert_eq!([people.named("ada"), people.named("bob")], [Some(ada), None]);
+        assert!(store.enrol("cy".into()).unwrap() > dropped[0], "an id is not given out again");
+        store.close().unwrap();
+    };
+    for _ in ["journal", "snapshot"] {
+        assert_holds_ada(directory.path());
+    }
+    let (elsewhere, restored) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let backup = elsewhere.path().join("backup");
+    store::backup(directory.path(), &backup).unwrap();
+    store::restore(&backup, restored.path(), false).unwrap();
+    assert_holds_ada(restored.path());
+}
+
+#[test]
 fn stored_texts_come_back_as_they_were_from_the_journal_and_from_a_snapshot() {
     let (directory, store, link) = marked_store();
     assert_eq!(link.tags, unruly_link().tags);

@@ -1,18 +1,23 @@
-//! What is left of revoked keys once they have made way: the names that their links show.
+//! The names of owners that have no whole key: retired keys, and people.
 
 use crate::link::KeyId;
 
 /// Names packed end to end, in order of id.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct RetiredKeys {
+pub struct Names {
     /// Each id, and where its name starts.
     index: Vec<(KeyId, u32)>,
     names: String,
 }
 
-impl RetiredKeys {
+impl Names {
     pub fn bytes(&self) -> usize {
         size_of_val(self.index.as_slice()) + self.names.len()
+    }
+
+    /// What one more name would add to [`Self::bytes`].
+    pub fn bytes_of(name: &str) -> usize {
+        size_of::<(KeyId, u32)>() + name.len()
     }
 
     pub fn name(&self, id: KeyId) -> Option<&str> {
