@@ -207,7 +207,8 @@ fn honest_visits(random: &mut Rng) -> Vec<(u64, IpAddr)> {
 /// The share of the store that a standard key takes in a day.
 fn one_key(url_bytes: usize) -> f64 {
     let (site, mut random) = (Site::new(), Rng::with_seed(1));
-    let key = Caller::Key(site.shortener.create_key("greedy", Role::Member, None).unwrap().key);
+    let key =
+        Caller::Key(site.shortener.create_key("greedy", Role::Member, None, None).unwrap().key);
     for second in (0..DAY_SECONDS).step_by(10) {
         site.clock.0.store(second, Relaxed);
         let _ = site.shorten(&key, draft(&noise(&mut random, url_bytes)));

@@ -6,14 +6,16 @@ use clap::Subcommand;
 use clap::builder::NonEmptyStringValueParser;
 use linklet::routes::wire;
 use linklet::store::Role;
+use serde_json::json;
 
 use super::columns::Column::Name;
 use super::columns::Columns;
 use super::control::{Control, change_each, decode, item_path};
 use super::failure::Outcome;
-use super::output::{Output, note};
+use super::links::print_sweep;
+use super::output::{Output, counted, note};
 
-/// Create, list, rotate and revoke API keys
+/// Create, list, rotate and revoke API keys, and give their links away
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  linklet key create me --admin")]
 pub enum Key {
@@ -33,6 +35,15 @@ pub enum Key {
         /// Let it manage every link, key and block: the same as --role admin
         #[arg(long, conflicts_with = "role")]
         admin: bool,
+        /// Let it make, see and change links only on this domain; repeat the flag for more
+        #[arg(
+            long = "domain",
+            value_name = "HOST",
+            value_delimiter = ',',
+            conflicts_with = "admin"
+        )]
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
+        domains: Option<Vec<String>>,
         /// Its limits, from the settings [default: standard; unlimited for an admin]
         #[arg(long)]
         tier: Option<String>,
@@ -49,6 +60,21 @@ pub enum Key {
         #[arg(value_parser = NonEmptyStringValueParser::new())]
         name: String,
     },
+    /// Give all links of a key or a person to another owner
+    ///
+    /// That includes the links of revoked keys of that name. `linklet edit --owner` gives one.
+    #[command(after_help = "Example:\n  linklet key give ada bob --dry-run")]
+    Give {
+        /// Whose links
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
+        from: String,
+        /// A key, or a person who has signed in
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
+        to: String,
+        /// List the links, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// End keys for good
     ///
     /// Their links go on working; `linklet takedown --owner NAME` stops them.
@@ -63,14 +89,28 @@ pub enum Key {
 impl Key {
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
         match self {
-            Self::Create { name, role, admin, tier } => {
-                let new = wire::NewKey { name, role, admin, tier };
+            Self::Create { name, role, admin, domains, tier } => {
+                let new = json!({"name": name, "role": role, "admin": admin, "domains": domains, "tier": tier});
                 out.either(&control.send("POST", "/api/keys", &new)?, print_secret);
             }
             Self::List => out.either(&control.get("/api/keys")?, print_keys),
             Self::Rotate { name } => {
                 let path = item_path("keys", &name) + "/rotate";
                 out.either(&decode(control.request("POST", &path, b"")?)?, print_secret);
+            }
+            Self::Give { from, to, dry_run } => {
+                let path = item_path("keys", &from) + "/give";
+                let send = |dry_run| -> Outcome<wire::Sweep> {
+                    Ok(control.send("POST", &path, &wire::Gift { to: to.clone(), dry_run })?)
+                };
+                let mut given = send(true)?;
+                if !dry_run && given.count > 0 {
+                    note(format_args!("About to give {} to {to}.", counted(given.count, "link")));
+                }
+                if !dry_run {
+                    given = send(false)?;
+                }
+                out.either(&given, |out, given| print_sweep(out, given, "give", "Gave"));
             }
             Self::Revoke { names } => change_each(&names, "Revoked", out, |name| {
                 control.delete(&item_path("keys", name)).map(|()| name.into())
@@ -91,7 +131,14 @@ fn print_keys(out: &mut Output, wire::Keys { keys }: &wire::Keys) {
     if keys.is_empty() {
         note("There is no key yet. Make one with `linklet key create NAME --admin`.");
     }
-    let rows =
-        keys.iter().map(|key| [&key.name, &key.role, &key.tier, &key.created_at].map(String::from));
-    Columns::new([Name("NAME"), Name("ROLE"), Name("TIER"), Name("CREATED")]).print(out, rows);
+    let rows = keys.iter().map(|key| {
+        let domains = match key.domains.as_deref() {
+            None => "all".into(),
+            Some([]) => "none left".into(),
+            Some(hosts) => hosts.join(","),
+        };
+        [&key.name, &key.role, &key.tier, &key.created_at, &domains].map(String::from)
+    });
+    let columns = [Name("NAME"), Name("ROLE"), Name("TIER"), Name("CREATED"), Name("DOMAINS")];
+    Columns::new(columns).print(out, rows);
 }

@@ -1,5 +1,6 @@
 //! A link's fields on the command line: the flags that set and clear them, and how they are shown.
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 use linklet::routes::wire;
 use serde_json::{Map, Value, json};
@@ -30,6 +31,9 @@ pub struct LinkFields {
     /// Append each visitor's query to the destination
     #[arg(long)]
     forward_query: bool,
+    /// The key, or the person, that is to own it
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    owner: Option<String>,
 }
 
 /// A field that a link can do without.
@@ -43,6 +47,7 @@ pub enum Optional {
     Expiry,
     MaxClicks,
     ForwardQuery,
+    Owner,
 }
 
 impl LinkFields {
@@ -53,7 +58,8 @@ impl LinkFields {
         domain: Option<String>,
         cleared: &[Optional],
     ) -> Outcome<Map<String, Value>> {
-        let Self { code, title, tags, expires_at, expires_in, max_clicks, forward_query } = self;
+        let Self { code, title, tags, expires_at, expires_in, max_clicks, forward_query, owner } =
+            self;
         let given = [
             ("url", json!(url)),
             ("code", json!(code)),
@@ -64,6 +70,7 @@ impl LinkFields {
             ("expires_in", json!(expires_in)),
             ("max_clicks", json!(max_clicks)),
             ("forward_query", json!(forward_query.then_some(true))),
+            ("owner", json!(owner)),
         ];
         let given = given.into_iter().filter(|(_, value)| !value.is_null());
         let mut body: Map<_, _> = given.map(|(name, value)| (name.into(), value)).collect();
@@ -79,6 +86,7 @@ impl LinkFields {
 impl Optional {
     fn names(self) -> &'static [&'static str] {
         match self {
+            Self::Owner => &["owner"],
             Self::Domain => &["domain"],
             Self::Title => &["title"],
             Self::Tags => &["tags"],

@@ -79,6 +79,14 @@ pub const ROUTES: &[Route] = &[
     api("POST", "/api/keys/{name}/rotate", Who::Admin, &Typed(keys::rotate))
         .about("keys", "rotateKey", "Replace a key's secret")
         .answers(&[("200", "The key, with its new secret.")]),
+    api("POST", "/api/keys/{name}/give", Who::Admin, &Typed(keys::give))
+        .about(
+            "keys",
+            "giveLinks",
+            "Give all links of a key, revoked or not, or of a person to another",
+        )
+        .answers(&[("200", "The links that changed hands, or would.")])
+        .refuses(&["507"]),
     api("GET", "/api/top-clients", Who::Admin, &Typed(abuse::top_clients))
         .about("abuse", "getTopClients", "The busiest clients and networks of late")
         .answers(&[("200", "The busiest first.")]),

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 
 use super::exchange::{Answer, Exchange};
 use crate::http::{Claimant, Client, Line, Rank};
+use crate::link::LinkId;
 use crate::shortener::{Caller, Cause, Found, Problem, Wanted};
 
 impl Exchange<'_, '_> {
@@ -30,6 +31,12 @@ impl Exchange<'_, '_> {
     pub fn find_page(&mut self, wanted: Wanted) -> Result<Found, Problem> {
         let (shortener, caller) = (self.shortener, self.caller.clone());
         shortener.find_page(&caller, wanted, &mut || self.wait_for(Line::Heavy))
+    }
+
+    /// The caller's links whose codes are nearly `code`. It leaves a heavy turn for reading them.
+    pub fn find_near(&mut self, code: &str) -> Result<Vec<LinkId>, Problem> {
+        let (shortener, caller) = (self.shortener, self.caller.clone());
+        shortener.near_matches(&caller, code, &mut || self.wait_for(Line::Heavy))
     }
 
     /// Call it before reading a link that is then held while the client or the disk takes its time.

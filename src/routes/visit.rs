@@ -83,7 +83,9 @@ fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
         Outcome::NeedsWarning | Outcome::Inactive(_) => {
             return pages::visitor::stop(exchange, code);
         }
-        Outcome::Missing => return send_fallback(exchange),
+        Outcome::Missing => {
+            return pages::go::miss(exchange, code).unwrap_or_else(|| send_fallback(exchange));
+        }
     }
     Ok(())
 }

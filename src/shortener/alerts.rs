@@ -94,7 +94,7 @@ impl Shortener {
     ) -> Result<Option<AlertId>, Problem> {
         let source = match caller {
             Caller::Operator => return Ok(None),
-            Caller::Key(key) if key.tier == EXEMPT_TIER => return Ok(None),
+            Caller::Key(key) if &*key.tier == EXEMPT_TIER => return Ok(None),
             Caller::Key(key) => Source::Key { id: key.id, name: &key.name },
             Caller::Anonymous(address) => Source::Address(*address, self.source_mark(*address)),
         };

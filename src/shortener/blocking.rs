@@ -129,7 +129,7 @@ impl Shortener {
                 let (mut buffer, now) = (DestinationBuffer::new(), shortener.now());
                 let next = shortener.scan_step(from, Direction::Newer, |entry| {
                     let destination = entry.destination(&mut buffer);
-                    let is_stopped = caller.manages(entry.owner())
+                    let is_stopped = caller.manages(entry.owner(), entry.domain())
                         && trial.stops(destination)
                         && shortener.state_with_blocks(entry.state(now), destination)
                             == State::Active;

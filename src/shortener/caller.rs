@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use super::{Cause, Problem, Shortener};
 use crate::admission::{Action, Address, Client, Lack, Ruling, Sharers};
 use crate::limit::Now;
-use crate::link::{KeyId, State};
+use crate::link::{DomainId, KeyId, State};
 use crate::store::{Key, Role};
 
 #[derive(Clone)]
@@ -51,10 +51,22 @@ impl Caller {
         }
     }
 
-    /// Whether it may read a link of this owner.
-    pub(super) fn manages(&self, owner: Option<KeyId>) -> bool {
-        self.role().is_some_and(Role::reads_every_link)
-            || (owner.is_some() && owner == self.key_id())
+    /// Whether it may read a link of this owner on this domain.
+    pub(super) fn manages(&self, owner: Option<KeyId>, domain: Option<DomainId>) -> bool {
+        let is_own = owner.is_some() && owner == self.key_id();
+        (is_own || self.role().is_some_and(Role::reads_every_link)) && self.works_on(domain)
+    }
+
+    pub fn works_on(&self, domain: Option<DomainId>) -> bool {
+        !matches!(self, Self::Key(key) if !key.domains.include(domain))
+    }
+
+    /// Of a new link that names none: a key's only domain, or else `base_url`'s.
+    pub(super) fn default_domain(&self) -> Option<DomainId> {
+        match self {
+            Self::Key(key) => key.domains.listed().filter(|listed| listed.len() == 1)?[0],
+            _ => None,
+        }
     }
 
     /// For a link that it may read.
@@ -71,6 +83,23 @@ impl Caller {
 }
 
 impl Shortener {
+    /// For the domain that a link is to be on.
+    pub(super) fn check_domain(
+        &self,
+        caller: &Caller,
+        domain: Option<DomainId>,
+    ) -> Result<(), Problem> {
+        let Caller::Key(key) = caller else { return Ok(()) };
+        let exists = || self.domains().host_of(domain).is_some();
+        if key.domains.listed().is_none() || (key.domains.include(domain) && exists()) {
+            return Ok(());
+        }
+        Err(Cause::Forbidden.because(match self.hosts_of(key).unwrap_or_default().join(", ") {
+            hosts if hosts.is_empty() => "this key's domains have been removed".into(),
+            hosts => format!("this key has links only on {hosts}; choose the domain"),
+        }))
+    }
+
     /// Charges one request to the caller's limits. The operator has none.
     pub fn admit(&self, action: Action, caller: &Caller, now: Now) -> Ruling {
         caller

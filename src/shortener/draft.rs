@@ -28,6 +28,8 @@ pub struct Draft {
     pub expires_in: Option<Option<String>>,
     pub max_clicks: Option<Option<u64>>,
     pub forward_query: Option<bool>,
+    /// Whether it may be set depends on the caller, so it is taken out before the checks.
+    pub owner: Option<Option<String>>,
     /// Of a challenge. It is no field of the link.
     pub solution: Option<String>,
     /// A person is there, who can be asked what a space in the URL means.
@@ -63,6 +65,7 @@ impl Draft {
             expires_in,
             max_clicks,
             forward_query,
+            owner: _,
             solution: _,
             is_from_a_page,
         } = self;

@@ -141,7 +141,8 @@ impl Shortener {
             return Ok(Some(newest));
         }
         check_name(name)?;
-        let key = (!dry_run).then(|| self.create_key(name, Role::Member, None)).transpose()?;
+        let key =
+            (!dry_run).then(|| self.create_key(name, Role::Member, None, None)).transpose()?;
         if !report.keys_created.iter().any(|created| created == name) {
             report.keys_created.push(name.into());
         }

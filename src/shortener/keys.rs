@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use super::problem::when_full;
 use super::{Caller, Cause, Problem, Shortener, secret};
 use crate::link::KeyId;
-use crate::store::{KEYS_MAX, Key, NewKey, Role};
+use crate::store::{KEYS_MAX, Key, KeyDomains, NewKey, Role};
 
 const NAME_BYTES_MAX: usize = 64;
 /// Tells people and secret scanners what they have found.
@@ -39,12 +39,13 @@ impl Shortener {
         Err(Cause::Unauthorized.because("that key was rotated or revoked during this request"))
     }
 
-    /// Yields.
+    /// With `hosts`, it works only on those domains. Yields.
     pub fn create_key(
         &self,
         name: &str,
         role: Role,
         tier: Option<&str>,
+        hosts: Option<&[String]>,
     ) -> Result<IssuedKey, Problem> {
         check_name(name)?;
         let tier = tier.unwrap_or(role.default_tier());
@@ -55,9 +56,16 @@ impl Shortener {
                 tiers.join(", ")
             )));
         }
+        let domains = hosts.map(|hosts| self.key_domains(role, hosts)).transpose()?;
         let (secret, hash) = new_secret();
-        let new =
-            NewKey { name: name.into(), hash, role, tier: tier.into(), created_at: self.now() };
+        let new = NewKey {
+            name: name.into(),
+            hash,
+            role,
+            domains: domains.unwrap_or_default(),
+            tier: tier.into(),
+            created_at: self.now(),
+        };
         self.forget_revoked_keys();
         let key = self.store.create_key(new).map_err(when_full(self.why_no_key_fits()))?;
         Ok(IssuedKey { key, secret })
@@ -91,6 +99,26 @@ impl Shortener {
         self.store.registry().owners_named(name)
     }
 
+    /// The domains that a key is held to, but for removed ones. None if it is not held.
+    pub fn hosts_of(&self, key: &Key) -> Option<Vec<String>> {
+        let (listed, domains) = (key.domains.listed()?, self.domains());
+        Some(listed.iter().filter_map(|id| domains.host_of(*id)).map(String::from).collect())
+    }
+
+    fn key_domains(&self, role: Role, hosts: &[String]) -> Result<KeyDomains, Problem> {
+        if role == Role::Admin {
+            return Err(Cause::InvalidRequest.because(
+                "an admin runs the whole site, and can't be held to domains; choose the role editor",
+            ));
+        } else if hosts.is_empty() {
+            return Err(Cause::InvalidRequest
+                .because("`domains` is empty; name a host, or leave it out for every domain"));
+        }
+        let domains = self.domains();
+        let ids: Result<_, _> = hosts.iter().map(|host| domains.named(host)).collect();
+        Ok(KeyDomains::only(ids?))
+    }
+
     /// A crash, or a request in flight, can leave the limiter a revoked key's place.
     fn forget_revoked_keys(&self) {
         let registry = self.store.registry();
@@ -103,8 +131,9 @@ impl Shortener {
 
     fn why_no_key_fits(&self) -> String {
         match self.store.registry().keys().filter(|key| !key.revoked).count() {
-            ..KEYS_MAX => "the names of revoked keys that still own links take all the room for \
-                           keys; delete the links of some, which `linklet list --owner NAME` shows"
+            ..KEYS_MAX => "the names of revoked keys that still own links, or keys' lists of domains, \
+                           take all the room for keys; delete or give away the links of some, which \
+                           `linklet list --owner NAME` shows"
                 .into(),
             _ => format!("an instance has at most {KEYS_MAX} keys at a time; revoke one first"),
         }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use qrcodegen::{QrCode, QrCodeEcc};
 
 use super::draft::is_only_a_url;
+use super::giving::give;
 use super::{Caller, Cause, Draft, OwnDomain, Problem, Shortener};
 use crate::admission::Action;
 use crate::clicks::LinkStats;
@@ -40,7 +41,7 @@ impl Shortener {
     pub fn link(&self, caller: &Caller, name: &str) -> Result<LinkView, Problem> {
         let link = self
             .find(&self.store.table(), name)
-            .filter(|entry| caller.manages(entry.owner()))
+            .filter(|entry| caller.manages(entry.owner(), entry.domain()))
             .map(|entry| entry.to_link());
         Ok(self.view(link.ok_or_else(Problem::no_such_link)?, self.now()))
     }
@@ -65,7 +66,8 @@ impl Shortener {
     /// Whatever its code is by now.
     pub fn link_with_id(&self, caller: &Caller, id: LinkId) -> Option<LinkView> {
         let table = self.store.table();
-        let link = table.get(id).filter(|entry| caller.manages(entry.owner()))?.to_link();
+        let link =
+            table.get(id).filter(|entry| caller.manages(entry.owner(), entry.domain()))?.to_link();
         drop(table);
         Some(self.view(link, self.now()))
     }
@@ -75,11 +77,13 @@ impl Shortener {
         self: &Arc<Self>,
         caller: &Caller,
         name: &str,
-        draft: Draft,
+        mut draft: Draft,
     ) -> Result<LinkView, Problem> {
         let now = self.now();
         let before = self.changeable_link(caller, name)?;
+        let owner = draft.owner.take().map(|name| self.owner_in_draft(caller, name)).transpose()?;
         let changes = draft.check(&self.rules, &self.domains(), now)?;
+        self.check_domain(caller, changes.domain.unwrap_or(before.domain))?;
         let ask = self.ask_for(changes.text_bytes());
         // An edit with no text, such as an expiry, is always possible.
         let payer = caller.client().filter(|_| ask.bytes > 0);
@@ -111,6 +115,9 @@ impl Shortener {
         let change = Box::new(move |link: &mut Link| {
             let old_destination = link.destination.clone();
             changes.apply(link);
+            if let Some(owner) = owner {
+                give(link, owner);
+            }
             link.alert = alert.or(link.alert);
             link.bare &= is_only_a_url(link) && link.destination == old_destination;
         });

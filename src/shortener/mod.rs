@@ -12,10 +12,12 @@ mod clock;
 mod domains;
 mod draft;
 mod export;
+mod giving;
 mod import;
 mod keys;
 mod links;
 mod listing;
+mod near;
 mod people;
 mod problem;
 mod random;
@@ -64,7 +66,7 @@ pub use sweep::{Sweep, Swept};
 pub use takedown::{Selection, Takedown, Taken};
 pub use visit::{Outcome, Redirect, Visitor};
 
-pub use crate::store::{Key, Role};
+pub use crate::store::{Key, KeyDomains, Role};
 
 use crate::abuse::{BlocklistError, Detector};
 use crate::admission::Admission;

@@ -39,7 +39,7 @@ impl Shortener {
             let caller = caller.clone();
             (next, ranking, best) = self.offload(move |shortener| {
                 let next = shortener.scan_step(from, Direction::Newer, |entry| {
-                    if caller.manages(entry.owner()) {
+                    if caller.manages(entry.owner(), entry.domain()) {
                         ranking.total_links += 1;
                         ranking.total_clicks = ranking.total_clicks.saturating_add(entry.clicks());
                         best.push((shortener.place_in(order, entry), entry.id()));

@@ -107,15 +107,26 @@ impl Shortener {
     }
 
     /// Also gives the size of its texts.
-    fn new_link(&self, caller: &Caller, draft: Draft, now: Time) -> Result<(Link, usize), Problem> {
+    fn new_link(
+        &self,
+        caller: &Caller,
+        mut draft: Draft,
+        now: Time,
+    ) -> Result<(Link, usize), Problem> {
+        let owner = match draft.owner.take().flatten().filter(|name| !name.trim().is_empty()) {
+            None => caller.key_id(),
+            name => self.owner_in_draft(caller, name)?,
+        };
         let mut changes = draft.check(&self.rules, &self.domains(), now)?;
         let bytes = changes.text_bytes();
         let destination = changes.destination.take().ok_or_else(|| {
             Cause::InvalidRequest.because("`url` is missing; send the address to shorten")
         })?;
         let mut link = Link::new(self.new_code(), destination, now);
+        link.domain = caller.default_domain();
         changes.apply(&mut link);
-        link.owner = caller.key_id();
+        self.check_domain(caller, link.domain)?;
+        link.owner = owner;
         if let Caller::Anonymous(address) = caller {
             link.source = Some(self.source_mark(*address));
             self.restrict_anonymous(&mut link)?;

@@ -1,8 +1,9 @@
 //! An API key as it is stored, and its role.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
-use crate::link::{KeyId, Time};
+use crate::link::{DomainId, KeyId, Time};
 
 /// A key's secret is never stored, only its hash.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,10 +12,42 @@ pub struct Key {
     pub name: String,
     pub hash: [u8; 32],
     pub role: Role,
-    pub tier: String,
+    pub domains: KeyDomains,
+    pub tier: Box<str>,
     pub created_at: Time,
     /// A revoked key stays until its place is needed. Then only its name does, for its links.
     pub revoked: bool,
+}
+
+// The memory plan counts on it: a larger key would take room from a full store's links.
+const _: () = assert!(size_of::<Key>() <= 96);
+
+/// Where a key works: by default, on every domain. None among them is `base_url`'s.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KeyDomains(Option<Arc<Vec<Option<DomainId>>>>);
+
+impl KeyDomains {
+    /// Every domain, if `domains` is empty.
+    pub fn only(mut domains: Vec<Option<DomainId>>) -> Self {
+        domains.sort_unstable();
+        domains.dedup();
+        domains.shrink_to_fit();
+        Self((!domains.is_empty()).then(|| Arc::new(domains)))
+    }
+
+    /// None if the key is not held.
+    pub fn listed(&self) -> Option<&[Option<DomainId>]> {
+        self.0.as_deref().map(Vec::as_slice)
+    }
+
+    pub fn include(&self, domain: Option<DomainId>) -> bool {
+        self.listed().is_none_or(|listed| listed.binary_search(&domain).is_ok())
+    }
+
+    /// With what the allocator adds to its two blocks.
+    pub(super) fn allocated_bytes(&self) -> usize {
+        self.listed().map_or(0, |listed| 80 + size_of_val(listed))
+    }
 }
 
 /// No secret has this hash.
@@ -24,7 +57,16 @@ impl Key {
     /// What a person whom a proxy signs in acts as. It is never stored.
     pub fn of_person(id: KeyId, name: String, role: Role) -> Self {
         let (tier, created_at) = (role.default_tier().into(), Time::default());
-        Self { id, name, hash: NO_SECRET, role, tier, created_at, revoked: false }
+        Self {
+            id,
+            name,
+            hash: NO_SECRET,
+            role,
+            domains: KeyDomains::default(),
+            tier,
+            created_at,
+            revoked: false,
+        }
     }
 
     pub fn is_person(&self) -> bool {
@@ -38,6 +80,7 @@ pub struct NewKey {
     pub name: String,
     pub hash: [u8; 32],
     pub role: Role,
+    pub domains: KeyDomains,
     pub tier: String,
     pub created_at: Time,
 }

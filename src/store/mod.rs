@@ -34,7 +34,7 @@ use std::time::Duration;
 
 pub use agenda::Status;
 pub use error::{OpenError, WriteError};
-pub use key::{Key, NewKey, Role};
+pub use key::{Key, KeyDomains, NewKey, Role};
 pub use load::Options;
 pub use need::table_bytes_needed;
 pub use notes::{
@@ -209,7 +209,11 @@ impl Store {
     }
 
     /// After an error, some of the links may have been edited.
-    pub fn edit_each(&self, ids: Vec<LinkId>, edit: fn(&mut Link)) -> Result<(), WriteError> {
+    pub fn edit_each(
+        &self,
+        ids: Vec<LinkId>,
+        edit: impl Fn(&mut Link) + Clone + Send + 'static,
+    ) -> Result<(), WriteError> {
         self.call(move |writer, reply| reply.send(writer.edit_each(ids, edit)))
     }
 

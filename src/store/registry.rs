@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Bound::{Excluded, Unbounded};
 
-use super::key::Key;
+use super::key::{Key, KeyDomains, NewKey};
 use super::names::Names;
 use super::notes::{ENTRY_BYTES, NOTES_BYTES_MAX, Notes};
 use super::people::People;
@@ -12,7 +12,8 @@ use crate::link::KeyId;
 /// Whole keys. Revoked ones are retired when their places are needed.
 pub const KEYS_MAX: usize = 1000;
 pub const KEY_TEXT_BYTES_MAX: usize = 64;
-/// Whole keys' names and tiers at their longest. Retired keys' names get what those leave.
+/// Whole keys' names and tiers at their longest. Their domains, and retired keys' names, get what
+/// those leave.
 const KEY_TEXTS_BYTES_MAX: usize = KEYS_MAX * 2 * allocated_bytes(KEY_TEXT_BYTES_MAX);
 pub const BLOCKS_MAX: usize = 2000;
 const DOMAIN_BYTES_MAX: usize = 255;
@@ -97,11 +98,15 @@ impl Registry {
         self.notes.get(kind, id)
     }
 
-    pub(super) fn has_room_for_key(&self, name: &str, tier: &str) -> bool {
-        let texts = self.keys().flat_map(|key| [key.name.as_str(), &key.tier]).chain([name, tier]);
-        let bytes: usize = texts.map(|text| allocated_bytes(text.len())).sum();
+    pub(super) fn has_room_for_key(&self, new: &NewKey) -> bool {
+        let bytes_of = |name: &str, tier: &str, domains: &KeyDomains| {
+            allocated_bytes(name.len()) + allocated_bytes(tier.len()) + domains.allocated_bytes()
+        };
+        let bytes: usize =
+            self.keys().map(|key| bytes_of(&key.name, &key.tier, &key.domains)).sum();
+        let bytes = bytes + bytes_of(&new.name, &new.tier, &new.domains);
         self.keys.len() < KEYS_MAX
-            && name.len().max(tier.len()) <= KEY_TEXT_BYTES_MAX
+            && new.name.len().max(new.tier.len()) <= KEY_TEXT_BYTES_MAX
             && bytes + self.retired.bytes() <= KEY_TEXTS_BYTES_MAX
     }
 

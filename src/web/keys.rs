@@ -3,10 +3,12 @@
 use askama::Template;
 
 use super::abuse::Done;
-use super::text::{Count, Moment, Sentence};
+use super::text::{Count, Moment, Sentence, clip};
 use super::{Frame, Paged};
 use crate::link::Time;
 use crate::shortener::{Key, Role};
+
+const HOSTS_CHARS_MAX: usize = 120;
 
 #[derive(Template)]
 #[template(path = "keys.html", config = "src/web/askama.toml")]
@@ -20,13 +22,19 @@ pub struct List {
 
 pub struct Row {
     key: Key,
+    /// The domains that it is held to, if it is.
+    held: Option<String>,
     created: Moment,
     is_own: bool,
 }
 
 impl Row {
-    pub fn new(key: Key, is_own: bool, now: Time) -> Self {
-        Self { created: Moment { time: key.created_at, now }, key, is_own }
+    pub fn new(key: Key, hosts: Option<Vec<String>>, is_own: bool, now: Time) -> Self {
+        let held = hosts.map(|hosts| match hosts.is_empty() {
+            true => "domains that are removed".into(),
+            false => clip(&hosts.join(", "), HOSTS_CHARS_MAX),
+        });
+        Self { created: Moment { time: key.created_at, now }, key, held, is_own }
     }
 }
 
@@ -36,6 +44,7 @@ pub struct Form {
     /// Empty for the default.
     pub tier: String,
     pub role: Role,
+    pub domains: String,
     pub error: Option<Sentence>,
 }
 
@@ -68,5 +77,26 @@ pub struct Revoke {
 impl Revoke {
     fn its_links(&self) -> String {
         Count::from(self.links).of("link")
+    }
+}
+
+#[derive(Template)]
+#[template(path = "key_give.html", config = "src/web/askama.toml")]
+pub struct Give {
+    pub frame: Frame,
+    pub from: String,
+    pub to: String,
+    /// Known once `to` is.
+    pub links: Option<usize>,
+    pub error: Option<Sentence>,
+}
+
+impl Give {
+    pub fn done(&self, links: usize) -> String {
+        format!("{} went to {}.", Count::from(links).of("link"), self.to)
+    }
+
+    fn counted(&self) -> String {
+        Count::from(self.links.unwrap_or(0)).of("link")
     }
 }

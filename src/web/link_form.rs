@@ -89,13 +89,21 @@ static INPUTS: [Input; INPUT_COUNT] = [
         mention: Some(("tag", "tag")),
     },
     Input {
+        name: "owner",
+        label: "Owner",
+        hint: "The name of a key, or of a person who has signed in.",
+        attributes: r#"autocapitalize="none" spellcheck="false""#,
+        kind: Kind::Wide,
+        mention: Some(("owner", "owner")),
+    },
+    Input {
         name: "forward_query",
         label: "Pass a visitor’s query, such as <code>?ref=mail</code>, on to the destination",
         kind: Kind::Checkbox,
         ..PLAIN
     },
 ];
-const INPUT_COUNT: usize = 8;
+const INPUT_COUNT: usize = 9;
 const CHECKED: &str = "true";
 
 /// The fields of a link as a form shows and sends them.
@@ -118,8 +126,9 @@ impl Form {
             max_clicks,
             tags,
             forward_query,
-            // The view has its name.
+            // The view has their names.
             domain: _,
+            owner: _,
             // No form sets these.
             unused_expires_at: _,
             keyless: _,
@@ -127,7 +136,6 @@ impl Form {
             custom_code: _,
             created_at: _,
             clicks: _,
-            owner: _,
             bare: _,
             alert: _,
             taken_down: _,
@@ -143,6 +151,7 @@ impl Form {
             expires_at.map(|time| time.date().to_string()),
             max_clicks.map(|max| max.to_string()),
             Some(one_line(&tags.iter().collect::<Vec<_>>().join(", "))),
+            view.owner_name.clone(),
             forward_query.then(|| CHECKED.into()),
         ];
         Self { values, ..Self::default() }

@@ -6,6 +6,7 @@ pub mod abuse;
 pub mod assets;
 mod chart;
 pub mod domains;
+pub mod go;
 pub mod keys;
 pub mod link_form;
 pub mod links;
@@ -20,7 +21,7 @@ use askama::Template;
 
 pub use text::Sentence;
 
-use crate::shortener::{OwnDomains, Role};
+use crate::shortener::{KeyDomains, OwnDomains, Role};
 
 /// What surrounds every page.
 pub struct Frame {
@@ -43,6 +44,7 @@ pub struct Viewer {
     pub name: String,
     pub role: Role,
     pub domains: Arc<OwnDomains>,
+    pub key_domains: KeyDomains,
     /// Whoever a proxy signs in, it also signs out.
     pub can_sign_out: bool,
     /// Reports and alerts.
@@ -52,9 +54,15 @@ pub struct Viewer {
 impl Frame {
     /// The hosts that the viewer can choose from, `base_url`'s first. None if there is no choice.
     fn hosts(&self) -> Option<Vec<&str>> {
-        let domains = &self.viewer.as_ref()?.domains;
-        let added = domains.added().iter().map(|domain| domain.host.as_str());
-        (added.len() > 0).then(|| [domains.base_host()].into_iter().chain(added).collect())
+        let Viewer { domains, key_domains, .. } = self.viewer.as_ref()?;
+        let added = domains.added().iter().map(|domain| (Some(domain.id), domain.host.as_str()));
+        let all = [(None, domains.base_host())].into_iter().chain(added);
+        let own = all.filter(|(id, _)| key_domains.include(*id)).map(|(_, host)| host);
+        Some(own.collect::<Vec<_>>()).filter(|hosts| hosts.len() > 1)
+    }
+
+    fn is_base_host(&self, host: &str) -> bool {
+        self.viewer.as_ref().is_some_and(|viewer| viewer.domains.base_host() == host)
     }
 
     fn is_admin(&self) -> bool {

@@ -151,6 +151,10 @@ test("every page fits a phone", async (t) => {
   await visit("keys", "/admin/keys");
   await tab.enter("Name", "ada");
   await look("secret");
+  await visit("give", "/admin/keys/give?name=newsletter@short.test");
+  await tab.enter("New owner", "ada");
+  await look("give-counted");
+  await visit("near", "/menus");
   await visit("rotate", "/admin/keys/rotate?name=newsletter@short.test");
   await visit("revoke", "/admin/keys/revoke?name=newsletter@short.test");
   await page.goto(site.url);

@@ -31,10 +31,10 @@ def before_call(context, case, kwargs):
         and case.path_parameters.get("code") == LASTING_CODE
     ):
         case.path_parameters["code"] = "another"
-    # Random text is seldom a URL, a domain, a range or a tier, and its refusal hides all other
+    # Random text is seldom a URL, a domain, a range or a name, and its refusal hides all other
     # fields. So about three values in four are replaced.
     plain = {"url": PLAIN_URL, "domain": PLAIN_DOMAIN, "tier": "bulk"}
-    plain["range"] = PLAIN_RANGE
+    plain |= {"range": PLAIN_RANGE, "owner": OWN_KEY, "to": OWN_KEY}
     if case.path.startswith(("/api/reports", "/api/takedowns")):
         plain["code"] = LASTING_CODE
     if case.meta.generation.mode.is_positive:
@@ -87,6 +87,11 @@ def is_refused_beyond_schema(fields, refusal):
     # `admin` is older than `role`, and a client that sends both must agree with itself.
     if message.startswith("`admin` is true"):
         return fields["role"] != "admin"
+    # Which owners and domains there are is the store's to say.
+    if message.startswith("the new owner must be"):
+        return fields.get("owner", fields.get("to")) != OWN_KEY
+    if message.startswith("an admin runs the whole site"):
+        return fields["domains"] is not None
     # The tiers come from the settings, which the document doesn't show to strangers.
     if message.startswith("there is no such tier"):
         return fields["tier"] not in ("standard", "bulk", "unlimited")

@@ -10,7 +10,7 @@ fn a_key_signs_out_only_itself_and_a_retired_key_stays_out() {
     let settings = Settings { data_dir: folder.path().into(), ..Settings::default() };
     let plan = MemoryPlan::new(&settings).unwrap();
     let shortener = Shortener::open(&settings, plan, Surroundings::of_command(&settings)).unwrap();
-    let create = |name| shortener.create_key(name, Role::Member, None).unwrap();
+    let create = |name| shortener.create_key(name, Role::Member, None, None).unwrap();
     let is_live = |token: &str| shortener.resume_session(token.as_bytes()).is_some();
 
     let (first, leaked) = (create("first").key, create("leaked"));

@@ -44,7 +44,14 @@ pub fn create(store: &Store, link: Link) -> Link {
 
 pub fn new_key(name: &str) -> NewKey {
     let (name, tier) = (name.to_owned(), "standard".to_owned());
-    NewKey { name, hash: [1; 32], role: Role::Member, tier, created_at: time() }
+    NewKey {
+        name,
+        hash: [1; 32],
+        role: Role::Member,
+        domains: Default::default(),
+        tier,
+        created_at: time(),
+    }
 }
 
 /// Oldest first.

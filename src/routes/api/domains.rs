@@ -9,7 +9,9 @@ use crate::shortener::FallbackDraft;
 pub fn list(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Domains>> {
     exchange.take_heavy_turn()?;
     let (shortener, domains) = (exchange.shortener, exchange.shortener.domains());
-    let views = domains.added().iter().map(|it| wire::Domain::from(shortener.domain_view(it)));
+    let caller = exchange.caller.clone();
+    let own = domains.added().iter().filter(|it| caller.works_on(Some(it.id)));
+    let views = own.map(|it| wire::Domain::from(shortener.domain_view(it)));
     typed::stream(exchange, 200, JSON, |body| {
         body.write_all(b"{\"domains\":")?;
         write_list(body, views)?;

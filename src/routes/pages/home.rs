@@ -10,7 +10,7 @@ use crate::shortener::{Cause, Draft, Problem, Shortened};
 use crate::web::visitor::{Home, Made, Private};
 
 pub fn show(exchange: &mut Exchange) -> Answer {
-    if !exchange.may_shorten() {
+    if !exchange.may_shorten() || !exchange.caller.works_on(None) {
         return match exchange.is_anonymous() {
             true => reply::page(exchange, &Private { frame: frame(exchange) }),
             false => reply::see_other(exchange, "/admin/links", &[]),
@@ -51,6 +51,7 @@ pub fn shorten(exchange: &mut Exchange) -> Answer {
     let draft = Draft {
         url: Some(url.clone()),
         expires_in: Some(expires_in.clone()),
+        domain: Some(None),
         solution,
         is_from_a_page: true,
         ..Draft::default()

@@ -8,6 +8,7 @@ use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::routes::repeats::Outcome;
 use crate::shortener::{Caller, Cause, IssuedKey, Key, Problem, Selection, Taken};
+use crate::store::DOMAINS_MAX;
 use crate::web::Paged;
 use crate::web::abuse::{Deed, Done};
 use crate::web::keys::{Form, Issued, List, Revoke, Rotate, Row};
@@ -24,12 +25,16 @@ pub fn create(exchange: &mut Exchange) -> Answer {
     let name = fields.take("name").unwrap_or_default().trim().to_owned();
     let tier = fields.take_filled("tier");
     let role = role_named(fields.take_filled("role").as_deref(), fields.has("admin"))?;
-    match exchange.shortener.create_key(&name, role, tier.as_deref()) {
+    let domains = fields.take("domains").unwrap_or_default();
+    let hosts = domains.split([',', ' ']).filter(|host| !host.is_empty());
+    let hosts: Vec<_> = hosts.take(DOMAINS_MAX + 1).map(String::from).collect();
+    let hosts = Some(hosts.as_slice()).filter(|hosts| !hosts.is_empty());
+    match exchange.shortener.create_key(&name, role, tier.as_deref(), hosts) {
         Ok(IssuedKey { key, secret }) => show_secret(exchange, key, secret, false),
         Err(problem) => {
             let tier = tier.unwrap_or_default();
             let error = Some((&problem).into());
-            let page = page(exchange, Form { name, tier, role, error })?;
+            let page = page(exchange, Form { name, tier, role, domains, error })?;
             reply::refused(exchange, &problem, &page)
         }
     }
@@ -103,7 +108,8 @@ fn page(exchange: &mut Exchange, form: Form) -> Result<List, Problem> {
 
 fn row(exchange: &Exchange, key: Key) -> Row {
     let is_own = exchange.caller.key_id() == Some(key.id);
-    Row::new(key, is_own, exchange.time())
+    let hosts = exchange.shortener.hosts_of(&key);
+    Row::new(key, hosts, is_own, exchange.time())
 }
 
 fn named_key(exchange: &Exchange) -> Result<Key, Problem> {

@@ -3,6 +3,8 @@
 mod abuse;
 mod assets;
 mod domains;
+mod giving;
+pub mod go;
 mod home;
 mod keys;
 mod links;

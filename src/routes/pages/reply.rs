@@ -18,6 +18,7 @@ pub fn frame(exchange: &Exchange) -> Frame {
         Caller::Key(key) => Some(Viewer {
             name: key.name.clone(),
             role: key.role,
+            key_domains: key.domains.clone(),
             domains: exchange.shortener.domains(),
             can_sign_out: !key.is_person(),
             open_cases: exchange.shortener.open_reports() + exchange.shortener.open_alerts(),

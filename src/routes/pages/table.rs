@@ -1,7 +1,7 @@
 //! Every page: its path, who may see it, and which limit it costs.
 
 use super::abuse::{self, bans, blocks, takedown};
-use super::{assets, domains, home, keys, links, once, overview, session, visitor};
+use super::{assets, domains, giving, go, home, keys, links, once, overview, session, visitor};
 use crate::admission::Action;
 use crate::routes::ambient;
 use crate::routes::api::operations::export;
@@ -18,6 +18,8 @@ pub const PAGES: &[Route] = &[
     post("/-/report", Who::Anyone, visitor::report).limit(Limit::Own),
     get("/-/qr.svg", Who::Anyone, visitor::qr_svg),
     get("/-/qr.png", Who::Anyone, visitor::qr_png),
+    get("/-/go", Who::Anyone, go::search),
+    get("/-/opensearch.xml", Who::Anyone, go::description),
     // The 429 page needs its assets.
     get("/-/style.css", Who::Anyone, assets::stylesheet).limit(Limit::Free),
     get("/-/links.css", Who::Anyone, assets::links_stylesheet).limit(Limit::Free),
@@ -68,6 +70,8 @@ pub const PAGES: &[Route] = &[
     post("/admin/keys", Who::Admin, keys::create),
     get("/admin/keys/rotate", Who::Admin, keys::confirm_rotate),
     post("/admin/keys/rotate", Who::Admin, keys::rotate),
+    get("/admin/keys/give", Who::Admin, giving::confirm),
+    post("/admin/keys/give", Who::Admin, giving::give),
     get("/admin/keys/revoke", Who::Admin, keys::confirm_revoke),
     post("/admin/keys/revoke", Who::Admin, keys::revoke),
 ];

@@ -29,7 +29,7 @@ pub struct Link {
     pub max_clicks: Option<u64>,
     pub forward_query: bool,
     pub clicks: u64,
-    /// A key's name.
+    /// The name of a key, or of a person.
     pub owner: Option<String>,
     #[schemars(extend("enum" = State::ALL.map(State::name)))]
     pub state: String,
@@ -80,6 +80,9 @@ pub struct LinkFields {
     pub max_clicks: Option<Option<u64>>,
     #[serde(deserialize_with = "sent")]
     pub forward_query: Option<Option<bool>>,
+    /// Only for an admin: the name of a key, or of a person who has signed in.
+    #[serde(deserialize_with = "sent")]
+    pub owner: Option<Option<String>>,
     /// For a shortening without a key: the solution of a challenge, as ALTCHA's clients encode it.
     pub altcha: Option<String>,
 }
@@ -143,6 +146,7 @@ impl From<LinkFields> for Draft {
             expires_in,
             max_clicks,
             forward_query,
+            owner,
             altcha,
         } = fields;
         Self {
@@ -155,6 +159,7 @@ impl From<LinkFields> for Draft {
             expires_in,
             max_clicks,
             forward_query: forward_query.map(Option::unwrap_or_default),
+            owner,
             solution: altcha.filter(|text| !text.is_empty()),
             is_from_a_page: false,
         }
@@ -167,6 +172,7 @@ pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
         |name| form.take(name).map(|text| Some(text).filter(|text| !text.is_empty()));
     let domain = nullable("domain");
     let title = nullable("title");
+    let owner = nullable("owner");
     let expires_at = nullable("expires_at");
     let expires_in = nullable("expires_in");
     let max_clicks = match nullable("max_clicks") {
@@ -189,6 +195,7 @@ pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
         expires_in,
         max_clicks,
         forward_query: form.take_flag("forward_query")?,
+        owner,
         solution: form.take_filled("altcha"),
         is_from_a_page: false,
     })

@@ -48,6 +48,14 @@ impl OwnDomains {
         self.added.iter().find(|domain| domain.id == id)
     }
 
+    /// None if it has been removed.
+    pub fn host_of(&self, domain: Option<DomainId>) -> Option<&str> {
+        match domain {
+            None => Some(self.base_host()),
+            Some(id) => self.with_id(id).map(|domain| domain.host.as_str()),
+        }
+    }
+
     /// `authority` is ASCII, in any case, and may have a port and a last dot. It allocates nothing.
     pub fn at(&self, authority: &[u8]) -> Option<&Arc<OwnDomain>> {
         let name = authority.split(|byte| *byte == b':').next()?;

@@ -72,7 +72,7 @@ impl<'s> Matcher<'s> {
     pub fn matches(&mut self, entry: &Entry<'_>) -> bool {
         let (owner, Filter { tag, state, flagged, .. }) = (entry.owner(), self.filter);
         let has_tag = |wanted: &str| entry.tags().any(|tag| is_same_but_for_case(tag, wanted));
-        self.caller.manages(owner)
+        self.caller.manages(owner, entry.domain())
             && self.owners.as_ref().is_none_or(|ids| owner.is_some_and(|id| ids.contains(&id)))
             && self.domains.as_ref().is_none_or(|ids| ids.contains(&entry.domain()))
             && flagged.is_none_or(|flagged| flagged == entry.alert().is_some())

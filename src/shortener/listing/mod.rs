@@ -62,7 +62,7 @@ impl Shortener {
                 let position = positions[passed];
                 passed += 1;
                 let link = shortener.store.table().get(position.id()).map(|entry| entry.to_link());
-                if let Some(link) = link.filter(|link| caller.manages(link.owner)) {
+                if let Some(link) = link.filter(|link| caller.manages(link.owner, link.domain)) {
                     bytes += footprint(&link);
                     links.push((position, shortener.view(link, now)));
                 }

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::frame::{StoreId, checksum, field};
 use crate::link::tagged::{self, Unreadable, Value};
 use crate::link::{
-    Code, Destination, KeyId, LINK_BYTES_MAX, Link, LinkId, Reach, SPARES_PAGE, Time,
+    Code, Destination, DomainId, KeyId, LINK_BYTES_MAX, Link, LinkId, Reach, SPARES_PAGE, Time,
 };
-use crate::store::key::{Key, Role};
+use crate::store::key::{Key, KeyDomains, Role};
 
 /// A kind and a 24-bit length before the body, and a checksum after it.
 const RECORD_OVERHEAD_BYTES: usize = 8;
@@ -72,6 +72,7 @@ const SECTION: u8 = 128;
 // A key's tagged fields. They are even, so that a reader that would widen the key refuses it.
 const KEY_IS_VIEWER: u32 = 2;
 const KEY_IS_EDITOR: u32 = 4;
+const KEY_DOMAIN: u32 = 6;
 
 impl<'a> Record<'a> {
     /// Replaces the contents of `out` with the record.
@@ -215,6 +216,10 @@ fn encode_key(key: &Key, out: &mut Vec<u8>) {
         Role::Editor => tagged::push(KEY_IS_EDITOR, &[], out),
         Role::Member | Role::Admin => {}
     }
+    for domain in key.domains.listed().unwrap_or_default() {
+        let id = domain.map_or(0, |id| id.0.get());
+        tagged::push(KEY_DOMAIN, tagged::number(id.into(), &mut [0; 10]), out);
+    }
 }
 
 fn decode_key(body: &mut Body<'_>) -> Result<Key, Unreadable> {
@@ -223,14 +228,17 @@ fn decode_key(body: &mut Body<'_>) -> Result<Key, Unreadable> {
     let created_at = body.time()?;
     let (hash, name, tier) = body.take()?;
     let mut role = if is_admin { Role::Admin } else { Role::Member };
+    let mut domains = Vec::new();
     for field in body.tagged_fields() {
-        match field?.0 {
+        let (tag, value) = field?;
+        match tag {
+            KEY_DOMAIN => domains.push(NonZeroU32::new(value.number()?).map(DomainId)),
             KEY_IS_VIEWER => role = Role::Viewer,
             KEY_IS_EDITOR => role = Role::Editor,
             other => tagged::skip(other)?,
         }
     }
-    Ok(Key { id, name, hash, role, tier, created_at, revoked })
+    Ok(Key { id, name, hash, role, domains: KeyDomains::only(domains), tier, created_at, revoked })
 }
 
 fn pack<const FLAGS: usize>(flags: [bool; FLAGS]) -> u64 {

@@ -144,11 +144,15 @@ impl Writer {
     }
 
     /// Edits each link that is still there, in as few frames as they fit.
-    pub fn edit_each(&mut self, ids: Vec<LinkId>, edit: fn(&mut Link)) -> Result<(), WriteError> {
+    pub fn edit_each(
+        &mut self,
+        ids: Vec<LinkId>,
+        edit: impl Fn(&mut Link) + Clone + Send + 'static,
+    ) -> Result<(), WriteError> {
         let mut pace = Pace::start();
         for id in ids {
             pace.give_way(&self.state.traffic);
-            match self.stage_edit(id, Box::new(edit)) {
+            match self.stage_edit(id, Box::new(edit.clone())) {
                 Ok(_) | Err(WriteError::NotFound) => {}
                 Err(error) => return Err(error),
             }

@@ -15,11 +15,10 @@ pub type NoteEdit = Box<dyn FnOnce(Option<&[u8]>) -> Option<Vec<u8>> + Send>;
 
 impl Writer {
     pub fn create_key(&mut self, new: NewKey) -> Result<Key, WriteError> {
-        let NewKey { name, hash, role, tier, created_at } = new;
-        if self.state.registry().key_named(&name).is_some_and(|key| !key.revoked) {
+        if self.state.registry().key_named(&new.name).is_some_and(|key| !key.revoked) {
             return Err(WriteError::NameTaken);
         }
-        let has_room = |writer: &Self| writer.state.registry().has_room_for_key(&name, &tier);
+        let has_room = |writer: &Self| writer.state.registry().has_room_for_key(&new);
         if !has_room(self) {
             self.retire_revoked_keys()?;
         }
@@ -27,7 +26,9 @@ impl Writer {
             return Err(WriteError::TooMany);
         }
         let id = self.new_owner_id()?;
-        let key = Key { id, name, hash, role, tier, created_at, revoked: false };
+        let NewKey { name, hash, role, domains, tier, created_at } = new;
+        let key =
+            Key { id, name, hash, role, domains, tier: tier.into(), created_at, revoked: false };
         self.commit_alone(Some(Record::Key(Cow::Borrowed(&key))), Urgency::Ordinary)?;
         Ok(key)
     }

@@ -25,6 +25,24 @@ fn a_printed_key_works_until_it_is_rotated_or_revoked() {
 }
 
 #[test]
+fn keys_get_a_role_and_domains_and_their_links_change_hands() {
+    let site = Site::running();
+    site.ok(&["domain", "add", "go.example"]);
+    site.ok(&["key", "create", "ada", "--role", "editor", "--domain", "go.example"]);
+    site.ok(&["key", "create", "bob"]);
+    assert_has(&site.ok(&["key", "list"]), &["ada   editor", "go.example"]);
+    site.run(&["key", "create", "x", "--role", "viewer", "--admin"]).fails(2, &["--admin"]);
+    site.ok(&["add", "example.com", "--code", "a", "--owner", "bob"]);
+    site.ok(&["add", "example.com", "--code", "b"]);
+    assert_eq!(site.json(&["edit", "b", "--owner", "bob"])["owner"], "bob");
+    assert_has(&site.ok(&["key", "give", "bob", "ada", "--dry-run"]), &["2 links"]);
+    assert!(site.codes(&["--owner", "ada"]).is_empty());
+    assert_has(&site.ok(&["key", "give", "bob", "ada"]), &["Gave 2 links"]);
+    assert_eq!(site.codes(&["--owner", "ada"]), ["b", "a"]);
+    site.run(&["key", "give", "ada", "eve"]).fails(1, &["new owner"]);
+}
+
+#[test]
 fn a_block_stops_a_domains_links_until_it_is_lifted() {
     let site = Site::running();
     site.ok(&["add", "https://www.spam.example/", "--code", "x"]);

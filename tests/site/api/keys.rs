@@ -68,8 +68,8 @@ fn keys_are_listed_with_their_tiers_and_without_secrets() {
     admin.post("/api/keys", json!({"name": "a\nb"})).refused(400, "invalid_request");
     let at = "2031-03-14T09:30:00Z";
     let keys = json!([
-        {"name": "root", "admin": true, "role": "admin", "tier": "unlimited", "created_at": at},
-        {"name": "ci", "admin": false, "role": "member", "tier": "bulk", "created_at": at},
+        {"name": "root", "admin": true, "role": "admin", "domains": null, "tier": "unlimited", "created_at": at},
+        {"name": "ci", "admin": false, "role": "member", "domains": null, "tier": "bulk", "created_at": at},
     ]);
     assert_eq!(admin.get("/api/keys").json(200)["keys"], keys);
 }

@@ -145,6 +145,7 @@ fn every_route_takes_and_gives_what_the_document_says() {
         "shorten": {"url": "example.org"},
         "editLink": link,
         "createKey": {"name": "name", "admin": false, "tier": "bulk"},
+        "giveLinks": {"to": "root", "dry_run": true},
         "addDomain": {"host": "host", "root_url": "example.org", "not_found": null},
         "editDomain": {"root_url": null, "not_found": "example.org"},
         "block": {"domain": "domain.example"},

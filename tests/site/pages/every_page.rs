@@ -57,6 +57,10 @@ static PAGES: LazyLock<Vec<Seen>> = LazyLock::new(|| {
         (&admin, "admin/domain?host=go.example".into(), 200),
         (&admin, "admin/domain/remove?host=go.example".into(), 200),
         (&admin, "admin/keys".into(), 200),
+        (&admin, format!("admin/keys/give?name={text}"), 200),
+        (&admin, format!("admin/keys/give?name=root&to={text}"), 400),
+        (&admin, "link-".into(), 404),
+        (&admin, text.to_string(), 404),
         (&admin, "admin/keys/rotate?name=root".into(), 200),
         (&admin, "admin/keys/revoke?name=root".into(), 200),
     ] {

@@ -28,6 +28,7 @@ const TABLE: &str = r#"
     admin    POST    /api/keys
     admin    DELETE  /api/keys/{name}
     admin    POST    /api/keys/{name}/rotate
+    admin    POST    /api/keys/{name}/give
     admin    GET     /api/top-clients
     admin    GET     /api/alerts
     admin    DELETE  /api/alerts/{id}
@@ -68,6 +69,8 @@ const TABLE: &str = r#"
     anyone   POST    /-/report
     anyone   GET     /-/qr.svg
     anyone   GET     /-/qr.png
+    anyone   GET     /-/go
+    anyone   GET     /-/opensearch.xml
     anyone   GET     /-/style.css
     anyone   GET     /-/links.css
     anyone   GET     /-/script.js
@@ -114,6 +117,8 @@ const TABLE: &str = r#"
     admin    POST    /admin/keys
     admin    GET     /admin/keys/rotate
     admin    POST    /admin/keys/rotate
+    admin    GET     /admin/keys/give
+    admin    POST    /admin/keys/give
     admin    GET     /admin/keys/revoke
     admin    POST    /admin/keys/revoke
 "#;
@@ -133,7 +138,8 @@ fn rows() -> impl Iterator<Item = Row> {
     })
 }
 
-/// A private site, and someone with a role, or a stranger.
+/// A private site, and someone with a role, or a stranger. An outsider is an editor who is held to
+/// another domain than the links'.
 struct Trial {
     site: Site,
     root: Client,
@@ -145,9 +151,14 @@ struct Trial {
 impl Trial {
     fn of(role: &'static str) -> Self {
         let site = Site::with(&format!("base_url = 'https://sho.rt'\n{NO_LIMITS}"));
-        let key_role = if role == "stranger" { "member" } else { role };
-        let secret = site.secret(json!({"name": "me", "role": key_role}));
-        Self { root: site.admin(), site, role, secret, links_made: 0 }
+        let root = site.admin();
+        root.post("/api/domains", json!({"host": "go.example"})).json(201);
+        let secret = site.secret(match role {
+            "stranger" => json!({"name": "me"}),
+            "outsider" => json!({"name": "me", "role": "editor", "domains": ["go.example"]}),
+            role => json!({"name": "me", "role": role}),
+        });
+        Self { root, site, role, secret, links_made: 0 }
     }
 
     /// Gives its code. Its id is the number of links so far.
@@ -201,7 +212,7 @@ impl Trial {
 
 #[test]
 fn each_role_uses_just_the_routes_and_reaches_just_the_links_that_the_table_says() {
-    for role in ["stranger", "viewer", "member", "editor", "admin"] {
+    for role in ["stranger", "outsider", "viewer", "member", "editor", "admin"] {
         let mut trial = Trial::of(role);
         let is_one_of = |roles: &str| roles.contains(role);
         // These make no link but through `link_of`, which so knows their ids.
@@ -218,9 +229,11 @@ fn each_role_uses_just_the_routes_and_reaches_just_the_links_that_the_table_says
         trial.links_made = 0;
         for row in rows() {
             let admitted = match row.who {
-                "anyone" => "stranger viewer member editor admin",
-                "key" | "reads" | "lists" => "viewer member editor admin",
-                "writer" | "changes" => "member editor admin",
+                // The front page makes links only on `base_url`'s domain.
+                "writer" if row.path == "/" => "member editor admin",
+                "anyone" => "stranger outsider viewer member editor admin",
+                "key" | "reads" | "lists" => "outsider viewer member editor admin",
+                "writer" | "changes" => "outsider member editor admin",
                 "admin" => "admin",
                 other => panic!("nobody is {other}"),
             };

@@ -428,7 +428,8 @@ impl History<'_> {
                         name: new.name.clone(),
                         hash: new.hash,
                         role: new.role,
-                        tier: new.tier.clone(),
+                        domains: new.domains.clone(),
+                        tier: new.tier.as_str().into(),
                         created_at: new.created_at,
                         revoked: false,
                     };

@@ -1,11 +1,12 @@
 //! A store says format 2 before it holds what a reader of format 1 can't take, and not earlier.
 
 use std::fs;
+use std::num::NonZeroU32;
 use std::path::Path;
 
-use linklet::link::{Code, Link, Title};
+use linklet::link::{Code, DomainId, Link, Title};
 use linklet::store::disk::frame::{FileHeader, Format};
-use linklet::store::{self, NewKey, Role, Store};
+use linklet::store::{self, KeyDomains, NewKey, Role, Store};
 
 use super::released;
 use crate::support::files;
@@ -63,6 +64,15 @@ fn only_the_roles_that_the_first_release_lacks_need_format_2() {
         assert_eq!(formats_in(directory.path()), [format; 2], "{role:?}");
         assert_eq!(open(directory.path()).registry().key(key.id).unwrap().role, role);
     }
+}
+
+#[test]
+fn a_key_that_is_held_to_domains_needs_format_2() {
+    let directory = tempfile::tempdir().unwrap();
+    let domains = KeyDomains::only(vec![Some(DomainId(NonZeroU32::MAX)), None]);
+    let key = open(directory.path()).create_key(NewKey { domains, ..new_key("k") }).unwrap();
+    assert_eq!(formats_in(directory.path()), [Format::V2; 2]);
+    assert_eq!(open(directory.path()).registry().key(key.id), Some(&key));
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn assert_holds_the_sample(directory: &Path) {
     let registry = store.registry().clone();
     let keys = registry.keys().map(|key| (&*key.name, key.hash[0], key.role.name(), key.revoked));
     assert!(keys.eq([("admin", 1, "admin", false), ("leaked", 2, "member", true)]));
-    assert!(registry.keys().all(|key| key.tier == "standard" && key.created_at == time()));
+    assert!(registry.keys().all(|key| &*key.tier == "standard" && key.created_at == time()));
     assert!(registry.blocks().iter().eq(["spam.example"]));
     assert!(registry.notes(1).eq([(1, &b"report"[..])]));
     assert!(create(&store, link("new")).id > LinkId(3), "a deleted link's id is not used again");
