@@ -23,7 +23,7 @@ use self::shelf::{ACME_PROTOCOL, Entry, Shelf};
 use crate::config::{Settings, SettingsError};
 use crate::link::Time;
 use crate::outbound;
-use crate::shortener::Clock;
+use crate::shortener::{Clock, OwnDomains};
 
 /// A certificate from files is in trouble with one such part of its life left. Whatever renews it
 /// should have done so with a third left.
@@ -52,15 +52,20 @@ pub struct Replacement(Option<Pair>);
 
 impl Certificates {
     /// Certificates that were saved earlier are in use when this returns.
-    pub fn start(supply: Supply, name: &str, clock: Arc<dyn Clock>) -> io::Result<Arc<Self>> {
-        let (shelf, name) = (Arc::new(Shelf::default()), name.trim_end_matches('.').to_owned());
-        shelf.set_names(std::slice::from_ref(&name));
+    pub fn start(
+        supply: Supply,
+        domains: &OwnDomains,
+        clock: Arc<dyn Clock>,
+    ) -> io::Result<Arc<Self>> {
+        let (shelf, name) = (Arc::new(Shelf::default()), domains.base_host().to_owned());
         let renewer = match supply {
-            Supply::Acme(terms) => Some(Renewer::start(terms, shelf.clone(), clock.clone())?),
+            Supply::Acme(terms) => {
+                shelf.set_names(&names_of(domains));
+                Some(Renewer::start(terms, shelf.clone(), clock.clone())?)
+            }
             Supply::Files(pair) => {
-                if !pair.covers(&name) {
-                    log::warn!("`certificate_file` is not for {name}, so browsers will refuse it");
-                }
+                warn_of_uncovered(&pair, &names_of(domains));
+                shelf.set_names(std::slice::from_ref(&name));
                 shelf.update(Entry { name, pair: Some(pair), ..Entry::default() });
                 None
             }
@@ -80,12 +85,14 @@ impl Certificates {
         Ok(Arc::new(config))
     }
 
-    /// The names to have certificates for from now on, the default first. With files, the one
-    /// certificate serves every name, and this does nothing.
-    pub fn set_names(&self, names: &[String]) {
+    /// Call it when the domains have changed. With files, the one certificate serves them all.
+    pub fn follow(&self, domains: &OwnDomains) {
+        let names = names_of(domains);
         if let Some(renewer) = &self.renewer {
-            self.shelf.set_names(names);
+            self.shelf.set_names(&names);
             renewer.wake();
+        } else if let Some(pair) = &self.shelf.entries()[0].pair {
+            warn_of_uncovered(pair, &names);
         }
     }
 
@@ -180,6 +187,18 @@ impl Certificates {
 
     fn now(&self) -> Time {
         Time::since_epoch(self.clock.now().unix)
+    }
+}
+
+/// The default first.
+fn names_of(domains: &OwnDomains) -> Vec<String> {
+    let added = domains.added().iter().map(|domain| domain.host.as_str());
+    [domains.base_host()].into_iter().chain(added).map(String::from).collect()
+}
+
+fn warn_of_uncovered(pair: &Pair, names: &[String]) {
+    for name in names.iter().filter(|name| !pair.covers(name)) {
+        log::warn!("`certificate_file` is not for {name}, so browsers will refuse it");
     }
 }
 

@@ -9,7 +9,7 @@ use super::control::Control;
 use super::rescue::Rescue;
 use crate::certificates::Certificates;
 use crate::notify::{Notifier, Watch};
-use crate::shortener::Shortener;
+use crate::shortener::{OwnDomains, Shortener};
 
 const PERIOD: Duration = Duration::from_secs(1);
 
@@ -19,12 +19,12 @@ pub struct Heartbeat {
 }
 
 impl Heartbeat {
-    /// `control` stops when the heartbeat does.
+    /// `control` stops when the heartbeat does. `certificates` come with the domains that they know.
     pub fn start(
         shortener: Arc<Shortener>,
         mut control: Control,
         mut notices: Option<(Arc<Notifier>, Watch)>,
-        certificates: Option<Arc<Certificates>>,
+        mut certificates: Option<(Arc<Certificates>, Arc<OwnDomains>)>,
     ) -> std::io::Result<Self> {
         let (stop, stopped) = mpsc::channel();
         let thread = thread::Builder::new().name("heartbeat".into()).spawn(move || {
@@ -36,7 +36,12 @@ impl Heartbeat {
                 }
                 shortener.tick();
                 let is_lost = shortener.store().is_lost();
-                if let Some(certificates) = &certificates {
+                if let Some((certificates, known)) = &mut certificates {
+                    let domains = shortener.domains();
+                    if !Arc::ptr_eq(known, &domains) {
+                        certificates.follow(&domains);
+                        *known = domains;
+                    }
                     certificates.tick();
                 }
                 rescue.tend(&shortener, is_lost);

@@ -56,9 +56,9 @@ impl Instance {
         settings.https.listen = https_address;
         let metrics_port = settings.metrics_listen.map(metrics::Port::reserve).transpose()?;
         let (shortener, plan) = open(&settings, plan, clock.clone(), progress)?;
-        let name = shortener.base_url().host_str().unwrap_or_default();
+        let domains = shortener.domains();
         let certificates =
-            supply.map(|it| Certificates::start(it, name, clock.clone())).transpose()?;
+            supply.map(|it| Certificates::start(it, &domains, clock.clone())).transpose()?;
         if let Some(certificates) = &certificates {
             let tls = certificates.server_config()?;
             listeners.extend(https.into_iter().map(|listener| listener.https(tls.clone())));
@@ -83,7 +83,12 @@ impl Instance {
         };
         Ok(Self {
             metrics_address: metrics_port.map(|port| port.serve(sources)).transpose()?,
-            heartbeat: Heartbeat::start(shortener.clone(), control, notices, certificates.clone())?,
+            heartbeat: Heartbeat::start(
+                shortener.clone(),
+                control,
+                notices,
+                certificates.clone().zip(Some(domains)),
+            )?,
             certificates,
             https_address,
             http_address,
@@ -106,10 +111,6 @@ impl Instance {
 
     pub fn http_address(&self) -> Option<SocketAddr> {
         self.http_address
-    }
-
-    pub fn certificates(&self) -> Option<&Certificates> {
-        self.certificates.as_deref()
     }
 
     /// Reads the settings again, and takes over those that can change while serving.

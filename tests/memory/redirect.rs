@@ -21,15 +21,19 @@ fn a_redirect_allocates_nothing() {
         let admin = site.admin();
         admin.post("/api/blocklist", json!({"domain": "bad.example"}));
         admin.create(json!({"url": "example.com/?a#b", "code": "café", "forward_query": true}));
+        admin.post("/api/domains", json!({"host": "go.example"})).json(201);
+        admin.create(json!({"url": "example.com", "code": "sale", "domain": "go.example"}));
         let wrapped = "example.com/%7e?u=https%253A%252F%252FBücher.example/a/../b&v=//0x7f.1";
         let code = admin.create(json!({"url": wrapped}));
         let requests: Vec<_> = (0..REDIRECTS)
             .map(|n| {
-                let path = [&code, "CAF%C3%89).?q=1"][n % 2];
+                let (host, path) =
+                    [("sho.rt", &*code), ("sho.rt", "CAF%C3%89).?q=1"), ("GO.example:443", "sale")]
+                        [n % 3];
                 let agent =
                     ["Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0", "Slackbot 1.0"][n / 2 % 2];
                 format!(
-                    "GET /{path} HTTP/1.1\r\nHost: sho.rt\r\nUser-Agent: {agent}\r\n\
+                    "GET /{path} HTTP/1.1\r\nHost: {host}\r\nUser-Agent: {agent}\r\n\
                  Referer: https://site{n}.example/\r\nX-Forwarded-For: 2001:db8:{n:x}::1\r\n\r\n"
                 )
             })

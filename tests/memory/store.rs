@@ -27,9 +27,11 @@ fn fill(store: &Store) {
         until_too_many(|id| note(note_kind::TAKEDOWN, id, 64)),
         until_too_many(|id| note(note_kind::TAKEN_LINKS, id, 8)),
         until_too_many(|id| note(note_kind::TAKEN_PAGES, id, 8)),
+        until_too_many(|id| note(note_kind::SESSIONS, id, 464)),
+        until_too_many(|id| note(note_kind::DOMAIN, id, 320)),
         until_too_many(|id| note(u8::MAX, id, 1)),
     ];
-    assert_eq!(taken, [1000, 2000, 128, 128, 1000, 250, 1365, 910, 0]);
+    assert_eq!(taken, [1000, 2000, 128, 128, 1000, 250, 1365, 910, 64, 251, 0]);
     let destination = Destination::from_stored("x".repeat(DESTINATION_BYTES_MAX)).unwrap();
     let largest = |code| Link { destination: destination.clone(), ..link(code) };
     store.import(["a", "b", "c"].map(largest).into()).unwrap();

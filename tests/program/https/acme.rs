@@ -5,16 +5,12 @@ use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use linklet::config::Source;
 use linklet::link::Time;
-use linklet::server::Instance;
-use linklet::shortener::SystemClock;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -254,22 +250,23 @@ fn the_authoritys_advice_sets_the_renewal_and_its_refusal_the_next_attempt() {
 
 #[test]
 #[ignore = "run by tests/acme/run"]
-fn a_name_that_is_added_while_serving_gets_a_certificate_of_its_own() {
-    let (Secure { service, sockets, https, .. }, mut pebble) = with_pebble(90 * DAY);
+fn a_domain_that_is_added_while_serving_gets_a_certificate_of_its_own() {
+    let (mut secure, mut pebble) = with_pebble(90 * DAY);
     pebble.start(0);
-    drop(sockets);
-    let source = Source { file: Some(service.folder.path("linklet.toml")), ..Source::default() };
-    let mut settings = source.load().unwrap();
-    (settings.data_dir, settings.metrics_listen) = (service.folder.path("data"), None);
-    let instance = Instance::start(&settings, Arc::new(SystemClock::default())).unwrap();
-    let (certificates, browser) = (instance.certificates().unwrap(), pebble.trust());
-    let is_served =
-        |name| browser.connect_as(name, Ipv4Addr::LOCALHOST, https).shake_hands().is_ok();
+    secure.start();
+    let (browser, https) = (pebble.trust(), secure.https);
+    let connect = |name| browser.connect_as(name, Ipv4Addr::LOCALHOST, https);
+    let is_served = |name| connect(name).shake_hands().is_ok();
     eventually(|| is_served(NAME));
-    certificates.set_names(&[NAME.into(), "go.example".into()]);
+    secure.service.folder.ok(&["domain", "add", "go.example"]);
+    secure.service.folder.ok(&["add", PLACE, "--code", "sale", "--domain", "go.example"]);
     eventually(|| is_served("go.example"));
-    certificates.set_names(&[NAME.into()]);
-    assert!(is_served(NAME) && !is_served("go.example"));
+    secure.crash();
+    secure.start();
+    let visit = "GET /sale HTTP/1.1\r\nHost: go.example\r\n\r\n";
+    assert_eq!(connect("go.example").send(visit).answer().header("Location"), Some(PLACE));
+    secure.service.folder.ok(&["domain", "rm", "go.example", "--delete-links"]);
+    eventually(|| !is_served("go.example"));
+    assert!(is_served(NAME));
     assert_eq!(pebble.orders(), 2);
-    instance.stop().unwrap();
 }

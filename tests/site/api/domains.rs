@@ -260,3 +260,20 @@ fn a_hundred_domains_work_and_there_is_a_bound() {
     (100..250).for_each(|number| _ = add(&admin, &host(number)));
     admin.post("/api/domains", json!({"host": GO})).refused(507, "store_full");
 }
+
+#[test]
+fn the_largest_link_on_a_domain_is_read_again() {
+    let mut site = Site::open();
+    let secret = site.secret(json!({"name": "root", "admin": true}));
+    add(&site.holder_of(&secret), GO);
+    let tags: Vec<_> = ('𐐀'..).take(16).map(|letter| letter.to_string().repeat(64)).collect();
+    let row = json!({
+        "url": format!("https://example.com/{}", "x".repeat(32 * 1024 - 20)), "code": "𐐀".repeat(100),
+        "title": "𐐀".repeat(500), "tags": tags, "max_clicks": u64::MAX, "flagged": true, "keyless": true,
+        "expires_at": "9999-01-01T00:00:00Z", "unused_expires_at": "9999-01-01T00:00:00Z", "domain": GO,
+    });
+    let reply = site.holder_of(&secret).post("/api/import", json!({"links": [row]}));
+    assert_eq!(reply.json(200)["imported"], 1);
+    site.restart();
+    assert_eq!(site.holder_of(&secret).get("/api/status").json(200)["links"], 1);
+}
