@@ -135,7 +135,7 @@ fn redirect(bencher: Bencher, busy_links: u32) {
     let (mut table, mut buffer) = (million(), DestinationBuffer::new());
     let busy_code = || code(fastrand::u32(1..=busy_links) * (MILLION / busy_links));
     bencher.with_inputs(|| busy_code().to_string()).bench_local_refs(|code| {
-        let entry = table.find(code).expect("it was loaded");
+        let entry = table.find(code.as_str()).expect("it was loaded");
         let len = entry.destination(&mut buffer).len();
         table.add_click(entry.place());
         len
@@ -146,7 +146,7 @@ fn redirect(bencher: Bencher, busy_links: u32) {
 fn find_unknown_code(bencher: Bencher) {
     let table = million();
     let unknown_code = || code(fastrand::u32(MILLION + 1..)).to_string();
-    bencher.with_inputs(unknown_code).bench_local_refs(|code| table.find(code).is_some());
+    bencher.with_inputs(unknown_code).bench_local_refs(|code| table.find(code.as_str()).is_some());
 }
 
 fn any_link() -> Link {
