@@ -61,14 +61,6 @@ impl Caller {
         !matches!(self, Self::Key(key) if !key.domains.include(domain))
     }
 
-    /// Of a new link that names none: a key's only domain, or else `base_url`'s.
-    pub(super) fn default_domain(&self) -> Option<DomainId> {
-        match self {
-            Self::Key(key) => key.domains.listed().filter(|listed| listed.len() == 1)?[0],
-            _ => None,
-        }
-    }
-
     /// For a link that it may read.
     pub fn check_change(&self, state: State) -> Result<(), Problem> {
         if !self.may_write() {
@@ -83,6 +75,17 @@ impl Caller {
 }
 
 impl Shortener {
+    /// Of a new link that names none: the only domain that a key has left, or else `base_url`'s.
+    pub(super) fn default_domain(&self, caller: &Caller) -> Option<DomainId> {
+        let Caller::Key(key) = caller else { return None };
+        let (listed, domains) = (key.domains.listed()?, self.domains());
+        let mut left = listed.iter().filter(|id| domains.host_of(**id).is_some());
+        match (left.next(), left.next()) {
+            (Some(only), None) => *only,
+            _ => None,
+        }
+    }
+
     /// For the domain that a link is to be on.
     pub(super) fn check_domain(
         &self,

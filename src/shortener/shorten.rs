@@ -123,7 +123,7 @@ impl Shortener {
             Cause::InvalidRequest.because("`url` is missing; send the address to shorten")
         })?;
         let mut link = Link::new(self.new_code(), destination, now);
-        link.domain = caller.default_domain();
+        link.domain = self.default_domain(caller);
         changes.apply(&mut link);
         self.check_domain(caller, link.domain)?;
         link.owner = owner;

@@ -48,7 +48,9 @@ impl People {
     }
 
     pub(super) fn set(&mut self, id: KeyId, name: Option<&str>) {
-        self.by_name.retain(|other| *other != id);
+        if self.name(id).is_some() {
+            self.by_name.retain(|other| *other != id);
+        }
         self.names.set(id, name);
         let Some(name) = name else { return };
         let is_before = |other: &KeyId| self.compare(*other, name).then(other.cmp(&id)).is_lt();

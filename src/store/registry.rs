@@ -59,16 +59,14 @@ impl Registry {
         whole.or_else(|| self.retired.name(id)).or_else(|| self.people.name(id))
     }
 
-    /// Every owner that has had this name. The last is the one that it means now: its unrevoked
-    /// key, or else its person, or else its newest key.
+    /// Every owner that has had this name: its person, and then its keys, oldest first. So the last
+    /// is the newest key, revoked or not, if there is any.
     pub fn owners_named(&self, name: &str) -> Vec<KeyId> {
         let whole = self.keys().map(|key| (key.id, key.name.as_str()));
         let named = self.retired_keys().chain(whole).filter(|(_, known)| *known == name);
         let mut ids: Vec<_> = named.map(|(id, _)| id).collect();
         ids.sort_unstable();
-        let unrevoked = ids.pop_if(|id| self.key(*id).is_some_and(|key| !key.revoked));
-        ids.extend(self.people.named(name).into_iter().chain(unrevoked));
-        ids
+        self.people.named(name).into_iter().chain(ids).collect()
     }
 
     pub fn people(&self) -> &People {

@@ -2,7 +2,7 @@
 
 use linklet::link::{DESTINATION_BYTES_MAX, Destination, Link};
 use linklet::store::note_kind;
-use linklet::store::{NewKey, Options, SCRATCH_BYTES, Store, WriteError};
+use linklet::store::{NewKey, Options, PEOPLE_BYTES_MAX, SCRATCH_BYTES, Store, WriteError};
 
 use crate::alone::alone;
 use crate::counting::peak_heap_bytes;
@@ -48,5 +48,19 @@ fn a_store_with_as_much_of_everything_as_it_takes_stays_within_its_scratch() {
         let peak = peak_heap_bytes(|| fill(&store));
         println!("{peak} of {SCRATCH_BYTES} bytes");
         assert!((SCRATCH_BYTES / 2..=SCRATCH_BYTES).contains(&peak));
+    });
+}
+
+#[test]
+fn five_thousand_people_with_long_names_stay_within_their_share() {
+    alone(|| {
+        let directory = tempfile::tempdir().unwrap();
+        let store = Store::open(directory.path(), options(), Vec::new()).unwrap();
+        let enrol = |number| store.enrol(format!("{number:064}")).map(drop);
+        // The writer's own buffers are the scratch's, and grow at its first write.
+        enrol(0).unwrap();
+        let peak = peak_heap_bytes(|| assert_eq!(until_too_many(enrol), 5000));
+        println!("{peak} of {PEOPLE_BYTES_MAX} bytes");
+        assert!((PEOPLE_BYTES_MAX / 2..=PEOPLE_BYTES_MAX + (16 << 10)).contains(&peak));
     });
 }

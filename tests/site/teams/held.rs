@@ -42,7 +42,9 @@ fn a_key_with_one_domain_makes_links_there_and_gains_no_other_once_it_is_removed
     let held = site.holder_of(&site.secret(json!({"name": "k", "domains": ["a.example"]})));
     assert_eq!(held.shorten(PLACE).json(201)["domain"], "a.example");
     assert_eq!(root.get("/api/keys").json(200)["keys"][1]["domains"], json!(["a.example"]));
+    let of_two = site.secret(json!({"name": "two", "domains": ["a.example", "b.example"]}));
     assert_eq!(root.delete("/api/domains/a.example?delete_links=true").status, 204);
+    assert_eq!(site.holder_of(&of_two).shorten(PLACE).json(201)["domain"], "b.example");
     root.post("/api/domains", json!({"host": "d.example"})).json(201);
     assert_shows(&held.shorten(PLACE).refused(403, "forbidden"), "removed");
     held.post("/api/shorten", json!({"url": PLACE, "domain": "d.example"})).json(403);

@@ -182,3 +182,15 @@ fn the_header_means_nothing_on_an_added_domain() {
     boss.post("/api/domains", json!({"host": "go.example"})).json(201);
     boss.with("Host", "go.example").get("/api/status").refused(401, "unauthorized");
 }
+
+#[test]
+fn revoking_a_key_with_its_links_spares_those_of_a_person_of_that_name() {
+    let site = Site::of_company();
+    site.user("ada").create(json!({"url": "example.org", "code": "keys"}));
+    site.person("ada").create(json!({"url": PLACE, "code": "persons"}));
+    let boss = site.browser_of("boss@example.com");
+    boss.submit("/admin/keys/revoke?name=ada", &[("take_down", "true")]).next();
+    assert_eq!(["/keys", "/persons"].map(|path| site.visitor().get(path).status), [410, 302]);
+    site.admin().post("/api/keys/ada/give", json!({"to": "ada"})).json(200);
+    assert_eq!(codes(&site.person("ada")), ["persons", "keys"]);
+}
