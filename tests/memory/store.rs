@@ -5,7 +5,7 @@ use linklet::store::note_kind;
 use linklet::store::{NewKey, Options, PEOPLE_BYTES_MAX, SCRATCH_BYTES, Store, WriteError};
 
 use crate::alone::alone;
-use crate::counting::peak_heap_bytes;
+use crate::counting::{live_bytes, peak_heap_bytes};
 use crate::support::store::{link, new_key, options};
 
 /// Gives the number of writes that were taken.
@@ -59,8 +59,10 @@ fn five_thousand_people_with_long_names_stay_within_their_share() {
         let enrol = |number| store.enrol(format!("{number:064}")).map(drop);
         // The writer's own buffers are the scratch's, and grow at its first write.
         enrol(0).unwrap();
-        let peak = peak_heap_bytes(|| assert_eq!(until_too_many(enrol), 5000));
-        println!("{peak} of {PEOPLE_BYTES_MAX} bytes");
-        assert!((PEOPLE_BYTES_MAX / 2..=PEOPLE_BYTES_MAX + (16 << 10)).contains(&peak));
+        let before = live_bytes();
+        assert_eq!(until_too_many(enrol), 5000);
+        let held = live_bytes() - before;
+        println!("{held} of {PEOPLE_BYTES_MAX} bytes");
+        assert!((PEOPLE_BYTES_MAX / 2..=PEOPLE_BYTES_MAX).contains(&held));
     });
 }
