@@ -90,6 +90,12 @@ def is_refused_beyond_schema(fields, refusal):
     # Which owners and domains there are is the store's to say.
     if message.startswith("the new owner must be"):
         return fields.get("owner", fields.get("to")) != OWN_KEY
+    if re.match(r"the domain \S+ has not been added", message):
+        return True
+    # IDNA's tables decide what a host is.
+    if message.startswith("a domain is a name such as"):
+        hosts = fields.get("domains") or [fields.get("host", fields.get("domain"))]
+        return any(host != PLAIN_DOMAIN for host in hosts)
     if message.startswith("an admin runs the whole site"):
         return fields["domains"] is not None
     # The tiers come from the settings, which the document doesn't show to strangers.
