@@ -29,6 +29,7 @@ fn a_destination_arrives_as_a_browser_would_ask_for_it() {
         ("example.com/?text=see https://a.b", "https://example.com/?text=see%20https://a.b"),
         ("example.com/?x=do see https://a.b", "https://example.com/?x=do%20see%20https://a.b"),
         ("https://a_b.example./http://c.example", "https://a_b.example./http://c.example"),
+        ("example.com/ahttp://b.example", "https://example.com/ahttp://b.example"),
         ("grafana:3000/d/1", "http://grafana:3000/d/1"),
         ("example.com/typed", "https://example.com/typed"),
         ("www.example.com:8443/typed", "https://www.example.com:8443/typed"),
@@ -67,6 +68,10 @@ fn a_slip_is_refused_with_its_cause_in_a_new_link_or_an_edit() {
     for (url, cause) in [
         ("https://https://example.com/a", "http twice"),
         ("http://https//example.com/a", "http twice"),
+        ("<https://example.com/a>", "brackets or quotes"),
+        ("“https://example.com/a”", "brackets or quotes"),
+        ("[the menu](https://example.com/a)", "brackets or quotes"),
+        ("https:// example.com/a", "space before"),
         ("www.example,com", "comma"),
         ("https://example.com;/", "';'"),
         ("https://example..com/", "dot too many"),

@@ -32,6 +32,12 @@ fn the_form_asks_about_words_after_a_url_but_not_about_a_files_name() {
         ("https://example.com/a.pdf\u{a0}Thanks.", "words after"),
         ("https://example.com/?q=two words", "%20"),
         ("https://example.com/a or https://example.com/b.pdf", "two URLs"),
+        ("https://example.com/ahttps://example.org/b", "two URLs"),
+        ("example.com/watch?v=1http://example.org/", "two URLs"),
+        ("https://example.com/a,https://example.org/b", "two URLs"),
+        ("example.com/a example.org/b", "words after"),
+        ("https://example.com/a via example.com", "words after"),
+        ("https://example.com/a see you at 5.30", "words after"),
     ] {
         assert_shows(error_of(send(url).html(400), "url"), cause);
     }
@@ -40,6 +46,11 @@ fn the_form_asks_about_words_after_a_url_but_not_about_a_files_name() {
         "https://example.com/Annual report (2).docx#page2",
         "https://example.com/Shared Documents/Forms",
         "https://example.com/?q=two words&page=2",
+        "https://example.com/meeting notes.org",
+        "https://example.com/disk 2.001",
+        "https://example.com/web/2020/https://example.org/",
+        "https://example.com/?all=https://example.org/a,https://example.org/b",
+        "https://example.com/?note=see%20https://example.org/",
     ] {
         let made = send(url);
         let visit = site.visitor().get(&format!("/{}", between(made.next(), "made=", "&")[0]));
