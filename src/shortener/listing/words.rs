@@ -12,6 +12,8 @@ use crate::shortener::OwnDomains;
 
 /// The last takes the rest of the text, as a phrase. That bounds a search's cost for each link.
 const WORDS_MAX: usize = 16;
+/// What people put around and between words, as other searches have taught them.
+const MARKS: [char; 9] = ['"', '\'', '“', '”', '„', '‘', '’', ',', ';'];
 const PUNYCODE: &str = "xn--";
 /// Stands between a link's texts, so that no word is found across two.
 const SEPARATOR: char = '\n';
@@ -103,7 +105,9 @@ fn split(text: &str) -> impl Iterator<Item = &str> {
         let word;
         let parts = rest.split_once(char::is_whitespace).filter(|_| number < WORDS_MAX);
         (word, rest) = parts.unwrap_or((rest, ""));
-        Some(word.trim_end_matches(is_blank)).filter(|word| !word.is_empty())
+        let word = word.trim_end_matches(is_blank);
+        // Marks alone are searched for as they are.
+        [word.trim_matches(MARKS), word].into_iter().find(|word| !word.is_empty())
     })
 }
 

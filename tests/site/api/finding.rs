@@ -62,7 +62,12 @@ fn a_link_is_found_by_what_a_person_sees_or_remembers() {
         (json!({"url": "https://example.com/東京"}), &["東京", "京\u{3000}example"]),
         (
             json!({"title": "Spring sale poster"}),
-            &["poster spring", " sale\t\u{200b}poster\u{200e} "],
+            &[
+                "poster spring",
+                " sale\t\u{200b}poster\u{200e} ",
+                "\"spring sale\"",
+                "“poster”, sale",
+            ],
         ),
         (json!({"title": "Spring", "tags": ["Print"]}), &["print spring hit example.com"]),
         (json!({"title": "οδός"}), &["ΟΔΟΣ"]),
@@ -81,6 +86,7 @@ fn a_link_is_found_by_what_a_person_sees_or_remembers() {
                 "sho.rt/hit.",
                 "sho.rt/hi",
                 "/hit",
+                "'sho.rt/hit'",
             ],
         ),
     ];
