@@ -65,6 +65,24 @@ struct Settled {
     outcome: Outcome,
 }
 
+impl FormId {
+    /// The same form, with its session's id as the upper half.
+    pub fn in_session(self, session: Self) -> Self {
+        Self(session.0 << 64 | self.0 >> 64)
+    }
+
+    fn shares_session_with(self, other: Self) -> bool {
+        self.0 >> 64 == other.0 >> 64
+    }
+}
+
+impl Arrival<'_> {
+    /// Whether its first click rotated the sender's own key, so that the old one no longer signs in.
+    pub fn repeats_own_rotation(&self) -> bool {
+        matches!(self, Self::Repeat(Outcome::Secret { is_own: true, .. }))
+    }
+}
+
 impl Repeats {
     pub fn new(key: [u8; 16]) -> Self {
         Self { hasher: SipHasher24::new_with_key(&key), state: Mutex::default() }
@@ -96,6 +114,8 @@ impl Repeats {
     /// A form that is never settled, as when it is refused, acts again when it is sent again.
     pub fn settle(&self, form: FormId, client: Client, now: Duration, outcome: Outcome) {
         let mut state = lock(&self.state);
+        // This may have undone an earlier form, which is then a new wish if it is sent again.
+        state.settled.retain(|(_, earlier)| !earlier.form.shares_session_with(form));
         state.settled.push((client, Settled { form, at: now, outcome }));
         trim(&mut state.settled, PLACES_MAX, Settled::places);
         state.wake(form);

@@ -28,8 +28,9 @@ pub fn show(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn shorten(exchange: &mut Exchange) -> Answer {
-    let was_signed_in = |mut form: Fields| form.take_filled("signed_in").is_some();
-    if exchange.is_anonymous() && Fields::of_body(exchange.request).is_ok_and(was_signed_in) {
+    // The sign-in page's "Shorten without a key" sends an empty one.
+    let wants_owner = |form: Fields| form.has("signed_in") && !form.has("key");
+    if exchange.is_anonymous() && Fields::of_body(exchange.request).is_ok_and(wants_owner) {
         exchange.admit(Action::Other)?;
         return session::hold_form(exchange, None);
     }

@@ -1,7 +1,7 @@
 //! Makes a form act once, however often its button is pressed.
 //!
 //! Every form carries a random token of its page. A request that is the same as one of the last
-//! minute, token and all, gets that one's answer.
+//! minute, token and all, gets that one's answer, unless its session has done something else since.
 
 use super::{keys, reply, session};
 use crate::admission::Action;
@@ -21,9 +21,10 @@ pub fn arrive<'e>(exchange: &mut Exchange<'e, '_>) -> Result<Option<Arrival<'e>>
     };
     // With who sends it, so that the next person at this browser is shown no secret. A form that signs
     // in has a key instead, and may get its cookie between two clicks.
-    let session =
-        session::tokens(exchange).next().or(ambient::claim(exchange)).filter(|_| !signs_in);
+    let sender = (session::tokens(exchange).next(), ambient::claim(exchange));
+    let session = Some(sender).filter(|sender| !signs_in && *sender != (None, None));
     let form = repeats.id_of((session, request.path(), request.query(), request.body()));
+    let form = session.map_or(form, |session| form.in_session(repeats.id_of(session)));
     loop {
         let now = exchange.shortener.clock().now().monotonic;
         match repeats.arrive(form, exchange.response.client(), now) {

@@ -117,7 +117,7 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
     {
         return Err(problem);
     }
-    if arrival.is_some()
+    if arrival.as_ref().is_some_and(|arrival| !arrival.repeats_own_rotation())
         && exchange.domain.is_none()
         && let Err(problem) = session::sign_in_beside_form(exchange)
     {

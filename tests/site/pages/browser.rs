@@ -124,8 +124,13 @@ impl Form {
     pub fn with(&self, name: &str, value: &str) -> Self {
         let mut form = self.clone();
         form.fields.retain(|field| field.0 != name);
-        form.fields.push((name.into(), value.into()));
-        form
+        form.and(name, value)
+    }
+
+    /// Beside any field of that name, as a button sends its own.
+    pub fn and(mut self, name: &str, value: &str) -> Self {
+        self.fields.push((name.into(), value.into()));
+        self
     }
 
     pub fn value(&self, name: &str) -> &str {

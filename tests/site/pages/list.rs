@@ -253,3 +253,14 @@ fn tagging_stops_at_the_keys_limit_and_says_how_far_it_got() {
         "too long",
     );
 }
+
+#[test]
+fn a_banned_address_cannot_tag() {
+    let site = Site::open();
+    let (browser, program) = site.member("ada", false);
+    make(&program, "menu", &["old"]);
+    let question = Question::open(&browser, "/admin/links", "tag", &["menu"]);
+    site.admin().post("/api/bans", json!({"range": "203.0.113.9"})).json(201);
+    question.answer(&browser.with("X-Forwarded-For", "203.0.113.9"), &[("tags", "new")]).html(403);
+    assert_eq!(tags_of(&program, "menu"), json!(["old"]));
+}

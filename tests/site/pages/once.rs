@@ -64,6 +64,42 @@ fn another_address_a_new_page_or_a_later_minute_is_a_new_wish() {
 }
 
 #[test]
+fn a_form_acts_again_once_its_session_has_done_something_else() {
+    let site = Site::open();
+    let (browser, program) = site.member("root", true);
+    let (other, _) = site.member("ada", false);
+    program.create(json!({"url": PLACE, "code": "menu"}));
+    let state = || program.get("/api/links/menu").json(200)["state"].clone();
+    let take_down = browser.form("/admin/link?code=menu", "Take down");
+    browser.press(&take_down).next();
+    browser.press(&browser.form("/admin/link?code=menu", ">Restore<").with("undo", "true")).next();
+    assert_eq!(state(), "active");
+    // The Back button brings the first page back as it was.
+    browser.press(&take_down).next();
+    assert_eq!(state(), "blocked");
+
+    let create = browser.form("/admin/new", "Shorten").with("url", "example.org").with("code", "a");
+    browser.press(&create).next();
+    other.press(&other.form("/admin/new", "Shorten").with("url", "example.net")).next();
+    assert_shows(&browser.page(browser.press(&create).next()), "is ready");
+}
+
+#[test]
+fn many_clicks_on_the_sign_in_that_holds_a_rotation_of_that_key_show_its_secret() {
+    let site = Site::open();
+    let secret = site.secret(json!({"name": "root", "admin": true}));
+    let browser = site.browser_after(&site.sign_in(&secret));
+    let rotate = browser.form("/admin/keys/rotate?name=root", "Rotate the key");
+    site.clock.advance(TWO_WEEKS);
+    let held = Form::within(browser.press(&rotate).html(401), "Your session has ended");
+    let replies = hammer(&browser, &held.with("key", &secret));
+    assert!(replies.iter().all(|reply| secret_in(reply) == secret_in(&replies[0])));
+    assert!(site.browser_after(&replies[3]).is_signed_in());
+    site.holder_of(secret_in(&replies[0])).get("/api/links").json(200);
+    browser.press(&held.with("key", "linklet_guess")).html(401);
+}
+
+#[test]
 fn many_clicks_spend_one_use_of_a_link_and_send_one_report() {
     let site = Site::open();
     let admin = site.admin();
@@ -183,8 +219,11 @@ fn the_front_page_makes_a_link_without_an_owner_only_when_asked_to() {
     let (browser, _) = site.member("ada", false);
     let form = browser.form("/", "Shorten").with("url", PLACE);
     browser.submit("/admin/sign-out", &[]).next();
-    let held = Form::within(browser.press(&form).html(401), "Shorten without a key");
-    browser.press(&held.with("signed_in", "")).next();
+    let refusal = browser.press(&form);
+    let held = Form::within(refusal.html(401), "Shorten without a key");
+    // A password manager has filled in the key, whose end may be why the session ended.
+    let button = between(refusal.text(), "<button name=\"", "\" value=\"\"")[0];
+    browser.press(&held.with("key", "linklet_stale").and(button, "")).next();
     assert_eq!(
         links(&site.admin()).iter().map(|link| &link["owner"]).collect::<Vec<_>>(),
         [&Value::Null]

@@ -61,6 +61,17 @@ fn each_person_owns_their_links_in_any_letter_case_and_after_a_restart() {
 }
 
 #[test]
+fn a_cookie_that_spells_a_persons_name_cannot_make_their_form_act_twice() {
+    let site = Site::of_company();
+    let ada = site.browser_of("ada");
+    let form = ada.form("/admin/new", "New link").with("url", PLACE).with("code", "hers");
+    let first = ada.press(&form);
+    let stranger = site.browser().with("Cookie", "__Host-linklet_session=ada");
+    stranger.submit("/hers", &[("once", "1")]).next();
+    assert_eq!(ada.press(&form).next(), first.next());
+}
+
+#[test]
 fn the_settings_give_the_roles_and_a_reload_changes_them() {
     let site = Site::of_company();
     let (ada, boss) = (site.person("ada"), site.person("boss@example.com"));

@@ -47,7 +47,7 @@ pub fn tag(exchange: &mut Exchange) -> Answer {
     let mut form = Fields::of_body(exchange.request)?;
     let (picked, tags) = (picked_in(&mut form)?, form.take("tags").unwrap_or_default());
     let removes = form.take_flag("remove")? == Some(true);
-    let problem = match tagging_of(&tags, removes) {
+    let problem = match exchange.check_ban().and_then(|()| tagging_of(&tags, removes)) {
         Ok(tagging) => {
             let handled = exchange.shortener.tag_picked(&exchange.caller, &picked, &tagging);
             match handled.stopped {
