@@ -1,6 +1,6 @@
 //! Which links a list or an export has.
 
-use super::words::{Words, is_same_but_for_case};
+use super::words::{NAME_BYTES_MAX, Words, is_same_but_for_case};
 use crate::link::{DomainId, KeyId, State, Time};
 use crate::shortener::{Caller, Shortener};
 use crate::store::table::{DestinationBuffer, Entry};
@@ -55,12 +55,16 @@ pub struct Matcher<'s> {
 impl<'s> Matcher<'s> {
     pub fn new(shortener: &'s Shortener, caller: &'s Caller, filter: &'s Filter) -> Self {
         let domains = shortener.domains();
+        let named = |host: &str| match host.trim().len() <= NAME_BYTES_MAX {
+            true => domains.named(host).into_iter().collect(),
+            false => Vec::new(),
+        };
         Self {
             shortener,
             caller,
             filter,
             owners: filter.owner.as_deref().map(|name| shortener.keys_named(name.trim())),
-            domains: filter.domain.as_deref().map(|host| domains.named(host).into_iter().collect()),
+            domains: filter.domain.as_deref().map(named),
             words: filter.search.as_deref().map(|text| Words::new(text, &domains)),
             now: shortener.now(),
             destination: DestinationBuffer::new(),
@@ -71,7 +75,10 @@ impl<'s> Matcher<'s> {
     /// the entry must be a scan's.
     pub fn matches(&mut self, entry: &Entry<'_>) -> bool {
         let (owner, Filter { tag, state, flagged, .. }) = (entry.owner(), self.filter);
-        let has_tag = |wanted: &str| entry.tags().any(|tag| is_same_but_for_case(tag, wanted));
+        let has_tag = |wanted: &str| {
+            wanted.len() <= NAME_BYTES_MAX
+                && entry.tags().any(|tag| is_same_but_for_case(tag, wanted))
+        };
         self.caller.manages(owner, entry.domain())
             && self.owners.as_ref().is_none_or(|ids| owner.is_some_and(|id| ids.contains(&id)))
             && self.domains.as_ref().is_none_or(|ids| ids.contains(&entry.domain()))

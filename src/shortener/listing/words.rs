@@ -14,6 +14,8 @@ use crate::shortener::OwnDomains;
 const WORDS_MAX: usize = 16;
 /// What people put around and between words, as other searches have taught them.
 const MARKS: [char; 9] = ['"', '\'', '“', '”', '„', '‘', '’', ',', ';'];
+/// No host or tag is longer. Decoding longer ones would cost each step of a search many times its time.
+pub const NAME_BYTES_MAX: usize = 256;
 const PUNYCODE: &str = "xn--";
 /// Stands between a link's texts, so that no word is found across two.
 const SEPARATOR: char = '\n';
@@ -113,10 +115,14 @@ fn split(text: &str) -> impl Iterator<Item = &str> {
 
 /// The scheme may be missing, and whatever a visit forgives may follow the code.
 fn code_in_short_url(word: &str, domains: &OwnDomains) -> Option<(Option<DomainId>, String)> {
+    let parts = word.split_once("://").filter(|parts| !parts.0.contains('/'));
+    let address = parts.map_or(word, |parts| parts.1);
+    if !(1..=NAME_BYTES_MAX).contains(&address.find('/')?) {
+        return None;
+    }
     let domain = domains.in_address(word).map(|(domain, _)| domain.id);
     let base = &Url::parse(domains.start_of(domain)).ok()?;
-    let address = word.split_once("://").filter(|parts| !parts.0.contains('/'));
-    let url = Url::parse(&format!("http://{}", address.map_or(word, |parts| parts.1))).ok()?;
+    let url = Url::parse(&format!("http://{address}")).ok()?;
     let [host, own_host] = [&url, base].map(|url| url.host_str().unwrap_or_default());
     let is_own = host.trim_start_matches("www.") == own_host.trim_start_matches("www.")
         && url.port().is_none_or(|port| Some(port) == base.port_or_known_default());
@@ -146,7 +152,8 @@ fn as_shown(destination: &str) -> Cow<'_, str> {
 
 fn decoded<'t>(text: &'t str, host: Option<&str>) -> Cow<'t, str> {
     let unescaped = percent_decode_str(text).decode_utf8_lossy();
-    let Some(host) = host.filter(|host| host.contains(PUNYCODE)) else { return unescaped };
+    let is_encoded = |host: &&str| host.len() <= NAME_BYTES_MAX && host.contains(PUNYCODE);
+    let Some(host) = host.filter(is_encoded) else { return unescaped };
     match idna::domain_to_unicode(host) {
         (name, Ok(())) => unescaped.replacen(host, &name, 1).into(),
         (_, Err(_)) => unescaped,

@@ -105,6 +105,18 @@ fn a_link_is_found_by_what_a_person_sees_or_remembers() {
 }
 
 #[test]
+fn a_name_longer_than_any_host_is_not_decoded_but_the_longest_tag_is_found() {
+    let site = Site::open();
+    let ada = site.user("ada");
+    let (host, tag) = (format!("xn--bcher-kva.{}example", "label.".repeat(50)), "𐐀".repeat(64));
+    ada.create(json!({"url": format!("https://{host}/"), "code": "hit", "tags": [tag]}));
+    assert_eq!(search(&ada, &host), ["hit"]);
+    assert!(search(&ada, "bücher").is_empty());
+    let lower: String = form_urlencoded::byte_serialize(tag.to_lowercase().as_bytes()).collect();
+    assert_eq!(ada.get(&format!("/api/links?tag={lower}")).json(200)["links"][0]["code"], "hit");
+}
+
+#[test]
 fn a_short_url_is_found_under_any_host_port_and_path() {
     let site = Site::with(&format!("base_url = 'https://bü.example:8443/go'\n{NO_LIMITS}"));
     let ada = site.user("ada");
