@@ -136,6 +136,8 @@ for (const [route, proxy, look] of [
       await admin.go("Block");
       await admin.check(HOSTILE);
       await admin.go(`Take down ${code}`);
+      await admin.check("edited after it was reported");
+      await admin.go("Take down 1 link");
       await visitor.page.goto(shortUrl);
       await visitor.check("blocked", 410);
       await admin.go(/^Take down the links of parce1/);
