@@ -20,6 +20,7 @@ pub mod limit;
 #[doc(hidden)]
 pub mod link;
 mod lock;
+mod mmdb;
 #[doc(hidden)]
 pub mod notify;
 mod outbound;

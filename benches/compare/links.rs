@@ -113,17 +113,24 @@ impl Fixture {
     pub fn visits(&self, count: usize, connection: &str) -> Requests {
         let mut links: Vec<_> = self.links[..count].iter().step_by(count / VISITORS).collect();
         fastrand::Rng::with_seed(3).shuffle(&mut links);
-        Requests::new(links.iter().zip(0u32..).map(|(link, visitor)| {
-            // 198.18.0.0/15 is set aside for benchmarks.
-            let address = Ipv4Addr::from_bits(Ipv4Addr::new(198, 18, 0, 0).to_bits() + visitor);
-            format!(
-                "GET /{} HTTP/1.1\r\n{BROWSER_HEADERS}Connection: {connection}\r\n\
-                 Referer: https://site{}.example/\r\nX-Forwarded-For: {address}\r\n\r\n",
-                link.code,
-                visitor % 50,
-            )
-        }))
+        visits_to(
+            links.iter().map(|link| link.code.clone()),
+            &format!("Connection: {connection}\r\n"),
+        )
     }
+}
+
+/// Up to 20,000 addresses, each asking for the next of `targets`.
+pub fn visits_to(targets: impl Iterator<Item = String>, more_headers: &str) -> Requests {
+    Requests::new(targets.zip(0..VISITORS as u32).map(|(target, visitor)| {
+        // 198.18.0.0/15 is set aside for benchmarks.
+        let address = Ipv4Addr::from_bits(Ipv4Addr::new(198, 18, 0, 0).to_bits() + visitor);
+        format!(
+            "GET /{target} HTTP/1.1\r\n{BROWSER_HEADERS}{more_headers}\
+             Referer: https://site{}.example/\r\nX-Forwarded-For: {address}\r\n\r\n",
+            visitor % 50,
+        )
+    }))
 }
 
 impl Link {

@@ -36,9 +36,10 @@ use report::Report;
 
 type Row = fn(&Fixture, &mut Report);
 
-const ROWS: [(&str, Row); 21] = [
+const ROWS: [(&str, Row); 22] = [
     ("memory", capacity::memory),
     ("redirect", speed::redirect),
+    ("rules", speed::rules),
     ("connection", speed::connection),
     ("create", speed::create),
     ("start", speed::start),

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::links::{Fixture, MILLION, MILLION_MIB};
-use crate::process::seconds;
+use crate::links::{Fixture, MILLION, MILLION_MIB, agent, visits_to, write_lines};
+use crate::process::{output_of, scratch_folder, seconds};
 use crate::report::Target::{AtLeast, AtMost};
 use crate::report::{Report, Runs, rounds};
 use crate::rivals::{Layout, Nginx, Redis, Rival};
+use crate::site::Site;
 use crate::wrk::{CONNECTIONS, RUN, Requests};
 
 /// A snapshot, an export, and a search that reads every link and finds none.
@@ -38,6 +39,51 @@ pub fn redirect(fixture: &Fixture, report: &mut Report) {
     report.note("may_minihttp sending a constant", &constant);
     report.judge("CPU for a redirect, over nginx's", &ours.over(&nginx), AtMost(0.9));
     report.judge("CPU for a redirect, over may_minihttp's", &ours.over(&constant), AtMost(1.2));
+    server.stop();
+}
+
+/// Only the last of 16 rules holds, and a domain is blocked, so that every URL must be clear of it.
+pub fn rules(fixture: &Fixture, report: &mut Report) {
+    const LINKS: usize = 100;
+    const URL: &str = "https://example.org/an/address/of/the/usual/length?with=a&query=too";
+    let mut rules: Vec<_> = (0..15)
+        .map(|number| match number % 4 {
+            0 => json!({"url": URL, "device": "android"}),
+            1 => json!({"url": URL, "language": "de"}),
+            2 => json!({"url": URL, "country": "JP"}),
+            _ => json!({"url": URL, "query": format!("utm_source={number}")}),
+        })
+        .collect();
+    rules.push(json!({"url": fixture.links[0].url, "country": "AT", "query": "utm_source=mail"}));
+    let (site, folder) = (Site::new(), scratch_folder());
+    let server = site.start_with(32, |command| {
+        command.arg("--country-header=CF-IPCountry");
+    });
+    let file = folder.path().join("links.jsonl");
+    write_lines(&file, 0..2 * LINKS, |number| match number % 2 {
+        0 => json!({"code": format!("p{}", number / 2), "url": fixture.links[0].url}),
+        _ => json!({"code": format!("r{}", number / 2), "url": URL, "rules": rules}),
+    });
+    assert_eq!(server.import(&file), 2 * LINKS);
+    output_of(&mut site.command(&["block", "spam.example"]));
+    let last = agent().get(format!("http://{}/r0?utm_source=mail", server.address));
+    let last = last.header("CF-IPCountry", "AT").call().unwrap();
+    assert_eq!(last.headers()["location"], fixture.links[0].url);
+
+    let visits = ["p", "r"].map(|kind| {
+        let targets =
+            (0..LINKS).map(|number| format!("{kind}{number}?utm_medium=a&utm_source=mail"));
+        visits_to(targets.cycle(), "CF-IPCountry: AT\r\n")
+    });
+    let [plain, ruled] =
+        rounds(|| visits.each_ref().map(|visits| visits.cpu_us(&server.process, server.address)));
+    report.note("a plain link, µs of CPU", &plain);
+    report.note("one with 16 rules", &ruled);
+    report.judge(
+        "CPU for a redirect by 16 rules, over a plain one",
+        &ruled.over(&plain),
+        AtMost(1.3),
+    );
     server.stop();
 }
 

@@ -5,6 +5,7 @@ mod address;
 mod busiest;
 mod client;
 mod flood;
+mod guesses;
 mod keys;
 mod nested;
 mod pace;
@@ -232,7 +233,8 @@ impl State {
     }
 
     fn admit_report(&mut self, address: Address, now: Now) -> Ruling {
-        let (hashes, limits) = (self.nested_hashes(address), self.policies.nested_reports());
+        let (hashes, limits) =
+            (self.nested_hashes(address), policies::nested(self.policies.reports));
         let sketches = &mut self.sketches[PerAddress::Reports as usize];
         let mut nested = Nested::read(sketches, hashes, limits, now);
         let ruling = nested.ruling(Levels::default(), now);

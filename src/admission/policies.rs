@@ -90,12 +90,6 @@ impl Policies {
             || self.all_anonymous.requests.per_day.is_some()
     }
 
-    /// An address's limits on reports, its network's and its wide network's.
-    pub(super) fn nested_reports(&self) -> [Limits; 3] {
-        let address = Allowance::from(self.reports);
-        [address, address.widened(), address.widened().widened()].map(|each| each.requests)
-    }
-
     /// The limits that a table's sketches keep time by.
     pub(super) fn of(&self, limit: PerAddress) -> Limits {
         match limit {
@@ -113,6 +107,12 @@ impl Policies {
             PerAddress::Other => self.other,
         }
     }
+}
+
+/// An address's limits, its network's and its wide network's.
+pub(super) fn nested(address: Limits) -> [Limits; 3] {
+    let address = Allowance::from(address);
+    [address, address.widened(), address.widened().widened()].map(|each| each.requests)
 }
 
 impl Default for Policies {

@@ -158,6 +158,7 @@ fn print_report(out: &mut Output, report: &wire::Report) {
     ));
     let mut fields = vec![("  Led to", Some(report.url.clone()))];
     fields.extend(report.other_urls.iter().map(|url| ("  Then to", Some(url.clone()))));
+    fields.extend(report.rule_urls.iter().map(|url| ("  By a rule", Some(url.clone()))));
     fields.push(("  Now to", report.current_url.clone()));
     fields.extend(report.reasons.iter().map(|reason| ("  Reason", Some(reason.clone()))));
     out.fields(&fields);

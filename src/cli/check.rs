@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use linklet::certificates::Supply;
 use linklet::config::{MemoryPlan, Settings, Source};
 use linklet::server::ServeError;
+use linklet::shortener::check_country_database;
 use linklet::store::{OpenError, Store};
 use serde::Serialize;
 
@@ -41,6 +42,7 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
     let settings = source.load()?;
     let supply = Supply::of(&settings)?;
     let mut plan = MemoryPlan::new(&settings)?;
+    check_country_database(&settings).map_err(Failure::usage)?;
     fit_stored_links(&mut plan, &settings)?;
     let blocklist_warning = plan.blocklist_shortfall(plan.listed_domains).map(|shortfall| {
         let mib = plan.mib_needed(&settings, plan.table_bytes);

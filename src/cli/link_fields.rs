@@ -1,8 +1,12 @@
 //! A link's fields on the command line: the flags that set and clear them, and how they are shown.
 
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 use linklet::routes::wire;
+use linklet::transfer::WrittenRule;
 use serde_json::{Map, Value, json};
 
 use super::failure::{Failure, Outcome};
@@ -34,6 +38,21 @@ pub struct LinkFields {
     /// The key, or the person, that is to own it
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     owner: Option<String>,
+    /// Add what follows the code to the destination's path
+    #[arg(long)]
+    forward_path: bool,
+    /// The first day (UTC) or time that it works
+    #[arg(long, value_name = "TIME")]
+    starts_at: Option<String>,
+    /// Another destination for some visitors, as in 'device=ios language=de URL'; also country= and query=. Repeat it for more
+    #[arg(long = "rule", value_name = "RULE", value_parser = parse_rule)]
+    rules: Option<Vec<WrittenRule>>,
+    /// A password for visitors. Other users of this machine can see it here
+    #[arg(long)]
+    password: Option<String>,
+    /// A file whose first line is the password, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "password")]
+    password_file: Option<PathBuf>,
 }
 
 /// A field that a link can do without.
@@ -48,6 +67,11 @@ pub enum Optional {
     MaxClicks,
     ForwardQuery,
     Owner,
+    ForwardPath,
+    StartsAt,
+    #[value(alias = "rule")]
+    Rules,
+    Password,
 }
 
 impl LinkFields {
@@ -58,8 +82,22 @@ impl LinkFields {
         domain: Option<String>,
         cleared: &[Optional],
     ) -> Outcome<Map<String, Value>> {
-        let Self { code, title, tags, expires_at, expires_in, max_clicks, forward_query, owner } =
-            self;
+        let Self {
+            code,
+            title,
+            tags,
+            expires_at,
+            expires_in,
+            max_clicks,
+            forward_query,
+            forward_path,
+            starts_at,
+            rules,
+            password,
+            password_file,
+            owner,
+        } = self;
+        let password = password_file.as_deref().map(first_line).transpose()?.or(password);
         let given = [
             ("url", json!(url)),
             ("code", json!(code)),
@@ -71,6 +109,10 @@ impl LinkFields {
             ("max_clicks", json!(max_clicks)),
             ("forward_query", json!(forward_query.then_some(true))),
             ("owner", json!(owner)),
+            ("forward_path", json!(forward_path.then_some(true))),
+            ("starts_at", json!(starts_at)),
+            ("rules", json!(rules)),
+            ("password", json!(password)),
         ];
         let given = given.into_iter().filter(|(_, value)| !value.is_null());
         let mut body: Map<_, _> = given.map(|(name, value)| (name.into(), value)).collect();
@@ -93,8 +135,58 @@ impl Optional {
             Self::Expiry => &["expires_at", "expires_in"],
             Self::MaxClicks => &["max_clicks"],
             Self::ForwardQuery => &["forward_query"],
+            Self::ForwardPath => &["forward_path"],
+            Self::StartsAt => &["starts_at"],
+            Self::Rules => &["rules"],
+            Self::Password => &["password"],
         }
     }
+}
+
+/// Conditions and then a URL, with spaces between.
+fn parse_rule(text: &str) -> Result<WrittenRule, String> {
+    const ADVICE: &str = "write each condition once and then the URL, as in 'device=ios URL'";
+    let mut words = text.split_whitespace();
+    let url = words.next_back().filter(|_| words.clone().next().is_some()).ok_or(ADVICE)?;
+    let mut rule = WrittenRule { url: url.into(), ..WrittenRule::default() };
+    for word in words {
+        let (condition, value) = match word.split_once('=') {
+            Some(("device", value)) => (&mut rule.device, value),
+            Some(("language", value)) => (&mut rule.language, value),
+            Some(("country", value)) => (&mut rule.country, value),
+            Some(("query", value)) => (&mut rule.query, value),
+            _ => {
+                return Err(format!(
+                    "{word:?} is no device=, language=, country= or query=; {ADVICE}"
+                ));
+            }
+        };
+        if condition.replace(value.into()).is_some() {
+            return Err(ADVICE.into());
+        }
+    }
+    Ok(rule)
+}
+
+/// What [`parse_rule`] reads.
+fn rule_text(rule: &WrittenRule) -> String {
+    let conditions = rule.named_conditions().into_iter().filter(|(_, value)| !value.is_empty());
+    let words = conditions.map(|(name, value)| format!("{name}={} ", value.replace(' ', "+")));
+    words.collect::<String>() + &rule.url
+}
+
+fn first_line(path: &Path) -> Outcome<String> {
+    /// More than the longest password.
+    const BYTES_MAX: u64 = 4096;
+    let read = || {
+        let file: Box<dyn Read> = match path == Path::new("-") {
+            true => Box::new(std::io::stdin()),
+            false => Box::new(std::fs::File::open(path)?),
+        };
+        let text = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+        BufReader::new(text.take(BYTES_MAX)).lines().next().unwrap_or(Ok(String::new()))
+    };
+    read().map_err(|error| Failure::usage(format_args!("can't read {}: {error}", path.display())))
 }
 
 pub fn print_link(out: &mut Output, link: &wire::Link) {
@@ -110,27 +202,38 @@ pub fn print_link(out: &mut Output, link: &wire::Link) {
         unused_expires_at,
         max_clicks,
         forward_query,
+        forward_path,
+        starts_at,
+        rules,
+        has_password,
         clicks,
         owner,
         state,
         flagged,
     } = link;
     let allowed = max_clicks.map(|max| format!(" of at most {}", Grouped(max)));
-    out.fields(&[
+    let mut fields = vec![
         ("Code", Some(code.clone())),
         ("Domain", domain.clone()),
         ("Short URL", Some(short_url.clone())),
         ("Destination", Some(url.clone())),
+    ];
+    fields.extend(rules.iter().map(|rule| ("Rule", Some(rule_text(rule)))));
+    fields.extend([
+        ("Password", has_password.then(|| "asked of visitors".into())),
         ("Title", title.clone()),
         ("Tags", Some(tags.join(", ")).filter(|tags| !tags.is_empty())),
         ("State", Some(state_text(state, *flagged))),
         ("Owner", owner.clone()),
         ("Created", Some(created_at.clone())),
+        ("Starts", starts_at.clone()),
         ("Expires", expires_at.clone()),
         ("Expires unless followed", unused_expires_at.clone()),
         ("Query", forward_query.then(|| "forwarded to the destination".into())),
+        ("Path", forward_path.then(|| "forwarded to the destination".into())),
         ("Clicks", Some(format!("{}{}", Grouped(*clicks), allowed.unwrap_or_default()))),
     ]);
+    out.fields(&fields);
 }
 
 pub fn state_text(state: &str, is_flagged: bool) -> String {

@@ -95,7 +95,7 @@ fn serve(source: &Source) -> Outcome {
         let failure = match error {
             ServeError::Settings(_)
             | ServeError::TooSmall { .. }
-            | ServeError::Start(StartError::Blocklist(_)) => Failure::usage(error),
+            | ServeError::Start(StartError::File(_)) => Failure::usage(error),
             _ => Failure::new(error),
         };
         if log::log_enabled!(log::Level::Error) { failure.already_told() } else { failure }

@@ -7,6 +7,8 @@
 mod arithmetic;
 mod bots;
 mod days;
+mod device;
+mod language;
 mod referrers;
 mod saved;
 mod slots;
@@ -21,6 +23,8 @@ use crate::link::{LinkId, Time};
 use crate::lock::lock;
 pub use bots::is_bot;
 use days::{DayRing, Page, Tally};
+pub use device::device_of;
+pub use language::language_of;
 use slots::Slots;
 
 /// Below this the fixed parts would leave no room for history.

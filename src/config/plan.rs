@@ -16,7 +16,7 @@ const MIB: usize = 1024 * KIB;
 
 /// The pages of the program and its libraries that serving touches, threads' stacks, the allocator's
 /// slack, and what only a flood or a full pipe touches: 128 KiB of lobby, and 64 KiB of log lines.
-const PROGRAM_BYTES: usize = 7 * MIB + 61 * KIB;
+const PROGRAM_BYTES: usize = 7 * MIB + 49 * KIB;
 /// What handlers parse and build: one import batch, and a few large links or pages of a list.
 const HANDLERS_BYTES: usize = MIB;
 /// The metrics port's four connections: 68 KiB of buffers and a stack each.
@@ -29,6 +29,8 @@ const NOTICES_BUFFERS_BYTES: usize = 256 * KIB;
 /// The code of TLS and ACME, and the buffers and stacks of a renewal and of the parking.
 const HTTPS_PROGRAM_BYTES: usize = 1_760 * KIB;
 const IDLE_SESSIONS: usize = 448;
+/// The cache of networks, the thread's stack, and the file's end while it is opened.
+const COUNTRIES_BYTES: usize = 224 * KIB;
 const TABLE_BYTES_MIN: usize = MIB + 768 * KIB;
 /// Room for a small first list without a restart. Links never take it.
 const BLOCKLIST_DOMAINS_MIN: usize = 2_000;
@@ -44,6 +46,7 @@ pub struct MemoryPlan {
     pub https_program_bytes: usize,
     /// For their names. Their limits are in `admission`.
     pub people_bytes: usize,
+    pub countries_bytes: usize,
     pub admission: Sizes,
     pub detector_bytes: usize,
     pub history_bytes: usize,
@@ -166,6 +169,9 @@ impl MemoryPlan {
         if self.people_bytes > 0 {
             shares.push(("people", self.people_bytes));
         }
+        if self.countries_bytes > 0 {
+            shares.push(("countries", self.countries_bytes));
+        }
         shares.push(("links", self.table_bytes));
         shares
     }
@@ -208,6 +214,7 @@ impl MemoryPlan {
             notices_bytes: if settings.notify.url.is_some() { notices_bytes } else { 0 },
             https_program_bytes: if has_https { HTTPS_PROGRAM_BYTES } else { 0 },
             people_bytes: if has_people { PEOPLE_BYTES_MAX } else { 0 },
+            countries_bytes: settings.country_database.as_ref().map_or(0, |_| COUNTRIES_BYTES),
             admission: Sizes {
                 width: settings.sketch.width.unwrap_or(width),
                 depth: settings.sketch.depth,

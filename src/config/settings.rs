@@ -62,6 +62,14 @@ settings! {
         #[arg(long, env = "LINKLET_TRUSTED_PROXIES", value_name = "LIST", value_delimiter = ',')]
         trusted_proxies: Fixed<Vec<Proxy>> = [],
 
+        /// The header in which a trusted proxy names a visitor's country, such as CF-IPCountry
+        #[arg(long, env = "LINKLET_COUNTRY_HEADER", value_name = "NAME")]
+        country_header: Live<HeaderName>,
+
+        /// A MaxMind DB file that gives visitors' countries
+        #[arg(long, env = "LINKLET_COUNTRY_DATABASE", value_name = "FILE")]
+        country_database: Live<PathBuf>,
+
         /// How many bits of an IPv6 address make one client
         #[arg(long, env = "LINKLET_IPV6_PREFIX", value_name = "BITS")]
         ipv6_prefix: Fixed<Between<u8, 1, 128>> = 64,

@@ -21,15 +21,21 @@ pub enum Line {
     /// For waiting on the disk. That can't be called off once it has begun, so at most half of
     /// the slots may do it.
     Disk,
+    /// For checking a secret, which takes long on purpose.
+    Guess,
+    /// For reading a little of a file, which is quick unless the disk is slow.
+    Lookup,
 }
 
 impl Line {
-    pub(super) const ALL: [Self; 3] = [Self::Heavy, Self::Batch, Self::Disk];
+    pub(super) const ALL: [Self; 5] =
+        [Self::Heavy, Self::Batch, Self::Disk, Self::Guess, Self::Lookup];
 
     pub(super) fn turns(self, slots: usize) -> usize {
         match self {
             Self::Heavy => 3,
-            Self::Batch => 1,
+            Self::Batch | Self::Guess => 1,
+            Self::Lookup => 2,
             Self::Disk => (slots / 2).clamp(1, DISK_TURNS_MAX),
         }
     }
@@ -37,7 +43,7 @@ impl Line {
     /// A line is slow once a request has been in it this long. A healthy disk has its pauses too.
     pub(super) fn patience(self) -> Duration {
         match self {
-            Self::Heavy => Duration::from_millis(250),
+            Self::Heavy | Self::Guess | Self::Lookup => Duration::from_millis(250),
             Self::Batch | Self::Disk => Duration::from_secs(1),
         }
     }

@@ -6,7 +6,8 @@ use super::state::last_second;
 use super::tagged::{self, Unreadable, Value};
 use super::{
     AlertId, CODE_BYTES_MAX, Code, DESTINATION_BYTES_MAX, Destination, DomainId, KeyId, LinkId,
-    Reach, Slug, SourceMark, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, Time, Title,
+    PasswordHash, Reach, Rules, Slug, SourceMark, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX,
+    Tags, Time, Title,
 };
 
 /// Everything that is stored about one short link.
@@ -36,6 +37,11 @@ pub struct Link {
     pub keyless: bool,
     pub max_clicks: Option<NonZeroU64>,
     pub forward_query: bool,
+    pub forward_path: bool,
+    /// The first second in which the link works.
+    pub starts_at: Option<Time>,
+    pub rules: Rules,
+    pub password: Option<Box<PasswordHash>>,
     /// The alert under which the detector flagged it.
     pub alert: Option<AlertId>,
     pub taken_down: Option<Reach>,
@@ -62,6 +68,10 @@ impl Link {
             keyless: false,
             max_clicks: None,
             forward_query: false,
+            forward_path: false,
+            starts_at: None,
+            rules: Rules::default(),
+            password: None,
             alert: None,
             taken_down: None,
         }
@@ -74,6 +84,17 @@ impl Link {
     /// Its state by its own fields; a blocked domain is for the caller to add.
     pub fn state(&self, now: Time) -> State {
         State::of(self.taken_down.is_some(), self.last_second(), self.max_clicks, self.clicks, now)
+            .unless_before(self.starts_at, now)
+    }
+
+    /// Everywhere that it may lead.
+    pub fn urls(&self) -> impl Iterator<Item = &str> + Clone {
+        std::iter::once(self.destination.as_str()).chain(self.rules.iter().urls())
+    }
+
+    /// Whether where it leads is only for those who open it.
+    pub fn is_secret(&self) -> bool {
+        self.max_clicks.is_some() || self.password.is_some()
     }
 
     /// When it expires, as things stand.
@@ -112,6 +133,10 @@ impl Link {
             alert,
             keyless,
             unused_expires_at,
+            forward_path,
+            starts_at,
+            rules,
+            password,
         } = self;
         if let Some(title) = title {
             give(TITLE, title.as_str().as_bytes());
@@ -128,12 +153,22 @@ impl Link {
         if *taken_down == Some(Reach::Link) {
             give(SPARES_PAGE, &[]);
         }
+        if *forward_path {
+            give(FORWARD_PATH, &[]);
+        }
+        if !rules.is_empty() {
+            give(RULES, rules.as_bytes());
+        }
+        if let Some(hash) = password {
+            give(PASSWORD, &hash.to_stored());
+        }
         let numbers = [
             (EXPIRES_AT, expires_at.map(Time::unix)),
             (MAX_CLICKS, max_clicks.map(NonZeroU64::get)),
             (ALERT, alert.map(|alert| alert.0.get().into())),
             (UNUSED_EXPIRES_AT, unused_expires_at.map(Time::unix)),
             (DOMAIN, domain.map(|domain| domain.0.get().into())),
+            (STARTS_AT, starts_at.map(Time::unix)),
         ];
         for (tag, number) in numbers {
             if let Some(number) = number {
@@ -156,6 +191,10 @@ impl Link {
             SOURCE => self.source = Some(SourceMark(value.bytes()?)),
             DOMAIN => self.domain = Some(DomainId(value.number()?)),
             SPARES_PAGE => self.taken_down = self.taken_down.and(Some(Reach::Link)),
+            STARTS_AT => self.starts_at = Some(value.time()?),
+            FORWARD_PATH => self.forward_path = true,
+            RULES => self.rules = value.read(Rules::from_stored)?,
+            PASSWORD => self.password = Some(value.read(PasswordHash::from_stored)?.into()),
             _ => tagged::skip(tag)?,
         }
         Ok(())
@@ -173,6 +212,10 @@ pub const UNUSED_EXPIRES_AT: u32 = 12;
 pub const SOURCE: u32 = 13;
 pub const DOMAIN: u32 = 14;
 pub const SPARES_PAGE: u32 = 15;
+pub const STARTS_AT: u32 = 16;
+pub const FORWARD_PATH: u32 = 18;
+pub const RULES: u32 = 20;
+pub const PASSWORD: u32 = 22;
 /// New tags are above this.
 pub const FORMAT_1_TAG_MAX: u32 = ALERT;
 
@@ -186,3 +229,23 @@ const _: () = {
     let largest = DESTINATION_BYTES_MAX + CODE_BYTES_MAX + texts + numbers;
     assert!(largest + fields * tagged::FRAMING_BYTES <= LINK_BYTES_MAX);
 };
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_advanced_fields_keep_their_stored_form_under_tags_that_no_reader_may_skip() {
+        let stored =
+            [&b"\x10\x01\x09\x12\x00\x14\x0a\x01\0\0\0\0\x03\0a:b\x16\x34"[..], &[7; 52]].concat();
+        let destination = Destination::from_stored("a:c".into()).unwrap();
+        let mut link = Link::new(Code::generate(0), destination, Time::default());
+        for (tag, value) in tagged::fields(&stored).map(Result::unwrap) {
+            assert!(tagged::is_essential(tag));
+            link.set_tagged(tag, value).unwrap();
+        }
+        assert_eq!((link.starts_at, link.forward_path), (Time::from_unix(9), true));
+        assert_eq!(link.urls().collect::<Vec<_>>(), ["a:c", "a:b"]);
+        assert_eq!(link.password.unwrap().to_stored(), [7; 52]);
+    }
+}

@@ -8,6 +8,8 @@ use super::Time;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
     Active,
+    /// It will be active.
+    Scheduled,
     Expired,
     Exhausted,
     Blocked,
@@ -23,7 +25,8 @@ pub enum Reach {
 }
 
 impl State {
-    pub const ALL: [Self; 4] = [Self::Active, Self::Expired, Self::Exhausted, Self::Blocked];
+    pub const ALL: [Self; 5] =
+        [Self::Active, Self::Scheduled, Self::Expired, Self::Exhausted, Self::Blocked];
 
     pub fn of(
         blocked: bool,
@@ -43,9 +46,20 @@ impl State {
         }
     }
 
+    pub fn unless_before(self, starts_at: Option<Time>, now: Time) -> Self {
+        let is_early = starts_at.is_some_and(|first| now < first);
+        if self == Self::Active && is_early { Self::Scheduled } else { self }
+    }
+
+    /// Whether it works, or is going to.
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Active | Self::Scheduled)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Active => "active",
+            Self::Scheduled => "scheduled",
             Self::Expired => "expired",
             Self::Exhausted => "exhausted",
             Self::Blocked => "blocked",

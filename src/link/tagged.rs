@@ -61,6 +61,14 @@ impl<'a> Value<'a> {
         self.0.try_into().or(Err(Unreadable::Malformed))
     }
 
+    pub fn read<T>(self, reader: impl FnOnce(&'a [u8]) -> Option<T>) -> Result<T, Unreadable> {
+        reader(self.0).ok_or(Unreadable::Malformed)
+    }
+
+    pub fn as_bytes(self) -> &'a [u8] {
+        self.0
+    }
+
     pub fn number<T: DeserializeOwned>(self) -> Result<T, Unreadable> {
         postcard::from_bytes(self.0).or(Err(Unreadable::Malformed))
     }

@@ -163,6 +163,9 @@ impl<'e, 'w> Exchange<'e, 'w> {
 
     /// After [`Action::Shorten`] was admitted. Yields.
     pub fn shorten(&mut self, draft: Draft) -> Result<Shortened, Problem> {
+        if draft.sets_password() && !self.is_anonymous() {
+            self.take_heavy_turn()?;
+        }
         let attempt = self.attempt.as_mut().expect("a shortening is admitted first");
         let shortened = self.shortener.shorten(&self.caller, draft, attempt);
         self.conclude_attempt();

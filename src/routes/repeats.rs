@@ -71,6 +71,10 @@ impl FormId {
         Self(session.0 << 64 | self.0 >> 64)
     }
 
+    pub fn last_bits(self) -> u16 {
+        self.0 as u16
+    }
+
     fn shares_session_with(self, other: Self) -> bool {
         self.0 >> 64 == other.0 >> 64
     }

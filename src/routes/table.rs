@@ -193,15 +193,15 @@ const VISITS: &[Route] = &[
         .limit(Limit::Own)
         .about("links", "follow", "Follow a link")
         .answers(&[
-            ("200", "A page with a button: a bot does not spend a max_clicks link."),
+            ("200", "A page that asks for a password, or whose button keeps a bot from spending max_clicks."),
             ("3XX", "The redirect."),
         ])
-        .refuses(&["410", "503"]),
+        .refuses(&["400", "410", "503"]),
     api("POST", "/{code}", Who::Unchecked, &Typed(visit::follow))
         .limit(Limit::Own)
-        .about("links", "pressButton", "Follow a link from the page with its button")
+        .about("links", "pressButton", "Follow a link from its page, with any `password` in a form")
         .answers(&[("200", "For a code with + after it, its preview."), ("3XX", "The redirect.")])
-        .refuses(&["410"]),
+        .refuses(&["400", "403", "410"]),
 ];
 
 pub fn visit(exchange: &mut Exchange) -> Answer {

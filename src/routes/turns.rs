@@ -48,6 +48,15 @@ impl Exchange<'_, '_> {
         self.wait_for(Line::Batch)
     }
 
+    /// Call it before checking a visitor's password.
+    pub fn take_guess_turn(&mut self) -> Answer {
+        self.wait_for(Line::Guess)
+    }
+
+    pub fn take_lookup_turn(&mut self) -> Answer {
+        self.wait_for(Line::Lookup)
+    }
+
     /// Call it before a write. Any other turn will do, since there are so few of those.
     pub fn take_disk_turn(&mut self) -> Answer {
         match self.response.turn() {
@@ -74,6 +83,8 @@ impl Exchange<'_, '_> {
                 "too many requests are waiting for the server's disk, so this one changed nothing; \
                  try again in a moment"
             }
+            Line::Guess => "the server is busy checking other passwords; try again in a moment",
+            Line::Lookup => "the server's disk is slow just now; try again in a moment",
             Line::Heavy | Line::Batch => {
                 "the server is busy with other long requests; try again in a moment, with fewer \
                  at once"

@@ -1,20 +1,22 @@
 //! `/{code}`: the redirect, which allocates nothing for a destination of up to 2 KiB.
 
-use percent_encoding::percent_decode_str;
+mod target;
+mod traits;
 
+use std::cell::LazyCell;
+
+use self::target::{Decoded, Target, decode};
 use super::exchange::{Answer, Exchange};
+use super::input::Fields;
 use super::pages;
 use super::repeats::{self, Arrival};
 use super::typed::{self, Content, Output, Reply};
-use crate::admission::Action;
+use crate::admission::{Action, Address};
 use crate::clicks::is_bot;
 use crate::config::{RedirectSettings, WarningPage};
 use crate::http::Request;
-use crate::link::{CODE_BYTES_MAX, Code, Destination, State};
-use crate::shortener::{Outcome, Problem, Redirect, Visitor};
-
-/// Room for the longest code before its accents are composed.
-type Decoded = heapless::Vec<u8, { 3 * CODE_BYTES_MAX }>;
+use crate::link::{Code, Destination, LinkId, State};
+use crate::shortener::{Approach, Outcome, Problem, Redirect, Visitor};
 
 /// A redirect, or else a page.
 pub struct Visit;
@@ -24,29 +26,47 @@ impl Output for Visit {
 }
 
 pub fn follow(exchange: &mut Exchange, _: ()) -> Reply<Visit> {
-    let escaped_code = &exchange.request.path()[exchange.base_path().len() + "/".len()..];
+    let target = Target::of(exchange);
     typed::by_hand(match exchange.request.method() {
-        "POST" => press_button(exchange, escaped_code),
-        _ => answer(exchange, escaped_code),
+        "POST" => press_button(exchange, target),
+        _ => answer(exchange, target, None),
     })
 }
 
 #[inline(never)]
-fn press_button(exchange: &mut Exchange, escaped_code: &str) -> Answer {
+fn press_button(exchange: &mut Exchange, target: Target) -> Answer {
+    // First, so that a second click is not answered without the password either.
+    let unlocked = match unlock(exchange, target) {
+        Ok(unlocked) => unlocked,
+        Err(problem) => return pages::visitor::refuse_password(exchange, &problem),
+    };
     match pages::once::arrive(exchange)? {
         Some(Arrival::Repeat(outcome)) => pages::once::replay(exchange, outcome),
-        _acting => answer(exchange, escaped_code),
+        _acting => answer(exchange, target, unlocked),
     }
+}
+
+/// The link, if it has a password and the form has sent one. Yields then.
+#[inline(never)]
+fn unlock(exchange: &mut Exchange, target: Target) -> Result<Option<LinkId>, Problem> {
+    let shortener = exchange.shortener;
+    let lock = target.with_code(|code| shortener.lock_on(exchange.slug(code)));
+    let Some(lock) = lock else { return Ok(None) };
+    let Some(typed) = Fields::of_body(exchange.request)?.take("password") else { return Ok(None) };
+    let guesser = exchange.address().map(|ip| Address::new(ip, exchange.settings.ipv6_prefix));
+    let unlocked = shortener.unlock(lock, &typed, guesser, || exchange.take_guess_turn());
+    exchange.response.end_turn();
+    unlocked.map(Some)
 }
 
 // Not inlined, so that its 3 KiB of buffers are not on the stack under every other handler.
 #[inline(never)]
-fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
+fn answer(exchange: &mut Exchange, target: Target, unlocked: Option<LinkId>) -> Answer {
     let request = exchange.request;
     let mut decoded = Decoded::new();
-    let code = decode(escaped_code, &mut decoded).unwrap_or_default();
+    let code = decode(target.escaped_code, &mut decoded).unwrap_or_default();
     if let Some(code) = code_to_preview(exchange, code) {
-        return pages::visitor::preview(exchange, code);
+        return pages::visitor::preview(exchange, code, target.path);
     }
     exchange.admit(Action::Redirect)?;
     exchange.response.note_visitor();
@@ -64,24 +84,35 @@ fn answer(exchange: &mut Exchange, escaped_code: &str) -> Answer {
         true => WarningPage::Off,
         false => exchange.settings.abuse.warning_page,
     };
-    let approach = visitor.coming_from(referer, warning_page);
     let mut redirect = Redirect::default();
-    let (shortener, now) = (exchange.shortener, exchange.time());
-    let outcome = shortener
-        .visit(exchange.slug(code), approach, now, &mut redirect, || exchange.take_disk_turn())?;
-    let settings = &exchange.settings.redirect;
+    let (shortener, settings, now) = (exchange.shortener, exchange.settings, exchange.time());
+    let mut country_read = None;
+    let outcome = loop {
+        let traits = LazyCell::new(move || traits::of(request, settings, shortener, country_read));
+        let (path, traits) = (target.path, &|| *traits);
+        let approach = Approach { visitor, referer, warning_page, path, unlocked, traits };
+        let slug = exchange.slug(code);
+        match shortener.visit(slug, &approach, now, &mut redirect, || exchange.take_disk_turn())? {
+            Outcome::NeedsCountry => {}
+            outcome => break outcome,
+        }
+        country_read = Some(traits::read_country(exchange)?);
+    };
     if is_prefetch {
         // A kept copy would answer the real visits too, and none would count.
         redirect.expires_at = Some(now);
     }
     match outcome {
-        Outcome::Redirect => send_redirect(exchange, &redirect, settings),
+        Outcome::Redirect => send_redirect(exchange, &redirect, &settings.redirect),
         Outcome::NeedsPerson => return pages::visitor::button(exchange),
+        Outcome::NeedsPassword => return pages::visitor::ask_for_password(exchange),
+        Outcome::NeedsCountry => unreachable!("the country has been read"),
+        Outcome::Refused(problem) => return Err(problem),
         Outcome::Inactive(state) if state == State::Blocked || !exchange.accepts("text/html") => {
             return Err(Problem::gone(state));
         }
         Outcome::NeedsWarning | Outcome::Inactive(_) => {
-            return pages::visitor::stop(exchange, code);
+            return pages::visitor::stop(exchange, code, target.path);
         }
         Outcome::Missing => {
             return pages::go::miss(exchange, code).unwrap_or_else(|| send_fallback(exchange));
@@ -124,23 +155,13 @@ fn is_prefetch(request: &Request) -> bool {
     })
 }
 
-/// None for what can't be a code.
-fn decode<'a>(escaped: &'a str, buffer: &'a mut Decoded) -> Option<&'a str> {
-    if !escaped.contains('%') {
-        return Some(escaped);
-    }
-    for byte in percent_decode_str(escaped) {
-        buffer.push(byte).ok()?;
-    }
-    str::from_utf8(buffer).ok()
-}
-
 fn send_redirect(exchange: &mut Exchange, redirect: &Redirect, settings: &RedirectSettings) {
     let is_button = exchange.request.method() == "POST";
+    let is_single = redirect.counted || redirect.personal;
     let status = match settings.status {
         _ if is_button => 303,
-        301 if redirect.counted => 302,
-        308 if redirect.counted => 307,
+        301 if is_single => 302,
+        308 if is_single => 307,
         status => status,
     };
     let seconds_left = redirect
@@ -156,7 +177,7 @@ fn send_redirect(exchange: &mut Exchange, redirect: &Redirect, settings: &Redire
         repeats::Outcome::SeeOther { location: String::from_utf8_lossy(&location).into() }
     });
     let response = exchange.response.status(status);
-    if max_age == 0 || redirect.counted || is_button {
+    if max_age == 0 || is_single || is_button {
         response.header("Cache-Control", "no-store");
     } else {
         let mut digits = itoa::Buffer::new();

@@ -74,8 +74,8 @@ impl Shortener {
         entry: &Entry<'_>,
         buffer: &mut DestinationBuffer,
     ) -> bool {
-        let link = learning::stored_link(entry, buffer);
-        lock(&self.detector).is_of_campaign(alert, &link)
+        let mut links = entry.urls(buffer).map(|url| learning::stored_link(entry, url));
+        links.any(|link| lock(&self.detector).is_of_campaign(alert, &link))
     }
 
     pub(super) fn raise_flood_alert(&self) {
@@ -86,7 +86,20 @@ impl Shortener {
     }
 
     /// The alert to flag a link under, if any. Yields when that alert is new.
-    pub(super) fn inspect(
+    pub(super) fn inspect_each<'d>(
+        &self,
+        caller: &Caller,
+        destinations: impl IntoIterator<Item = &'d Destination>,
+        now: Time,
+    ) -> Result<Option<AlertId>, Problem> {
+        let mut alert = None;
+        for destination in destinations {
+            alert = alert.or(self.inspect(caller, destination, now)?);
+        }
+        Ok(alert)
+    }
+
+    fn inspect(
         &self,
         caller: &Caller,
         destination: &Destination,

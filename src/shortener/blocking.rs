@@ -18,6 +18,8 @@ use crate::store::table::{DestinationBuffer, Direction};
 use crate::store::{BLOCKS_MAX, Store};
 use wrapped::{DEPTH_MAX, Finding, Unwrapper};
 
+const CLEARED_LINKS: usize = 1024;
+
 #[derive(Default)]
 pub struct Domains {
     blocked: DomainSet,
@@ -27,6 +29,8 @@ pub struct Domains {
     shortfall: Option<String>,
     /// Made when something is first blocked, so that no redirect has to.
     unwrapper: Option<Unwrapper>,
+    /// Links with rules whose URLs were all found clear of these lists, each at its id's place.
+    cleared: Vec<Option<LinkId>>,
 }
 
 /// Why a destination is stopped.
@@ -52,6 +56,7 @@ impl Domains {
         let is_needed = !self.blocked.is_empty() || !self.in_files.is_empty();
         let unwrapper = self.unwrapper.take();
         self.unwrapper = is_needed.then(|| unwrapper.unwrap_or_else(Unwrapper::new));
+        self.cleared = vec![None; if is_needed { CLEARED_LINKS } else { 0 }];
     }
 
     /// Allocates nothing.
@@ -128,11 +133,10 @@ impl Shortener {
                 trial.prepare();
                 let (mut buffer, now) = (DestinationBuffer::new(), shortener.now());
                 let next = shortener.scan_step(from, Direction::Newer, |entry| {
-                    let destination = entry.destination(&mut buffer);
+                    let urls = entry.urls(&mut buffer);
                     let is_stopped = caller.manages(entry.owner(), entry.domain())
-                        && trial.stops(destination)
-                        && shortener.state_with_blocks(entry.state(now), destination)
-                            == State::Active;
+                        && urls.clone().any(|url| trial.stops(url))
+                        && shortener.state_with_blocks(entry.state(now), urls).is_live();
                     count += usize::from(is_stopped);
                     ControlFlow::Continue(())
                 });
@@ -176,8 +180,34 @@ impl Shortener {
         lock(&self.domains).in_files.pages()
     }
 
-    pub(super) fn state_with_blocks(&self, own_state: State, destination: &str) -> State {
-        if lock(&self.domains).stops(destination) { State::Blocked } else { own_state }
+    /// A block of any of a link's URLs stops it.
+    pub(super) fn state_with_blocks<'u>(
+        &self,
+        own_state: State,
+        urls: impl IntoIterator<Item = &'u str>,
+    ) -> State {
+        let mut domains = lock(&self.domains);
+        if urls.into_iter().any(|url| domains.stops(url)) { State::Blocked } else { own_state }
+    }
+
+    /// For a redirect, which must not judge 17 URLs each time. An edit needs no notice, since its
+    /// URLs are checked, and so is the one that a visitor is sent to.
+    pub(super) fn is_any_blocked<'u>(
+        &self,
+        link: LinkId,
+        mut urls: impl Iterator<Item = &'u str>,
+    ) -> bool {
+        let (mut domains, place) = (lock(&self.domains), link.0 as usize % CLEARED_LINKS);
+        if domains.cleared.get(place).is_none_or(|cleared| *cleared == Some(link)) {
+            return false;
+        }
+        let is_blocked = urls.any(|url| domains.stops(url));
+        domains.cleared[place] = (!is_blocked).then_some(link);
+        is_blocked
+    }
+
+    pub(super) fn is_blocked(&self, url: &str) -> bool {
+        lock(&self.domains).stops(url)
     }
 
     /// For a new link or a changed destination, and so not for an import.

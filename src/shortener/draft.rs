@@ -4,12 +4,13 @@
 
 use std::num::{NonZeroU32, NonZeroU64};
 
+use super::rules::parse_rules;
 use super::{Cause, OwnDomains, Problem};
 use crate::link::{
-    AlertId, Code, Destination, DestinationRules, DomainId, Link, LinkId, Reach, Tags, Time,
-    TimeError, Title,
+    AlertId, Code, Destination, DestinationRules, DomainId, Link, LinkId, Password, PasswordHash,
+    Reach, Rules, Tags, Time, TimeError, Title,
 };
-use crate::transfer::Row;
+use crate::transfer::{Row, WrittenRule};
 
 /// More than a link can have, since empty and repeated ones are dropped.
 pub const TAGS_SENT_MAX: usize = 64;
@@ -30,6 +31,10 @@ pub struct Draft {
     pub forward_query: Option<bool>,
     /// Whether it may be set depends on the caller, so it is taken out before the checks.
     pub owner: Option<Option<String>>,
+    pub forward_path: Option<bool>,
+    pub starts_at: Option<Option<String>>,
+    pub rules: Option<Vec<WrittenRule>>,
+    pub password: Option<Option<String>>,
     /// Of a challenge. It is no field of the link.
     pub solution: Option<String>,
     /// A person is there, who can be asked what a space in the URL means.
@@ -46,9 +51,23 @@ pub(super) struct Changes {
     expires_at: Option<Option<Time>>,
     max_clicks: Option<Option<NonZeroU64>>,
     forward_query: Option<bool>,
+    forward_path: Option<bool>,
+    starts_at: Option<Option<Time>>,
+    pub rules: Option<Rules>,
+    pub password: Option<Option<NewPassword>>,
+}
+
+pub(super) enum NewPassword {
+    Typed(Password),
+    Hashed(Box<PasswordHash>),
 }
 
 impl Draft {
+    /// Hashing it takes long.
+    pub fn sets_password(&self) -> bool {
+        matches!(self.password, Some(Some(_)))
+    }
+
     pub(super) fn check(
         self,
         rules: &DestinationRules,
@@ -66,10 +85,19 @@ impl Draft {
             max_clicks,
             forward_query,
             owner: _,
+            forward_path,
+            starts_at,
+            rules: written_rules,
+            password,
             solution: _,
             is_from_a_page,
         } = self;
-        let destination = url.map(|url| Destination::parse_new(&url, rules, is_from_a_page));
+        let parse = |url: &str| Destination::parse_new(url, rules, is_from_a_page);
+        let destination = url.as_deref().map(parse);
+        let password = match password {
+            Some(Some(text)) => Some(Some(NewPassword::Typed(Password::parse(&text)?))),
+            unchanged_or_cleared => unchanged_or_cleared.map(|_| None),
+        };
         Ok(Changes {
             destination: destination.transpose()?,
             code: code.map(|code| Code::parse(&code)).transpose()?,
@@ -79,6 +107,10 @@ impl Draft {
             expires_at: expiry(expires_at, expires_in, now)?,
             max_clicks: max_clicks.map(click_limit).transpose()?,
             forward_query,
+            forward_path,
+            starts_at: starts_at.map(|text| time("starts_at", &text, Time::parse)).transpose()?,
+            rules: written_rules.map(|written| parse_rules(&written, parse)).transpose()?,
+            password,
         })
     }
 }
@@ -95,13 +127,32 @@ impl Changes {
             expires_at: _,
             max_clicks: _,
             forward_query: _,
+            forward_path: _,
+            starts_at: _,
+            rules,
+            password,
         } = self;
         let texts = [
             destination.as_ref().map(Destination::as_str),
             code.as_ref().map(Code::as_str),
             title.as_ref().and_then(Option::as_ref).map(Title::as_str),
         ];
-        texts.into_iter().flatten().chain(tags.iter().flat_map(Tags::iter)).map(str::len).sum()
+        let text_bytes: usize =
+            texts.into_iter().flatten().chain(tags.iter().flat_map(Tags::iter)).map(str::len).sum();
+        let rule_bytes = rules.as_ref().map_or(0, |rules| rules.as_bytes().len());
+        let has_password = matches!(password, Some(Some(_)));
+        text_bytes + rule_bytes + if has_password { size_of::<PasswordHash>() } else { 0 }
+    }
+
+    /// Refuses what would have `link` expire before it starts.
+    pub fn check_span(&self, link: &Link) -> Result<(), Problem> {
+        let is_changed = self.starts_at.is_some() || self.expires_at.is_some();
+        match (self.starts_at.unwrap_or(link.starts_at), self.expires_at.unwrap_or(link.expires_at))
+        {
+            (Some(first), Some(last)) if is_changed && first > last => Err(Cause::InvalidRequest
+                .because("`starts_at` is after the expiry, so the link would never work")),
+            _ => Ok(()),
+        }
     }
 
     pub fn apply(self, link: &mut Link) {
@@ -110,8 +161,20 @@ impl Changes {
                 *field = value;
             }
         }
-        let Self { destination, code, domain, title, tags, expires_at, max_clicks, forward_query } =
-            self;
+        let Self {
+            destination,
+            code,
+            domain,
+            title,
+            tags,
+            expires_at,
+            max_clicks,
+            forward_query,
+            forward_path,
+            starts_at,
+            rules,
+            password,
+        } = self;
         link.custom_code |= code.as_ref().is_some_and(|code| *code != link.code);
         if expires_at.is_some() {
             // Whoever sets a stranger's link's expiry has taken it over.
@@ -125,6 +188,15 @@ impl Changes {
         set(&mut link.expires_at, expires_at);
         set(&mut link.max_clicks, max_clicks);
         set(&mut link.forward_query, forward_query);
+        set(&mut link.forward_path, forward_path);
+        set(&mut link.starts_at, starts_at);
+        set(&mut link.rules, rules);
+        match password {
+            Some(Some(NewPassword::Typed(_))) => unreachable!("a password is hashed first"),
+            Some(Some(NewPassword::Hashed(hash))) => link.password = Some(hash),
+            Some(None) => link.password = None,
+            None => {}
+        }
     }
 }
 
@@ -157,6 +229,10 @@ fn chosen_fields(link: &Link) -> impl Iterator<Item = (&'static str, Setter)> {
         expires_at,
         max_clicks,
         forward_query,
+        forward_path,
+        starts_at,
+        rules,
+        password,
         // No request sets these.
         unused_expires_at: _,
         keyless: _,
@@ -178,15 +254,20 @@ fn chosen_fields(link: &Link) -> impl Iterator<Item = (&'static str, Setter)> {
         ("expires_at", expires_at.is_some(), Setter::Anyone),
         ("max_clicks", max_clicks.is_some(), Setter::Key),
         ("forward_query", *forward_query, Setter::Key),
+        ("forward_path", *forward_path, Setter::Key),
+        ("starts_at", starts_at.is_some(), Setter::Key),
+        ("rules", !rules.is_empty(), Setter::Key),
+        ("password", password.is_some(), Setter::Key),
     ];
     fields.into_iter().filter_map(|(name, is_set, setter)| is_set.then_some((name, setter)))
 }
 
-/// The link in an imported row, whose URL is `destination`. It is for the caller to find the
+/// The link in an imported row, whose URLs have been read. It is for the caller to find the
 /// owner's key, and the domain.
 pub(super) fn imported(
     row: &Row,
     destination: Destination,
+    rules: Rules,
     new_code: impl FnOnce() -> Code,
     now: Time,
 ) -> Result<Link, Problem> {
@@ -210,6 +291,10 @@ pub(super) fn imported(
         spares_url,
         max_clicks,
         forward_query,
+        forward_path,
+        starts_at,
+        rules: _,
+        password_hash,
     } = row;
     let reach = if *spares_url == Some(true) { Reach::Link } else { Reach::Page };
     let mut link = Link {
@@ -229,12 +314,21 @@ pub(super) fn imported(
         keyless: *keyless == Some(true) && owner.is_none(),
         max_clicks: click_limit(*max_clicks)?,
         forward_query: *forward_query == Some(true),
+        forward_path: *forward_path == Some(true),
+        starts_at: time("starts_at", starts_at, Time::parse)?,
+        rules,
+        password: password_hash.as_deref().map(PasswordHash::parse).transpose()?.map(Box::new),
         alert: (*flagged == Some(true)).then_some(FLAGGED_ELSEWHERE),
         taken_down: (state.as_deref() == Some("blocked")).then_some(reach),
         source: None,
     };
     // A row without a code is known again by its destination, so a second import adds nothing.
-    link.bare = code.is_none() || (owner.is_some() && is_only_a_url(&link));
+    // One that is guarded or steered must not be taken for a plain link to the same place.
+    let is_plain = link.password.is_none()
+        && link.rules.is_empty()
+        && link.starts_at.is_none()
+        && !link.forward_path;
+    link.bare = (code.is_none() && is_plain) || (owner.is_some() && is_only_a_url(&link));
     Ok(link)
 }
 
@@ -272,6 +366,6 @@ fn time(
     text: &Option<String>,
     parse: fn(&str) -> Result<Time, TimeError>,
 ) -> Result<Option<Time>, Problem> {
-    let time = text.as_deref().map(parse).transpose();
+    let time = text.as_deref().map(str::trim).map(parse).transpose();
     time.map_err(|error| Cause::InvalidRequest.because(format!("`{field}`: {error}")))
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::draft;
 use super::keys::check_name;
 use super::people::check_person_name;
+use super::rules::parse_rules;
 use super::shorten::CODE_ATTEMPTS_MAX;
 use super::{Cause, Problem, Shortener};
-use crate::link::{Code, Destination, DomainId, Host, KeyId, Link, Time};
+use crate::link::{Code, Destination, DomainId, Host, KeyId, LINK_BYTES_MAX, Link, Time};
 use crate::store::{Imported, Role, WriteError};
 use crate::transfer::Row;
 
@@ -61,6 +62,10 @@ impl Shortener {
         for (index, row) in rows.into_iter().enumerate() {
             let link = self.link_from(&row, now).and_then(|mut link| {
                 link.domain = row.host().and_then(|host| self.domain_for(host, &mut report));
+                // The writer would refuse the whole batch.
+                if link.variable_bytes() > LINK_BYTES_MAX {
+                    return Err(WriteError::TooLarge.into());
+                }
                 if let Some(name) = &row.owner {
                     link.owner = match row.owner_signs_in {
                         Some(true) => self.person_named(name, dry_run)?,
@@ -118,7 +123,9 @@ impl Shortener {
     fn link_from(&self, row: &Row, now: Time) -> Result<Link, Problem> {
         let destination = Destination::parse(&row.url, &self.rules)?;
         self.check_allowed(&destination)?;
-        let link = draft::imported(row, destination, || self.new_code(), now)?;
+        let rules = parse_rules(&row.rules, |url| Destination::parse(url, &self.rules))?;
+        self.check_rules(&rules, std::iter::empty(), Self::check_allowed)?;
+        let link = draft::imported(row, destination, rules, || self.new_code(), now)?;
         self.reclaimer.note(&link);
         Ok(link)
     }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use qrcodegen::{QrCode, QrCodeEcc};
 
-use super::draft::is_only_a_url;
+use super::draft::{Changes, is_only_a_url};
 use super::giving::give;
 use super::{Caller, Cause, Draft, OwnDomain, Problem, Shortener};
 use crate::admission::Action;
 use crate::clicks::LinkStats;
-use crate::link::{Code, Link, LinkId, Slug, State, Time};
+use crate::link::{Code, Destination, Link, LinkId, Slug, State, Time};
 use crate::store::table::{Entry, Table};
 use crate::store::{Change, NoteChange};
 
@@ -82,20 +82,23 @@ impl Shortener {
         let now = self.now();
         let before = self.changeable_link(caller, name)?;
         let owner = draft.owner.take().map(|name| self.owner_in_draft(caller, name)).transpose()?;
-        let changes = draft.check(&self.rules, &self.domains(), now)?;
+        let mut changes = draft.check(&self.rules, &self.domains(), now)?;
         self.check_domain(caller, changes.domain.unwrap_or(before.domain))?;
+        changes.check_span(&before)?;
         let ask = self.ask_for(changes.text_bytes());
         // An edit with no text, such as an expiry, is always possible.
         let payer = caller.client().filter(|_| ask.bytes > 0);
         if changes.domain.is_some_and(|domain| domain != before.domain) {
             // It may be older than the domain that it leads to.
+            let rules = changes.rules.as_ref().unwrap_or(&before.rules);
+            self.check_rules(rules, std::iter::empty(), Self::check_not_on_own_domain)?;
             self.check_not_on_own_domain(
                 changes.destination.as_ref().unwrap_or(&before.destination),
             )?;
         }
         let mut alert = None;
-        if let Some(new) = changes.destination.as_ref().filter(|new| **new != before.destination) {
-            self.check_destination(new)?;
+        let new_urls = self.check_new_urls(&changes, &before)?;
+        if !new_urls.is_empty() {
             // A new destination costs what a new link does. What the limits refuse must not count
             // towards a campaign.
             if let Some(client) = payer {
@@ -103,7 +106,7 @@ impl Shortener {
                 Problem::unless_admitted(&ruling)?;
                 Problem::unless_admitted(&self.admission.judge(client, &ask, self.clock.now()))?;
             }
-            alert = self.inspect(caller, new, now)?;
+            alert = self.inspect_each(caller, &new_urls, now)?;
             self.keep_evidence(&[before.id]);
         }
         let ruling = payer.map(|client| self.admission.charge(client, &ask, self.clock.now()));
@@ -111,6 +114,7 @@ impl Shortener {
             Problem::unless_admitted(ruling)?;
             self.reclaim_room(now);
         }
+        self.hash_password(&mut changes);
         let bytes_before = self.stored_bytes(before.id);
         let change = Box::new(move |link: &mut Link| {
             let old_destination = link.destination.clone();
@@ -128,6 +132,20 @@ impl Shortener {
             self.settle(caller, &ask, ruling, growth);
         }
         Ok(self.view(edited?, now))
+    }
+
+    /// Gives the URLs that the changes bring to a link.
+    fn check_new_urls(&self, changes: &Changes, link: &Link) -> Result<Vec<Destination>, Problem> {
+        let mut urls = Vec::new();
+        if let Some(new) = changes.destination.as_ref().filter(|new| **new != link.destination) {
+            self.check_destination(new)?;
+            urls.push(new.clone());
+        }
+        if let Some(rules) = changes.rules.as_ref().filter(|rules| **rules != link.rules) {
+            let known = link.urls().chain(urls.iter().map(Destination::as_str));
+            urls.extend(self.check_rules(rules, known, Self::check_destination)?);
+        }
+        Ok(urls)
     }
 
     /// Yields until the deletion is on disk.
@@ -182,7 +200,7 @@ impl Shortener {
     pub(super) fn view(&self, link: Link, now: Time) -> LinkView {
         let domains = self.domains();
         LinkView {
-            state: self.state_with_blocks(link.state(now), link.destination.as_str()),
+            state: self.state_with_blocks(link.state(now), link.urls()),
             owner_name: link
                 .owner
                 .and_then(|id| self.store.registry().owner_name(id).map(String::from)),

@@ -9,6 +9,7 @@ mod blocking;
 mod caller;
 pub mod challenge;
 mod clock;
+mod countries;
 mod domains;
 mod draft;
 mod export;
@@ -18,6 +19,7 @@ mod keys;
 mod links;
 mod listing;
 mod near;
+mod passwords;
 mod people;
 mod problem;
 mod random;
@@ -25,6 +27,7 @@ mod ranking;
 mod receipts;
 mod reclaim;
 mod reports;
+mod rules;
 mod sections;
 mod selection;
 mod sessions;
@@ -46,6 +49,7 @@ pub use activity::Window;
 pub use bans::{BAN_REASON_CHARS_MAX, Ban, BanDraft};
 pub use caller::Caller;
 pub use clock::{Clock, SystemClock};
+pub use countries::{CountryDatabaseError, check_country_database};
 pub use domains::{
     DOMAIN_URL_BYTES_MAX, DomainView, FallbackDraft, Fallbacks, OwnDomain, OwnDomains, code_under,
 };
@@ -64,7 +68,7 @@ pub use shorten::{Attempt, Shortened};
 pub use status::{BusyClient, Counts, Status};
 pub use sweep::{Sweep, Swept};
 pub use takedown::{Selection, Takedown, Taken};
-pub use visit::{Outcome, Redirect, Visitor};
+pub use visit::{Approach, Outcome, Redirect, Visitor};
 
 pub use crate::store::{Key, KeyDomains, Role};
 
@@ -103,6 +107,7 @@ pub struct Shortener {
     enrolment: people::Enrolment,
     receipt_signer: SipHasher24,
     challenges: challenge::Challenges,
+    countries: countries::Countries,
     reclaimer: reclaim::Reclaimer,
     forgetting: sources::Forgetting,
     report_marker: SipHasher13,
@@ -138,7 +143,7 @@ pub enum StartError {
     #[error(transparent)]
     Store(#[from] OpenError),
     #[error(transparent)]
-    Blocklist(#[from] BlocklistError),
+    File(#[from] FileError),
     #[error(
         "`base_url` is on {0}, which is an added domain with codes of its own; set `base_url` back, \
          move that domain's links with `linklet edit --clear domain`, and remove it first"
@@ -146,6 +151,15 @@ pub enum StartError {
     BaseIsAdded(Host),
     #[error("can't start a thread: {0}")]
     Thread(#[from] std::io::Error),
+}
+
+/// A file that the settings name can't be used.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error(transparent)]
+    Blocklist(#[from] BlocklistError),
+    #[error(transparent)]
+    CountryDatabase(#[from] CountryDatabaseError),
 }
 
 impl Shortener {
@@ -216,6 +230,7 @@ impl Shortener {
             enrolment: people::Enrolment::default(),
             receipt_signer: SipHasher24::new_with_key(&random.key()),
             challenges: challenge::Challenges::new(&random),
+            countries: countries::Countries::new(random.key()),
             reclaimer: reclaim::Reclaimer::default(),
             forgetting: sources::Forgetting::starting_at(now),
             report_marker: SipHasher13::new_with_key(&random.key()),
@@ -230,17 +245,22 @@ impl Shortener {
 
     /// Takes over the live settings of `read`, or fails and changes nothing. Returns the keys whose
     /// change has to wait for a restart.
-    pub fn reload(&self, read: &Settings) -> Result<Vec<String>, BlocklistError> {
+    pub fn reload(&self, read: &Settings) -> Result<Vec<String>, FileError> {
         let mut settings = Settings::clone(&self.settings());
-        let waiting = settings.reload_from(read);
+        let mut waiting = settings.reload_from(read);
+        if self.plan.countries_bytes == 0 && settings.country_database.take().is_some() {
+            waiting.push("country_database".into());
+        }
         self.configure_parts(&settings)?;
         *lock(&self.settings) = Arc::new(settings);
         Ok(waiting)
     }
 
     /// For the parts that build something from a live setting. All else asks [`Self::settings`].
-    fn configure_parts(&self, settings: &Settings) -> Result<(), BlocklistError> {
+    fn configure_parts(&self, settings: &Settings) -> Result<(), FileError> {
+        let database = countries::Source::of(settings)?;
         self.load_blocklist_files(&settings.abuse.blocklist_files)?;
+        self.countries.replace(database);
         let trusted = settings.abuse.trusted_domains.clone();
         lock(&self.detector).configure(settings.abuse.detector, trusted);
         self.admission.reload(settings.limits.clone());

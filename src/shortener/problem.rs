@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::link::{CodeError, DestinationError, HostError, TextError};
+use crate::link::{CodeError, DestinationError, HostError, PasswordError, PathError, TextError};
 use crate::store::WriteError;
 
 /// A refusal, with a message that says what to do about it.
@@ -100,6 +100,18 @@ impl From<CodeError> for Problem {
 
 impl From<TextError> for Problem {
     fn from(error: TextError) -> Self {
+        Cause::InvalidRequest.because(error.to_string())
+    }
+}
+
+impl From<PasswordError> for Problem {
+    fn from(error: PasswordError) -> Self {
+        Cause::InvalidRequest.because(error.to_string())
+    }
+}
+
+impl From<PathError> for Problem {
+    fn from(error: PathError) -> Self {
         Cause::InvalidRequest.because(error.to_string())
     }
 }

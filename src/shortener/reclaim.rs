@@ -84,7 +84,7 @@ impl Shortener {
             if entry.is_keyless() {
                 match entry.state(now) {
                     State::Expired => ids.push(entry.id()),
-                    State::Active => self.reclaimer.note(&entry.to_link()),
+                    State::Active | State::Scheduled => self.reclaimer.note(&entry.to_link()),
                     State::Exhausted | State::Blocked => {}
                 }
             }

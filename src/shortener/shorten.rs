@@ -52,6 +52,8 @@ impl Shortener {
         let now = self.now();
         let solution = draft.solution.take();
         let (mut link, bytes) = self.new_link(caller, draft, now)?;
+        let rule_urls =
+            self.check_rules(&link.rules, link.urls().take(1), Self::check_destination)?;
         // The store checks this too, but a repeat must not count towards a campaign.
         if let Some(twin) = self.active_twin(&link) {
             return Ok(Shortened::Existing(self.view(twin, now)));
@@ -68,7 +70,8 @@ impl Shortener {
         let solution = solution.as_deref().filter(|_| is_anonymous);
         // What the limits would refuse must not count towards a campaign either.
         self.pass_limits(caller, &mut ask, solution, Step::Judge, attempt)?;
-        link.alert = self.inspect(caller, &link.destination, now)?;
+        link.alert =
+            self.inspect_each(caller, [&link.destination].into_iter().chain(&rule_urls), now)?;
         self.pass_limits(caller, &mut ask, solution, Step::Charge, attempt)?;
         let created = self.create(link, fill_max);
         let new = match &created {
@@ -106,13 +109,16 @@ impl Shortener {
         self.challenges.issue(&self.random, self.now())
     }
 
-    /// Also gives the size of its texts.
+    /// Also gives the size of its texts. Yields for a password.
     fn new_link(
-        &self,
+        self: &Arc<Self>,
         caller: &Caller,
         mut draft: Draft,
         now: Time,
     ) -> Result<(Link, usize), Problem> {
+        if draft.sets_password() && matches!(caller, Caller::Anonymous(_)) {
+            return Err(needs_a_key("password"));
+        }
         let owner = match draft.owner.take().flatten().filter(|name| !name.trim().is_empty()) {
             None => caller.key_id(),
             name => self.owner_in_draft(caller, name)?,
@@ -124,6 +130,8 @@ impl Shortener {
         })?;
         let mut link = Link::new(self.new_code(), destination, now);
         link.domain = self.default_domain(caller);
+        changes.check_span(&link)?;
+        self.hash_password(&mut changes);
         changes.apply(&mut link);
         self.check_domain(caller, link.domain)?;
         link.owner = owner;
@@ -222,9 +230,7 @@ impl Shortener {
 
     fn restrict_anonymous(&self, link: &mut Link) -> Result<(), Problem> {
         if let Some(field) = first_extra_field(link) {
-            return Err(Cause::Forbidden.because(format!(
-                "`{field}` needs an API key; without one, send only `url` and an expiry"
-            )));
+            return Err(needs_a_key(field));
         }
         if link.destination.as_str().len() > ANONYMOUS_URL_BYTES_MAX {
             return Err(Cause::InvalidUrl.because(format!(
@@ -243,6 +249,11 @@ impl Shortener {
         link.keyless = link.last_second().is_some();
         Ok(())
     }
+}
+
+fn needs_a_key(field: &str) -> Problem {
+    Cause::Forbidden
+        .because(format!("`{field}` needs an API key; without one, send only `url` and an expiry"))
 }
 
 fn no_room_for_strangers() -> Problem {

@@ -6,9 +6,9 @@ use super::links::footprint;
 use super::{Cause, LinkView, Problem, Shortener};
 use crate::clicks::Visit;
 use crate::config::WarningPage;
-use crate::link::{Code, LinkId, Slug, State, Time};
+use crate::link::{Code, ForwardedPath, LinkId, NeedsCountry, Slug, State, Time, Traits};
 use crate::lock::lock;
-use crate::store::table::{Entry, Table};
+use crate::store::table::{Entry, Steering, Table};
 
 /// A destination up to this long is copied out without allocating.
 const INLINE_BYTES_MAX: usize = 2048;
@@ -27,16 +27,16 @@ pub enum Visitor {
 /// What a request for a link says of itself.
 #[derive(Clone, Copy)]
 pub struct Approach<'r> {
-    visitor: Visitor,
-    referer: Option<&'r [u8]>,
-    warning_page: WarningPage,
-}
-
-impl Visitor {
-    /// `warning_page` is off for one who has read the warning, and goes on.
-    pub fn coming_from(self, referer: Option<&[u8]>, warning_page: WarningPage) -> Approach<'_> {
-        Approach { visitor: self, referer, warning_page }
-    }
+    pub visitor: Visitor,
+    pub referer: Option<&'r [u8]>,
+    /// Off for one who has read the warning, and goes on.
+    pub warning_page: WarningPage,
+    /// What follows the code of a link with `forward_path`.
+    pub path: &'r str,
+    /// The link whose password the visitor has given.
+    pub unlocked: Option<LinkId>,
+    /// Asked only for a link with rules.
+    pub traits: &'r dyn Fn() -> Traits<'r>,
 }
 
 /// A destination to send a visitor to.
@@ -47,14 +47,19 @@ pub struct Redirect {
     pub expires_at: Option<Time>,
     /// It has `max_clicks`, so no cache may repeat it.
     pub counted: bool,
+    /// It has rules, so another visitor may be sent elsewhere.
+    pub personal: bool,
 }
 
 pub enum Outcome {
     Redirect,
     /// A `max_clicks` link is only spent on a person.
     NeedsPerson,
-    /// Nothing was counted.
+    /// Nothing was counted, for this or any below.
     NeedsWarning,
+    NeedsPassword,
+    NeedsCountry,
+    Refused(Problem),
     Inactive(State),
     Missing,
 }
@@ -75,13 +80,13 @@ impl Shortener {
     pub fn visit(
         &self,
         slug: Slug,
-        approach: Approach,
+        approach: &Approach,
         now: Time,
         redirect: &mut Redirect,
         before_writing: impl FnOnce() -> Result<(), Problem>,
     ) -> Result<Outcome, Problem> {
         self.store.note_visitor();
-        let Approach { visitor, referer, .. } = approach;
+        let Approach { visitor, referer, .. } = *approach;
         let id = match self.resolve(slug, approach, now, redirect) {
             Ok(id) => id,
             Err(outcome) => return Ok(outcome),
@@ -95,7 +100,11 @@ impl Shortener {
             // Read only now, so that a crowd waiting for the disk holds no long destinations.
             let table = self.store.table();
             let Some(entry) = table.get(id) else { return Ok(Outcome::Missing) };
-            redirect.lead_to(entry.destination(&mut lock(&self.scratch)));
+            let mut scratch = lock(&self.scratch);
+            let destination = entry.destination(&mut scratch);
+            if let Err(outcome) = self.steer(destination, entry.steering(), approach, redirect) {
+                return Ok(outcome);
+            }
         }
         if visitor != Visitor::Probe {
             self.history.record(id, Visit { bot: visitor == Visitor::Bot, referer }, now);
@@ -110,7 +119,18 @@ impl Shortener {
     /// The link that a visit to `name` would find, whoever owns it. It is no click.
     pub fn preview(&self, name: &str) -> Result<LinkView, Problem> {
         let link = self.visited(&self.store.table(), name).map(|entry| entry.to_link());
-        Ok(self.view(link.ok_or_else(Problem::no_such_link)?, self.now()))
+        let view = link.map(|link| self.view(link, self.now()));
+        view.filter(|view| view.state != State::Scheduled).ok_or_else(Problem::no_such_link)
+    }
+
+    /// No code that forwards paths has more segments.
+    pub fn forwarding_segments_max(&self) -> usize {
+        self.store.table().forwarding_segments_max()
+    }
+
+    /// None if a visit would find no link.
+    pub fn forwards_path(&self, slug: Slug) -> Option<bool> {
+        find_forgivingly(&self.store.table(), slug).map(|entry| entry.steering().forward_path)
     }
 
     /// Whether the link that `name` would find has the warning page before it.
@@ -140,34 +160,78 @@ impl Shortener {
     fn resolve(
         &self,
         slug: Slug,
-        Approach { visitor, warning_page, .. }: Approach,
+        approach: &Approach,
         now: Time,
         redirect: &mut Redirect,
     ) -> Result<LinkId, Outcome> {
+        let Approach { visitor, warning_page, unlocked, .. } = *approach;
         let mut table = self.store.table();
         let entry = find_forgivingly(&table, slug).ok_or(Outcome::Missing)?;
         let mut scratch = lock(&self.scratch);
         let destination = entry.destination(&mut scratch);
-        match self.state_with_blocks(entry.state(now), destination) {
+        let steering = entry.steering();
+        redirect.personal = !steering.rules.is_empty();
+        let is_blocked = match redirect.personal {
+            true => {
+                self.is_any_blocked(entry.id(), steering.rules.clone().urls().chain([destination]))
+            }
+            false => self.is_blocked(destination),
+        };
+        match if is_blocked { State::Blocked } else { entry.state(now) } {
             State::Active => {}
+            State::Scheduled => return Err(Outcome::Missing),
             state => return Err(Outcome::Inactive(state)),
         }
         if needs_warning(&entry, warning_page) {
             return Err(Outcome::NeedsWarning);
+        }
+        if steering.has_password && unlocked != Some(entry.id()) {
+            return Err(Outcome::NeedsPassword);
         }
         redirect.forward_query = entry.forward_query();
         // No cache may answer for it, or the click that keeps it alive would not be seen.
         let is_unproven = visitor != Visitor::Person && entry.awaits_first_click();
         redirect.expires_at = if is_unproven { Some(now) } else { entry.expires_at() };
         redirect.counted = entry.max_clicks().is_some();
-        if !redirect.counted {
-            redirect.lead_to(destination);
+        self.steer(destination, steering, approach, redirect)?;
+        if redirect.counted {
+            redirect.destination = SmallVec::new();
         }
         let (id, place) = (entry.id(), entry.place());
         if visitor == Visitor::Person && !redirect.counted {
             table.add_click(place);
         }
         Ok(id)
+    }
+
+    /// Puts in `redirect` where this visitor goes.
+    #[inline]
+    fn steer(
+        &self,
+        destination: &str,
+        Steering { rules, .. }: Steering,
+        approach: &Approach,
+        redirect: &mut Redirect,
+    ) -> Result<(), Outcome> {
+        if rules.is_empty() && approach.path.is_empty() {
+            redirect.lead_to(destination);
+            return Ok(());
+        }
+        let chosen = match rules.is_empty() {
+            true => None,
+            false => {
+                rules.choose(&(approach.traits)()).map_err(|NeedsCountry| Outcome::NeedsCountry)?
+            }
+        };
+        ForwardedPath::parse(approach.path)
+            .and_then(|path| {
+                path.join(chosen.unwrap_or(destination), |piece| redirect.lead_to(piece))
+            })
+            .map_err(|error| Outcome::Refused(error.into()))?;
+        match self.is_blocked(str::from_utf8(&redirect.destination).expect("it is ASCII")) {
+            true => Err(Outcome::Inactive(State::Blocked)),
+            false => Ok(()),
+        }
     }
 }
 
@@ -176,7 +240,9 @@ impl Problem {
         Cause::Gone.because(match state {
             State::Expired => "this link has expired; ask its sender for a new one",
             State::Exhausted => "this link has been used up; ask its sender for a new one",
-            State::Blocked | State::Active => "this link has been blocked by the site's operator",
+            State::Blocked | State::Active | State::Scheduled => {
+                "this link has been blocked by the site's operator"
+            }
         })
     }
 }
@@ -197,6 +263,7 @@ fn is_a_strangers(entry: &Entry<'_>) -> bool {
             || entry.bare()
             || entry.forward_query()
             || entry.max_clicks().is_some()
+            || entry.is_advanced()
             || entry.labels().skip(1).any(|label| !label.is_empty())
     };
     entry.owner().is_none() && (entry.source().is_some() || entry.is_keyless() || !has_extras())

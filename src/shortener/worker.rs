@@ -19,10 +19,16 @@ const BYTES_PER_LOOK_AT_THE_CLOCK: usize = 2048;
 
 type Job = Box<dyn FnOnce() + Send>;
 
+/// A thread that is started on first use.
+type Occasional = OnceLock<mpsc::Sender<Job>>;
+
 pub struct Worker {
     scans: mpsc::Sender<Job>,
-    /// For jobs that wait for the disk, which must hold up no scan. Started on first use.
-    errands: OnceLock<mpsc::Sender<Job>>,
+    /// For jobs that wait for the disk, which must hold up no scan.
+    errands: Occasional,
+    /// Visitors wait for these two, so nothing else may be ahead of them.
+    lookups: Occasional,
+    hashing: Occasional,
     pub(super) import_turn: may::sync::Mutex<()>,
 }
 
@@ -31,14 +37,20 @@ impl Worker {
         Ok(Self {
             scans: spawn("scan")?,
             errands: OnceLock::new(),
+            lookups: OnceLock::new(),
+            hashing: OnceLock::new(),
             import_turn: Default::default(),
         })
     }
 
     fn errands(&self) -> &mpsc::Sender<Job> {
-        self.errands.get_or_init(|| {
-            spawn("errands").unwrap_or_else(|error| {
-                log::warn!("can't start a thread, so lists will wait for imports: {error}");
+        self.started(&self.errands, "errands")
+    }
+
+    fn started<'w>(&self, thread: &'w Occasional, name: &str) -> &'w mpsc::Sender<Job> {
+        thread.get_or_init(|| {
+            spawn(name).unwrap_or_else(|error| {
+                log::warn!("can't start a thread, so lists will wait for {name}: {error}");
                 self.scans.clone()
             })
         })
@@ -67,6 +79,22 @@ impl Shortener {
         job: impl FnOnce(&Self) -> T + Send + 'static,
     ) -> T {
         self.run_on(self.worker.errands(), job)
+    }
+
+    /// Runs a job that reads the country database. Yields until it is done.
+    pub(super) fn offload_lookup<T: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
+        self.run_on(self.worker.started(&self.worker.lookups, "lookups"), job)
+    }
+
+    /// Runs a job that hashes a password. Yields until it is done.
+    pub(super) fn offload_hashing<T: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        self.run_on(self.worker.started(&self.worker.hashing, "hashing"), |_| job())
     }
 
     /// Starts a job that may wait for the disk. Its caller must not start another until it has run.

@@ -15,7 +15,7 @@ pub enum WriteError {
     NotFound,
     #[error("that domain has just been removed")]
     NoDomain,
-    #[error("the link's fields are too long together; shorten its URL, title or tags")]
+    #[error("the link's fields are too long together; shorten its URL, rules, title or tags")]
     TooLarge,
     #[error("the store is full; delete some links or raise `memory`")]
     Full,

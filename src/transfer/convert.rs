@@ -7,8 +7,8 @@ use super::columns::{Cells, Column, Source};
 use super::damage::{self, Damage};
 use super::dates::{self, DateOrder};
 use super::row::CellReader;
-use super::{Outcome, Row, quoted};
-use crate::link::{Host, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
+use super::{Outcome, Row, WrittenRule, quoted};
+use crate::link::{Host, PasswordHash, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
 
 /// Each further code is a copy of the row.
 const CODES_PER_ROW_MAX: usize = 32;
@@ -136,8 +136,10 @@ impl CellReader for Conversion {
 
     fn state(&mut self) -> Result<Option<String>, String> {
         // Whatever is not plainly "no" is a password, or says that there is one.
-        let has_password =
-            self.present(Column::Password).is_some_and(|text| cells::flag(text) != Some(false));
+        let says_so =
+            |column| self.present(column).is_some_and(|it| cells::flag(it) != Some(false));
+        let has_password = (says_so(Column::Password) || says_so(Column::PasswordHash))
+            && self.password_hash().is_none();
         let cause = if self.flag(Column::Banned, "banned")? == Some(true) {
             "the link was banned, so it arrives blocked"
         } else if has_password {
@@ -146,7 +148,7 @@ impl CellReader for Conversion {
             let state = self.present(Column::State).filter(|_| self.source == Source::Linklet);
             return match state.map(str::to_ascii_lowercase) {
                 Some(name) if State::from_name(&name).is_none() => Err(format!(
-                    "the state {} is not active, expired, exhausted or blocked",
+                    "the state {} is not active, scheduled, expired, exhausted or blocked",
                     quoted(&name)
                 )),
                 state => Ok(state),
@@ -195,13 +197,29 @@ impl CellReader for Conversion {
         tags
     }
 
+    fn rules(&self) -> Result<Vec<WrittenRule>, String> {
+        let Some(text) = self.present(Column::Rules) else { return Ok(Vec::new()) };
+        // The cause may quote the file.
+        WrittenRule::list_in(text).map_err(|cause| cause.replace(char::is_control, " "))
+    }
+
+    /// Another product's is none.
+    fn password_hash(&self) -> Option<String> {
+        let text = self.present(Column::PasswordHash)?;
+        PasswordHash::parse(text).is_ok().then(|| text.into())
+    }
+
     fn time(&self, column: Column, name: &str) -> Result<Option<String>, String> {
         // Chhoto URL's "never", and MySQL's.
         let is_zero = |text: &str| cells::count(text) == Some(0) || text.starts_with("0000-00-00");
         let Some(text) = self.present(column).filter(|text| !is_zero(text)) else {
             return Ok(None);
         };
-        match dates::parse(text, self.order, column != Column::CreatedAt) {
+        match dates::parse(
+            text,
+            self.order,
+            !matches!(column, Column::CreatedAt | Column::StartsAt),
+        ) {
             Ok(time) => Ok(Some(time.to_string())),
             Err(error) => Err(format!("{name} {} {error}", quoted(text))),
         }

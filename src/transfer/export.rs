@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::str::FromStr;
 
+use super::WrittenRule;
 use super::row::{Cell, Row};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,6 +67,9 @@ pub fn write_row(format: Format, row: &Row, writer: &mut dyn Write) -> io::Resul
             Cell::Count(Some(count)) => write!(writer, "{count}")?,
             Cell::Flag(Some(flag)) => write!(writer, "{flag}")?,
             Cell::List(tags) => write_cell(&join_tags(tags)?, writer)?,
+            Cell::Rules(rules) => {
+                write_cell(&WrittenRule::json_of(rules).unwrap_or_default(), writer)?
+            }
             Cell::Text(None) | Cell::Count(None) | Cell::Flag(None) => {}
         }
     }

@@ -187,6 +187,7 @@ impl Json {
                 {
                     value.to_string()
                 }
+                Value::Array(_) if column == Column::Rules => value.to_string(),
                 // As text, 1.234 would be a count with a thousands separator.
                 Value::Number(ref number)
                     if Column::DATES.contains(&column)

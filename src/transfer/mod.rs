@@ -4,6 +4,7 @@
 //! `delimited` or `json` cuts it into entries, `columns` says what each cell is, and `convert` turns
 //! the cells into [`Row`]s.
 
+mod at_most;
 mod cells;
 mod columns;
 mod convert;
@@ -20,7 +21,9 @@ mod shape;
 mod split;
 mod text;
 mod whole;
+mod written_rule;
 
+pub use at_most::AtMost;
 pub use columns::Source;
 pub use dates::DateOrder;
 pub use export::{Format, FormatError, write_header, write_row};
@@ -29,6 +32,7 @@ pub use reader::{Options, Reader, Record};
 pub use row::Row;
 pub use text::{Encoding, ROW_BYTES_MAX};
 pub use whole::whole_number;
+pub use written_rule::WrittenRule;
 
 /// A user's text for a message: short, and with nothing that a terminal would obey.
 fn quoted(text: &str) -> String {

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::whole::whole_number;
-use crate::link::{Host, Link, Reach, State};
+use super::written_rule::{WrittenRule, list_or_null};
+use crate::link::{Host, Link, RULES_MAX, Reach, State};
 
 /// A line of a JSON Lines export, or a row of `POST /api/import`. The server validates it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -59,6 +60,17 @@ pub struct Row {
     pub max_clicks: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forward_query: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forward_path: Option<bool>,
+    /// RFC 3339.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub starts_at: Option<String>,
+    #[serde(default, deserialize_with = "list_or_null", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Option<Vec<WrittenRule>>", length(max = RULES_MAX))]
+    pub rules: Vec<WrittenRule>,
+    /// As an export has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub password_hash: Option<String>,
 }
 
 macro_rules! columns {
@@ -96,11 +108,16 @@ columns! {
     Flagged = "flagged";
     Status = "status";
     Banned = "banned";
-    Password = "password";
+    Password = "password haspassword";
+    PasswordHash = "passwordhash";
+    ForwardPath = "forwardpath";
+    StartsAt = "startsat validsince";
+    Rules = "rules";
 }
 
 impl Column {
-    pub const DATES: [Self; 3] = [Self::CreatedAt, Self::ExpiresAt, Self::UnusedExpiresAt];
+    pub const DATES: [Self; 4] =
+        [Self::CreatedAt, Self::StartsAt, Self::ExpiresAt, Self::UnusedExpiresAt];
 }
 
 /// The cells of an imported row, as values. `name` is what a refusal calls the column.
@@ -113,6 +130,8 @@ pub trait CellReader {
     fn state(&mut self) -> Result<Option<String>, String>;
     fn title(&mut self) -> Option<String>;
     fn tags(&mut self) -> Vec<String>;
+    fn rules(&self) -> Result<Vec<WrittenRule>, String>;
+    fn password_hash(&self) -> Option<String>;
 }
 
 /// A cell of an exported row.
@@ -121,6 +140,7 @@ pub enum Cell<'r> {
     Count(Option<u64>),
     Flag(Option<bool>),
     List(&'r [String]),
+    Rules(&'r [WrittenRule]),
 }
 
 impl Row {
@@ -144,6 +164,10 @@ impl Row {
             keyless,
             max_clicks,
             forward_query,
+            forward_path,
+            starts_at,
+            rules,
+            password,
             alert,
             taken_down,
             // An import works these out again.
@@ -174,6 +198,10 @@ impl Row {
             spares_url: (taken_down == Some(Reach::Link)).then_some(true),
             max_clicks: max_clicks.map(u64::from),
             forward_query: Some(forward_query),
+            forward_path: forward_path.then_some(true),
+            starts_at: starts_at.map(|time| time.to_string()),
+            rules: WrittenRule::list_of(&rules),
+            password_hash: password.map(|hash| hash.to_string()),
         }
     }
 
@@ -209,6 +237,10 @@ impl Row {
             spares_url: cells.flag(Column::SparesUrl, "spares_url")?,
             max_clicks: cells.count(Column::MaxClicks, "the click limit")?,
             forward_query: cells.flag(Column::ForwardQuery, "forward_query")?,
+            forward_path: cells.flag(Column::ForwardPath, "forward_path")?,
+            starts_at: cells.time(Column::StartsAt, "the start")?,
+            rules: cells.rules()?,
+            password_hash: cells.password_hash(),
         })
     }
 
@@ -234,6 +266,10 @@ impl Row {
             spares_url,
             max_clicks,
             forward_query,
+            forward_path,
+            starts_at,
+            rules,
+            password_hash,
         } = self;
         let cells = [
             ("code", Cell::Text(code.as_deref())),
@@ -255,6 +291,10 @@ impl Row {
             ("spares_url", Cell::Flag(*spares_url)),
             ("domain", Cell::Text(domain.as_deref())),
             ("owner_signs_in", Cell::Flag(*owner_signs_in)),
+            ("forward_path", Cell::Flag(*forward_path)),
+            ("starts_at", Cell::Text(starts_at.as_deref())),
+            ("rules", Cell::Rules(rules)),
+            ("password_hash", Cell::Text(password_hash.as_deref())),
         ];
         cells.into_iter()
     }

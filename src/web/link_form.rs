@@ -1,5 +1,6 @@
 //! The dashboard's form for a link's fields: its inputs, and what a link puts in them.
 
+mod advanced;
 mod marks;
 
 pub use marks::Marks;
@@ -7,6 +8,7 @@ pub use marks::Marks;
 use super::text::Sentence;
 use crate::link::Link;
 use crate::shortener::{Cause, LinkView, Problem};
+use crate::transfer::WrittenRule;
 
 /// One input. Its texts are markup.
 pub struct Input {
@@ -16,6 +18,8 @@ pub struct Input {
     pub hint: &'static str,
     pub attributes: &'static str,
     pub kind: Kind,
+    /// It is folded away, in `link_advanced.html`.
+    pub is_advanced: bool,
     /// The word by which a refusal names this field, and what the form says instead.
     mention: Option<(&'static str, &'static str)>,
 }
@@ -29,8 +33,15 @@ pub enum Kind {
     Domain,
 }
 
-const PLAIN: Input =
-    Input { name: "", label: "", hint: "", attributes: "", kind: Kind::Narrow, mention: None };
+const PLAIN: Input = Input {
+    name: "",
+    label: "",
+    hint: "",
+    attributes: "",
+    kind: Kind::Narrow,
+    is_advanced: false,
+    mention: None,
+};
 
 /// In the order of the page, and of [`Form::of`].
 static INPUTS: [Input; INPUT_COUNT] = [
@@ -87,6 +98,7 @@ static INPUTS: [Input; INPUT_COUNT] = [
         attributes: r#"autocapitalize="none""#,
         kind: Kind::Wide,
         mention: Some(("tag", "tag")),
+        ..PLAIN
     },
     Input {
         name: "owner",
@@ -95,6 +107,7 @@ static INPUTS: [Input; INPUT_COUNT] = [
         attributes: r#"autocapitalize="none" spellcheck="false""#,
         kind: Kind::Wide,
         mention: Some(("owner", "owner")),
+        ..PLAIN
     },
     Input {
         name: "forward_query",
@@ -102,8 +115,17 @@ static INPUTS: [Input; INPUT_COUNT] = [
         kind: Kind::Checkbox,
         ..PLAIN
     },
+    Input { name: "forward_path", kind: Kind::Checkbox, is_advanced: true, ..PLAIN },
+    Input {
+        name: "starts_at",
+        is_advanced: true,
+        mention: Some(("`starts_at`", "the start")),
+        ..PLAIN
+    },
+    // Its rows of inputs make one value, in JSON.
+    Input { name: "rules", is_advanced: true, ..PLAIN },
 ];
-const INPUT_COUNT: usize = 9;
+const INPUT_COUNT: usize = 12;
 const CHECKED: &str = "true";
 
 /// The fields of a link as a form shows and sends them.
@@ -111,6 +133,8 @@ const CHECKED: &str = "true";
 pub struct Form {
     /// By [`INPUTS`]. None for one that was not sent.
     values: [Option<String>; INPUT_COUNT],
+    /// Apart from the values, which are shown and marked.
+    password: advanced::PasswordInputs,
     problem: Option<Problem>,
     /// By their inputs' names.
     clashes: Vec<(&'static str, Problem)>,
@@ -126,6 +150,11 @@ impl Form {
             max_clicks,
             tags,
             forward_query,
+            forward_path,
+            starts_at,
+            rules,
+            // No page shows it.
+            password: _,
             // The view has their names.
             domain: _,
             owner: _,
@@ -153,6 +182,9 @@ impl Form {
             Some(one_line(&tags.iter().collect::<Vec<_>>().join(", "))),
             view.owner_name.clone(),
             forward_query.then(|| CHECKED.into()),
+            forward_path.then(|| CHECKED.into()),
+            starts_at.map(|time| time.civil().strftime("%Y-%m-%dT%H:%M").to_string()),
+            WrittenRule::json_of(&WrittenRule::list_of(rules)),
         ];
         Self { values, ..Self::default() }
     }
@@ -161,13 +193,14 @@ impl Form {
     pub fn sent(mut value_of: impl FnMut(&str) -> Option<String>) -> Self {
         let values = INPUTS.each_ref().map(|input| match value_of(input.name) {
             Some(code) if input.name == "code" => Some(code.trim().into()),
+            _ if input.name == "rules" => advanced::rules_sent(&mut value_of),
             value if input.kind == Kind::Checkbox => {
                 let is_checked = value.is_some_and(|value| !value.is_empty());
                 Some(if is_checked { CHECKED } else { "" }.into())
             }
             value => value,
         });
-        Self { values, ..Self::default() }
+        Self { values, password: advanced::PasswordInputs::sent(value_of), ..Self::default() }
     }
 
     pub fn refused(self, problem: &Problem) -> Self {
@@ -208,6 +241,10 @@ impl Form {
             Some((input.name, message.replace(said, shown)))
         });
         let (at_fault, message) = match (cause, mentioned) {
+            _ if message.starts_with("rule ") => ("rules", message.to_string()),
+            _ if message.starts_with("`password`") => {
+                ("password", message.replace("`password`", "the password"))
+            }
             (Cause::InvalidCode | Cause::CodeTaken, _) => ("code", message.to_string()),
             (Cause::InvalidRequest, Some(mentioned)) => mentioned,
             _ => ("url", message.to_string()),

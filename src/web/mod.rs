@@ -11,6 +11,7 @@ pub mod keys;
 pub mod link_form;
 pub mod links;
 pub mod overview;
+mod rules;
 mod text;
 pub mod visitor;
 
@@ -95,6 +96,8 @@ pub struct HeldForm<'r> {
     pub action: String,
     pub fields: Vec<(Cow<'r, str>, Cow<'r, str>)>,
     pub may_go_without_key: bool,
+    /// It had one for a link, which no page repeats.
+    pub lacks_password: bool,
 }
 
 /// One page of a list that is short enough to count.

@@ -6,12 +6,14 @@ use askama::Template;
 
 use super::Frame;
 use super::links::ShortLink;
+use super::rules::conditions_in_words;
 use super::text::{Sentence, clip, date, exact, exact_span, without_https};
-use crate::link::{Destination, State};
+use crate::link::{Destination, ForwardedPath, State, host_of};
 use crate::shortener::{Cause, LinkView, Problem};
 
 /// All of any link made without a key. More would let a slow reader hold much memory.
 const PREVIEW_CHARS_MAX: usize = 2048;
+const RULE_CHARS_MAX: usize = 200;
 /// Enough for its host, which is all that is counted.
 const REFERER_CHARS_MAX: usize = 300;
 const LIVES_SECONDS: [u64; 4] = [3_600, 86_400, 7 * 86_400, 30 * 86_400];
@@ -56,7 +58,7 @@ pub struct Made {
 impl Made {
     /// Anyone can ask for this view of any code, so it shows no more than the preview does.
     pub fn of(view: &LinkView) -> Option<Self> {
-        (view.state == State::Active && view.link.max_clicks.is_none()).then(|| Self {
+        (view.state == State::Active && !view.link.is_secret()).then(|| Self {
             short: ShortLink::of(view),
             destination: clip(without_https(view.link.destination.as_str()), 120),
             expires: view.link.expires_at.map(exact),
@@ -79,10 +81,14 @@ pub struct Private {
 pub struct Preview<'r> {
     frame: Frame,
     short: ShortLink,
-    /// The visitor's, if the link forwards it.
+    /// The visitor's, if the link does anything with them.
+    path: String,
     query: &'r str,
-    /// None for a `max_clicks` link, whose destination is only for those who spend a click.
+    /// None for a link whose destination is only for those who open it.
     target: Option<Target>,
+    /// Each with the visitors that it is for.
+    other_targets: Vec<(String, Target)>,
+    has_password: bool,
     created: String,
     expires: Option<String>,
     is_flagged: bool,
@@ -105,14 +111,28 @@ pub struct ReportForm {
 }
 
 impl<'r> Preview<'r> {
-    pub fn new(frame: Frame, view: LinkView, query: &'r str, report: ReportForm) -> Self {
+    pub fn new(
+        frame: Frame,
+        view: LinkView,
+        path: ForwardedPath,
+        query: &'r str,
+        report: ReportForm,
+    ) -> Self {
         let link = &view.link;
-        let query = if link.forward_query { query } else { "" };
+        let forwarded = if link.forward_query { query } else { "" };
+        let target = |url, chars_max| Target::of(url, path, forwarded, chars_max);
+        let rules = link.rules.iter().filter(|_| !link.is_secret());
         Self {
             frame,
             short: ShortLink::of(&view),
-            query,
-            target: link.max_clicks.is_none().then(|| Target::of(&link.destination, query)),
+            path: path.escaped().collect(),
+            query: if link.rules.is_empty() { forwarded } else { query },
+            target: (!link.is_secret())
+                .then(|| target(link.destination.as_str(), PREVIEW_CHARS_MAX)),
+            other_targets: rules
+                .map(|rule| (conditions_in_words(rule), target(rule.url(), RULE_CHARS_MAX)))
+                .collect(),
+            has_password: link.password.is_some(),
             created: date(link.created_at),
             expires: link.expires_at.map(exact),
             is_flagged: link.alert.is_some(),
@@ -129,13 +149,31 @@ impl<'r> Preview<'r> {
 }
 
 impl Target {
-    fn of(destination: &Destination, query: &str) -> Self {
-        let stored = destination.as_str().as_bytes();
-        let url = Destination::with_query(stored, query.as_bytes()).concat();
-        Self {
-            host: destination.host().map(|host| clip(host, 255)),
-            url: clip(&String::from_utf8_lossy(&url), PREVIEW_CHARS_MAX),
+    fn of(destination: &str, path: ForwardedPath, query: &str, chars_max: usize) -> Self {
+        let mut url = String::new();
+        if path.join(destination, |piece| url += piece).is_err() {
+            url = destination.into();
         }
+        let url = Destination::with_query(url.as_bytes(), query.as_bytes()).concat();
+        Self {
+            host: host_of(destination).map(|host| clip(host, 255)),
+            url: clip(&String::from_utf8_lossy(&url), chars_max),
+        }
+    }
+}
+
+/// Stands before a link that has a password.
+#[derive(Template)]
+#[template(path = "locked.html", config = "src/web/askama.toml")]
+pub struct Locked {
+    frame: Frame,
+    referer: String,
+    error: Option<Sentence>,
+}
+
+impl Locked {
+    pub fn new(frame: Frame, referer: &str, problem: Option<&Problem>) -> Self {
+        Self { frame, referer: clip(referer, REFERER_CHARS_MAX), error: problem.map(Into::into) }
     }
 }
 

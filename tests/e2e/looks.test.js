@@ -57,6 +57,9 @@ test("every page fits a phone", async (t) => {
   const title = "The spring menu, with prices and allergens";
   site.command("add", "example.com/menus/spring.pdf", "--code", "menu", "--title", title);
   site.command("add", "example.com/ticket", "--code", "ticket", "--max-clicks", "1");
+  const stores = ["device=ios apps.apple.com/app/id1", "device=android language=de play.google.com"];
+  const rules = stores.flatMap((rule) => ["--rule", rule]);
+  site.command("add", "example.com/app", "--code", "app", ...rules);
   for (let number = 0; number < 7; number++) {
     await site.ask("127.0.0.3", "/api/shorten", { url: `https://parce1-${number}.example/track` });
   }
@@ -112,6 +115,7 @@ test("every page fits a phone", async (t) => {
     `/${JSON.parse(site.command("list", "--flagged", "--json")).links[0].code}`,
   );
   await visit("button", "/ticket");
+  await visit("rules", "/app+");
   await visit("missing", "/nothing");
   await visit("sign-in", "/admin");
   await tab.enter("API key", key);
@@ -128,6 +132,12 @@ test("every page fits a phone", async (t) => {
   await tab.enter("Title", "The autumn menu, with prices and allergens");
   await look("clash");
   await tab.go("Save changes");
+  await page.goto(`${site.url}/admin/link?code=app`);
+  await tab.enter("Password", "open sesame");
+  await look("advanced");
+  await page.goto(`${site.url}/app`);
+  await tab.enter("Password", "wrong");
+  await look("password");
   await visit("links", "/admin/links");
   await visit("delete", "/admin/link/delete?code=menu");
   await visit("tag-several", "/admin/links/tag?link=1&link=2");

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::alone::alone;
 use crate::counting::allocations_while;
+use crate::support::mmdb::country_database;
 use crate::support::{PUBLIC, Site};
 
 const REDIRECTS: usize = 2_000;
@@ -14,10 +15,14 @@ const REDIRECTS: usize = 2_000;
 #[test]
 fn a_redirect_allocates_nothing() {
     alone(|| {
-        let site = Site::with(PUBLIC);
+        let mut site = Site::with(PUBLIC);
         std::fs::write(site.folder.path().join("feed"), "http://example.com/bad").unwrap();
         let abuse = "[abuse]\nblocklist_files = ['feed']\nwarning_page = 'anonymous'";
-        site.reload(&format!("{PUBLIC}[redirect]\nmax_age = '1m'\n{abuse}")).unwrap();
+        let database = country_database(&[("2001:db8::/32", "AT")], 0);
+        std::fs::write(site.folder.path().join("c.mmdb"), database).unwrap();
+        let countries = "country_database = 'c.mmdb'";
+        site.reload(&format!("{PUBLIC}{countries}\n[redirect]\nmax_age = '1m'\n{abuse}")).unwrap();
+        site.restart();
         let admin = site.admin();
         admin.post("/api/blocklist", json!({"domain": "bad.example"}));
         admin.create(json!({"url": "example.com/?a#b", "code": "café", "forward_query": true}));
@@ -25,16 +30,29 @@ fn a_redirect_allocates_nothing() {
         admin.create(json!({"url": "example.com", "code": "sale", "domain": "go.example"}));
         let wrapped = "example.com/%7e?u=https%253A%252F%252FBücher.example/a/../b&v=//0x7f.1";
         let code = admin.create(json!({"url": wrapped}));
+        let rules = json!([
+            {"url": "example.org/1", "device": "ios"},
+            {"url": "example.org/2", "country": "AT", "language": "de", "query": "q=é"},
+        ]);
+        admin.create(
+            json!({"url": "example.org", "code": "r", "rules": rules, "forward_path": true}),
+        );
         let requests: Vec<_> = (0..REDIRECTS)
             .map(|n| {
-                let (host, path) =
-                    [("sho.rt", &*code), ("sho.rt", "CAF%C3%89).?q=1"), ("GO.example:443", "sale")]
-                        [n % 3];
+                let (host, path) = [
+                    ("sho.rt", &*code),
+                    ("sho.rt", "CAF%C3%89).?q=1"),
+                    ("GO.example:443", "sale"),
+                    ("sho.rt", "R/a/%62?q=%C3%A9"),
+                ][n % 4];
+                // A network that is new to the country database is read by another thread.
+                let network = if path.starts_with('R') { 0 } else { n };
                 let agent =
-                    ["Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0", "Slackbot 1.0"][n / 2 % 2];
+                    ["Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0", "Slackbot 1.0"][n / 4 % 2];
                 format!(
                     "GET /{path} HTTP/1.1\r\nHost: {host}\r\nUser-Agent: {agent}\r\n\
-                 Referer: https://site{n}.example/\r\nX-Forwarded-For: 2001:db8:{n:x}::1\r\n\r\n"
+                 Referer: https://site{n}.example/\r\nAccept-Language: de;q=0.5\r\n\
+                 X-Forwarded-For: 2001:db8:{network:x}:{n:x}::1\r\n\r\n"
                 )
             })
             .collect();
@@ -49,7 +67,7 @@ fn a_redirect_allocates_nothing() {
             }
             assert!(reply.starts_with(b"HTTP/1.1 302"));
         };
-        follow(&requests[0]);
+        requests[..4].iter().for_each(&mut follow);
 
         // Each second's housekeeping may allocate, and falls within some runs but not in all.
         let runs = requests.chunks(REDIRECTS / 8);

@@ -67,6 +67,14 @@ def sent(case, response):
 
 def is_refused_beyond_schema(fields, refusal):
     error, message = refusal["error"], refusal["message"]
+    # A rule has a URL too, and its conditions go by the standards' lists and by the settings.
+    if re.match(r"rule \d+: |`rules` must be JSON", message):
+        return bool(fields["rules"])
+    if message.startswith("`password` has a line break"):
+        return not fields["password"].isprintable()
+    if message.startswith("`starts_at`"):
+        is_far = not 1970 < int(fields["starts_at"][:4]) < 9999
+        return is_far or "after the expiry" in message
     # The WHATWG URL parser decides, with IDNA's tables and the `schemes` setting.
     if error == "invalid_url":
         return fields.get("url") != PLAIN_URL

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use linklet::transfer::{
-    DateOrder, Format, Options, Outcome, ROW_BYTES_MAX, ReadError, Reader, Row, write_header,
-    write_row,
+    DateOrder, Format, Options, Outcome, ROW_BYTES_MAX, ReadError, Reader, Row, WrittenRule,
+    write_header, write_row,
 };
 
 /// Each link is `code url created_at clicks title tags expires_at state`, with `-` for none.
@@ -345,6 +345,9 @@ fn random_row(random: &mut fastrand::Rng) -> Row {
         (0..random.usize(1..5)).map(|_| PIECES[random.usize(..PIECES.len())]).collect()
     };
     let (title, tags) = (text(), [text(), text()]);
+    let query = Some(format!("a={}", text()).into());
+    let rule = WrittenRule { url: "https://example.org/".into(), query, ..WrittenRule::default() };
+    let hash = format!("$pbkdf2-sha256$i=9${}A${}A", "+".repeat(21), "/".repeat(42));
     let tags = tags.iter().map(|tag| tag.trim().to_owned()).filter(|tag| !tag.is_empty()).collect();
     let code = ["-x", "007", "1-Mar", "a/b.c", "TRUE", "null", "🦀"][random.usize(..7)];
     Row {
@@ -367,6 +370,10 @@ fn random_row(random: &mut fastrand::Rng) -> Row {
         owner_signs_in: None,
         max_clicks: random.bool().then(|| random.u64(1..)),
         forward_query: Some(random.bool()),
+        forward_path: random.bool().then_some(true),
+        starts_at: random.bool().then(|| "2031-03-14T00:00:00Z".into()),
+        rules: vec![rule; random.usize(..3)],
+        password_hash: random.bool().then_some(hash),
     }
 }
 

@@ -101,6 +101,13 @@ impl Reply {
         self.headers.get(name).map(|value| value.to_str().unwrap())
     }
 
+    /// Where it leads, once the status is as expected.
+    #[track_caller]
+    pub fn location(&self, status: u16) -> &str {
+        assert_eq!(self.status, status, "{}", self.text());
+        self.header("location").unwrap()
+    }
+
     pub fn text(&self) -> &str {
         str::from_utf8(&self.body).unwrap()
     }

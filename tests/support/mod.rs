@@ -5,6 +5,7 @@
 pub mod client;
 pub mod files;
 pub mod http;
+pub mod mmdb;
 pub mod program;
 pub mod receiver;
 mod site;

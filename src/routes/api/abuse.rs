@@ -246,6 +246,7 @@ pub fn reports(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Reports>> {
         reason: report.reason,
         reasons: report.reasons,
         other_urls: report.other_urls,
+        rule_urls: report.rule_urls,
         first_at: report.first_at.to_string(),
         last_at: report.last_at.to_string(),
     });

@@ -96,6 +96,9 @@ fn in_form(mut field: Value) -> Value {
     forbid_null(&mut field);
     let filled = match field["type"].as_str() {
         Some("boolean") => json!({"type": "string", "enum": FLAG_WORDS.map(|(word, _)| word)}),
+        Some("array") if field["items"]["type"] == "object" => {
+            json!({"type": "string", "contentMediaType": "application/json"})
+        }
         Some("array") => {
             let item = format!("[^,]{{0,{}}}", field["items"]["maxLength"]);
             let commas_max = field["maxItems"].as_u64().expect("a list has a bound") - 1;

@@ -89,6 +89,9 @@ pub fn show(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Link>> {
 
 pub fn edit(exchange: &mut Exchange, LinkChanges(draft): LinkChanges) -> Reply<Json<wire::Link>> {
     exchange.check_ban()?;
+    if draft.sets_password() {
+        exchange.take_heavy_turn()?;
+    }
     let view = exchange.shortener.edit(&exchange.caller, &exchange.parameter, draft)?;
     typed::json(exchange, 200, &wire::Link::from(view))
 }

@@ -16,14 +16,17 @@ use crate::shortener::{Cause, Problem};
 pub fn arrive<'e>(exchange: &mut Exchange<'e, '_>) -> Result<Option<Arrival<'e>>, Problem> {
     let (request, repeats) = (exchange.request, &exchange.entrance.repeats);
     let fields = (request.method() == "POST").then(|| Fields::of_body(request).ok()).flatten();
-    let Some(signs_in) = fields.filter(|it| it.has("once")).map(|it| it.has("key")) else {
-        return Ok(None);
-    };
+    let Some(mut fields) = fields.filter(|it| it.has("once")) else { return Ok(None) };
+    let (signs_in, password) = (fields.has("key"), fields.take("password"));
+    let fields = fields.into_pairs();
+    // Enough to tell a corrected password from a second click, and too little to confirm a guess.
+    let hint = password.map(|password| repeats.id_of((&fields, password)).last_bits());
     // With who sends it, so that the next person at this browser is shown no secret. A form that signs
     // in has a key instead, and may get its cookie between two clicks.
     let sender = (session::tokens(exchange).next(), ambient::claim(exchange));
     let session = Some(sender).filter(|sender| !signs_in && *sender != (None, None));
-    let form = repeats.id_of((session, request.path(), request.query(), request.body()));
+    let form = repeats.id_of((session, request.path(), request.query(), &fields, hint));
+    drop(fields);
     let form = session.map_or(form, |session| form.in_session(repeats.id_of(session)));
     loop {
         let now = exchange.shortener.clock().now().monotonic;

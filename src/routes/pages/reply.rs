@@ -64,6 +64,15 @@ pub fn page_leading_away(exchange: &mut Exchange, page: &impl Template) -> Answe
     send(exchange, 200, b"", page)
 }
 
+pub fn refused_leading_away(
+    exchange: &mut Exchange,
+    problem: &Problem,
+    page: &impl Template,
+) -> Answer {
+    refusal::add_headers(exchange, problem.cause);
+    send(exchange, refusal::status_and_name(problem.cause).0, b"", page)
+}
+
 /// Sends the browser on to a path below the base, so that a reload repeats no form.
 pub fn see_other(exchange: &mut Exchange, path: &str, query: &[(&str, &str)]) -> Answer {
     let mut location = format!("{}{path}", exchange.base_path());

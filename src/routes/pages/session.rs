@@ -69,6 +69,7 @@ pub fn hold_form(exchange: &mut Exchange, refusal: Option<Problem>) -> Answer {
             None => request.path().into(),
         },
         may_go_without_key: fields.has("signed_in") && exchange.may_shorten(),
+        lacks_password: fields.take_filled("password").is_some(),
         fields: fields.into_pairs(),
     };
     let error = refusal.as_ref().map(Into::into);

@@ -5,29 +5,29 @@ use percent_encoding::{CONTROLS, utf8_percent_encode};
 use super::receipt;
 use super::reply::{self, frame};
 use crate::admission::Action;
-use crate::link::State;
+use crate::link::{ForwardedPath, State};
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::routes::typed::FromFields;
 use crate::routes::{ambient, qr, refusal};
 use crate::shortener::{LinkView, Problem};
-use crate::web::visitor::{Button, Preview, Refusal, ReportForm};
+use crate::web::visitor::{Button, Locked, Preview, Refusal, ReportForm};
 
 /// `/{code}+`. Like the next few, it is not inlined, so that a redirect's stack has no room for it.
 #[inline(never)]
-pub fn preview(exchange: &mut Exchange, code: &str) -> Answer {
+pub fn preview(exchange: &mut Exchange, code: &str, path: &str) -> Answer {
     exchange.response.give_way();
     exchange.admit(Action::Other)?;
     let is_sent = receipt::done(exchange)?.take("reported").is_some();
-    show(exchange, code, ReportForm { is_sent, ..ReportForm::default() }, None)
+    show(exchange, code, path, ReportForm { is_sent, ..ReportForm::default() }, None)
 }
 
 /// In place of the redirect of a link that is warned of, or has ended.
 #[inline(never)]
-pub fn stop(exchange: &mut Exchange, code: &str) -> Answer {
+pub fn stop(exchange: &mut Exchange, code: &str, path: &str) -> Answer {
     exchange.response.end_turn();
     exchange.response.give_way();
-    show(exchange, code, ReportForm::default(), None)
+    show(exchange, code, path, ReportForm::default(), None)
 }
 
 /// Whether a POST is the press of a button on these pages, and not another site's way past them.
@@ -62,7 +62,7 @@ pub fn report(exchange: &mut Exchange) -> Answer {
         }
         Err(problem) => {
             let form = ReportForm { reason, error: Some((&problem).into()), is_sent: false };
-            show(exchange, &code, form, Some(&problem))
+            show(exchange, &code, "", form, Some(&problem))
         }
     }
 }
@@ -70,6 +70,24 @@ pub fn report(exchange: &mut Exchange) -> Answer {
 #[inline(never)]
 pub fn button(exchange: &mut Exchange) -> Answer {
     reply::page_leading_away(exchange, &Button::new(frame(exchange), referer(exchange)))
+}
+
+#[inline(never)]
+pub fn ask_for_password(exchange: &mut Exchange) -> Answer {
+    exchange.response.give_way();
+    reply::page_leading_away(exchange, &locked(exchange, None))
+}
+
+#[inline(never)]
+pub fn refuse_password(exchange: &mut Exchange, problem: &Problem) -> Answer {
+    exchange.response.give_way();
+    exchange.admit(Action::Other)?;
+    reply::refused_leading_away(exchange, problem, &locked(exchange, Some(problem)))
+}
+
+fn locked(exchange: &Exchange, problem: Option<&Problem>) -> Locked {
+    let first_referer = referer_in_form(exchange);
+    Locked::new(frame(exchange), first_referer.as_deref().unwrap_or(referer(exchange)), problem)
 }
 
 pub fn refuse(exchange: &mut Exchange, problem: &Problem) -> Answer {
@@ -94,12 +112,20 @@ fn short_url_in_query(exchange: &Exchange) -> Result<String, Problem> {
         Some(_) => exchange.name_here(&code),
         None => exchange.name_sent(&code)?,
     };
-    Ok(exchange.shortener.preview(&name)?.short_url)
+    // Before its start, only those who may read it know of it.
+    let view = exchange.shortener.preview(&name);
+    Ok(view.or_else(|_| exchange.shortener.link(&exchange.caller, &name))?.short_url)
 }
 
 /// A link's own page, with its report form. The link is clipped and let go before anything yields,
 /// so a long one needs no heavy turn.
-fn show(exchange: &mut Exchange, code: &str, report: ReportForm, why: Option<&Problem>) -> Answer {
+fn show(
+    exchange: &mut Exchange,
+    code: &str,
+    path: &str,
+    report: ReportForm,
+    why: Option<&Problem>,
+) -> Answer {
     let view = reportable(exchange, code)?;
     if view.state != State::Active {
         let gone = Problem::gone(view.state);
@@ -112,7 +138,7 @@ fn show(exchange: &mut Exchange, code: &str, report: ReportForm, why: Option<&Pr
     // A report's address is no query of the visitor's.
     let is_reporting = report.is_sent || why.is_some();
     let query = exchange.request.query().filter(|_| !is_reporting).unwrap_or_default();
-    let mut page = Preview::new(frame(exchange), view, query, report);
+    let mut page = Preview::new(frame(exchange), view, ForwardedPath::parse(path)?, query, report);
     if let Some(problem) = why {
         return reply::refused(exchange, problem, &page);
     }

@@ -248,6 +248,9 @@ pub struct Report {
     pub reasons: Vec<String>,
     /// Other destinations that the link had at those reports.
     pub other_urls: Vec<String>,
+    /// Where its rules lead now, each cut to 100 bytes.
+    #[serde(default)]
+    pub rule_urls: Vec<String>,
     #[schemars(extend("format" = "date-time"))]
     pub first_at: String,
     #[schemars(extend("format" = "date-time"))]

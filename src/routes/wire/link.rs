@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::patterns;
 use super::values::{AtMost, sent, sent_number};
-use crate::link::{State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
+use crate::link::{PASSWORD_CHARS_MAX, RULES_MAX, State, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
 use crate::routes::input::{Fields, invalid};
 use crate::shortener::{Draft, LinkView, Problem, TAGS_SENT_MAX};
+use crate::transfer::WrittenRule;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Link {
@@ -28,6 +29,11 @@ pub struct Link {
     pub unused_expires_at: Option<String>,
     pub max_clicks: Option<u64>,
     pub forward_query: bool,
+    pub forward_path: bool,
+    #[schemars(extend("format" = "date-time"))]
+    pub starts_at: Option<String>,
+    pub rules: Vec<WrittenRule>,
+    pub has_password: bool,
     pub clicks: u64,
     /// The name of a key, or of a person.
     pub owner: Option<String>,
@@ -83,6 +89,21 @@ pub struct LinkFields {
     /// Only for an admin: the name of a key, or of a person who has signed in.
     #[serde(deserialize_with = "sent")]
     pub owner: Option<Option<String>>,
+    /// Adds what follows the code to the destination's path.
+    #[serde(deserialize_with = "sent")]
+    pub forward_path: Option<Option<bool>>,
+    /// An RFC 3339 time, or a date. Until then, a visit finds nothing.
+    #[serde(deserialize_with = "sent")]
+    #[schemars(extend("anyOf" = [{"format": "date-time"}, {"format": "date"}]))]
+    pub starts_at: Option<Option<String>>,
+    /// The first whose conditions all hold gives the destination.
+    #[serde(deserialize_with = "sent")]
+    #[schemars(with = "Option<Vec<WrittenRule>>", length(max = RULES_MAX))]
+    pub rules: Option<Option<AtMost<WrittenRule, RULES_MAX>>>,
+    /// What visitors must type. It is never sent back.
+    #[serde(deserialize_with = "sent")]
+    #[schemars(length(min = 1, max = PASSWORD_CHARS_MAX))]
+    pub password: Option<Option<String>>,
     /// For a shortening without a key: the solution of a challenge, as ALTCHA's clients encode it.
     pub altcha: Option<String>,
 }
@@ -99,6 +120,10 @@ impl From<LinkView> for Link {
             unused_expires_at,
             max_clicks,
             forward_query,
+            forward_path,
+            starts_at,
+            rules,
+            password,
             clicks,
             alert,
             // The view has these in the form that people know.
@@ -126,6 +151,10 @@ impl From<LinkView> for Link {
                 .map(|time| time.to_string()),
             max_clicks: max_clicks.map(u64::from),
             forward_query,
+            forward_path,
+            starts_at: starts_at.map(|time| time.to_string()),
+            rules: WrittenRule::list_of(&rules),
+            has_password: password.is_some(),
             clicks,
             owner: owner_name,
             state: state.name().into(),
@@ -147,6 +176,10 @@ impl From<LinkFields> for Draft {
             max_clicks,
             forward_query,
             owner,
+            forward_path,
+            starts_at,
+            rules,
+            password,
             altcha,
         } = fields;
         Self {
@@ -160,13 +193,18 @@ impl From<LinkFields> for Draft {
             max_clicks,
             forward_query: forward_query.map(Option::unwrap_or_default),
             owner,
+            forward_path: forward_path.map(Option::unwrap_or_default),
+            starts_at,
+            rules: rules.map(|rules| rules.map(|rules| rules.0).unwrap_or_default()),
+            password,
             solution: altcha.filter(|text| !text.is_empty()),
             is_from_a_page: false,
         }
     }
 }
 
-/// In a form, an empty field is a null, and `tags` is repeated or has commas between tags.
+/// In a form, an empty field is a null, `tags` is repeated or has commas between tags, and `rules`
+/// is JSON.
 pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
     let mut nullable =
         |name| form.take(name).map(|text| Some(text).filter(|text| !text.is_empty()));
@@ -175,6 +213,11 @@ pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
     let owner = nullable("owner");
     let expires_at = nullable("expires_at");
     let expires_in = nullable("expires_in");
+    let (starts_at, password) = (nullable("starts_at"), nullable("password"));
+    let rules = match nullable("rules") {
+        Some(Some(json)) => Some(WrittenRule::list_in(&json).map_err(invalid)?),
+        unchanged_or_cleared => unchanged_or_cleared.map(|_| Vec::new()),
+    };
     let max_clicks = match nullable("max_clicks") {
         Some(Some(text)) => match text.trim().parse() {
             Ok(count) => Some(Some(count)),
@@ -196,6 +239,10 @@ pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
         max_clicks,
         forward_query: form.take_flag("forward_query")?,
         owner,
+        forward_path: form.take_flag("forward_path")?,
+        starts_at,
+        rules,
+        password,
         solution: form.take_filled("altcha"),
         is_from_a_page: false,
     })

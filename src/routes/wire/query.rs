@@ -80,7 +80,7 @@ impl FromFields for ExportQuery {
 }
 
 pub fn take_filter(query: &mut Fields) -> Result<Filter, Problem> {
-    let states = "active, expired, exhausted or blocked";
+    let states = "active, scheduled, expired, exhausted or blocked";
     let FilterFields { q, tag, owner, domain, state, flagged } = FilterFields {
         q: query.take_filled("q"),
         tag: query.take_filled("tag"),

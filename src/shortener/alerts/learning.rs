@@ -42,9 +42,10 @@ pub fn learn_newest(store: &Store, detector: &mut Detector) {
     });
 }
 
-pub fn stored_link<'b>(entry: &Entry<'_>, buffer: &'b mut DestinationBuffer) -> StoredLink<'b> {
+/// To the detector, each of a link's URLs is a link.
+pub fn stored_link<'d>(entry: &Entry<'_>, destination: &'d str) -> StoredLink<'d> {
     StoredLink {
-        destination: entry.destination(buffer),
+        destination,
         owner: entry.owner(),
         source: entry.source(),
         created_at: entry.created_at(),
@@ -55,7 +56,7 @@ pub fn stored_link<'b>(entry: &Entry<'_>, buffer: &'b mut DestinationBuffer) -> 
 fn learn(detector: &mut Detector, entry: &Entry<'_>, buffer: &mut DestinationBuffer, now: Time) {
     // A link that was taken down speaks for no domain.
     if entry.taken_down().is_none() || entry.alert().is_some() {
-        detector.learn(&stored_link(entry, buffer), now);
+        entry.urls(buffer).for_each(|url| detector.learn(&stored_link(entry, url), now));
     }
 }
 

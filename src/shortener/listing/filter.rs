@@ -85,15 +85,11 @@ impl<'s> Matcher<'s> {
             && flagged.is_none_or(|flagged| flagged == entry.alert().is_some())
             && tag.as_deref().map(str::trim).is_none_or(has_tag)
             && state.is_none_or(|state| {
-                let destination = entry.destination(&mut self.destination);
-                state == self.shortener.state_with_blocks(entry.state(self.now), destination)
+                let urls = entry.urls(&mut self.destination);
+                state == self.shortener.state_with_blocks(entry.state(self.now), urls)
             })
             && self.words.as_mut().is_none_or(|words| {
-                words.are_in(
-                    entry.domain(),
-                    entry.labels(),
-                    entry.destination(&mut self.destination),
-                )
+                words.are_in(entry.domain(), entry.labels(), entry.urls(&mut self.destination))
             })
     }
 }

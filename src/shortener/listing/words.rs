@@ -43,11 +43,11 @@ impl Words {
     }
 
     /// `labels` begin with the code.
-    pub fn are_in<'l>(
+    pub fn are_in<'l, 'u>(
         &mut self,
         domain: Option<DomainId>,
         labels: impl Iterator<Item = &'l str>,
-        destination: &str,
+        urls: impl IntoIterator<Item = &'u str>,
     ) -> bool {
         self.text.clear();
         // So that `/code` finds it too.
@@ -56,10 +56,13 @@ impl Words {
             push_folded(label, &mut self.text);
             self.text.push(SEPARATOR);
         }
-        push_folded(destination, &mut self.text);
-        if let Cow::Owned(decoded) = as_shown(destination) {
+        for url in urls {
+            push_folded(url, &mut self.text);
             self.text.push(SEPARATOR);
-            push_folded(&decoded, &mut self.text);
+            if let Cow::Owned(decoded) = as_shown(url) {
+                push_folded(&decoded, &mut self.text);
+                self.text.push(SEPARATOR);
+            }
         }
         self.words.iter().all(|word| word.is_in(domain, &self.text))
     }

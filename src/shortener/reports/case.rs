@@ -120,6 +120,12 @@ impl Evidence {
     }
 }
 
+/// So that a list of reports stays small, whatever their links' rules hold.
+pub fn cut_url(url: &str) -> String {
+    const BYTES_MAX: usize = 100;
+    if url.len() > BYTES_MAX { format!("{}…", &url[..BYTES_MAX]) } else { url.into() }
+}
+
 /// Whether `kept` is `url`, or what was left of it. No destination has an ellipsis of its own.
 pub fn is_kept_as(url: &str, kept: &str) -> bool {
     kept.strip_suffix('…').map_or(url == kept, |start| url.starts_with(start))

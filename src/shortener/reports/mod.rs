@@ -41,6 +41,8 @@ pub struct Report {
     pub reasons: Vec<String>,
     /// Other destinations that it had at those reports.
     pub other_urls: Vec<String>,
+    /// Where its rules lead now.
+    pub rule_urls: Vec<String>,
     pub first_at: Time,
     pub last_at: Time,
 }
@@ -192,6 +194,7 @@ impl Shortener {
             reason,
             reasons,
             other_urls,
+            rule_urls: Vec::new(),
             first_at,
             last_at,
         };
@@ -201,7 +204,8 @@ impl Shortener {
             report.code = link.code.to_string();
             report.name = domains.name_of(link.slug());
             report.domain = link.domain.and_then(|id| domains.with_id(id).cloned());
-            report.state = Some(self.state_with_blocks(link.state(self.now()), now_at));
+            report.state = Some(self.state_with_blocks(link.state(self.now()), link.urls()));
+            report.rule_urls = link.rules.iter().urls().map(case::cut_url).collect();
             report.current_url = (!is_kept_as(now_at, &report.url)).then(|| now_at.into());
             report.has_source = link.source.is_some();
         }

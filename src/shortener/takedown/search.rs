@@ -7,7 +7,7 @@ use super::Taken;
 use super::id_list;
 use super::ledger::{PART_BYTES_MAX, PageHash};
 use super::selection::Selector;
-use crate::link::{LinkId, Reach, State, Time};
+use crate::link::{LinkId, RULES_MAX, Reach, Time};
 use crate::shortener::Shortener;
 use crate::shortener::sweep::Gather;
 use crate::store::IDS_PER_CALL_MAX;
@@ -70,6 +70,11 @@ impl Pages {
         }
     }
 
+    /// None if the page is for another range to say.
+    fn has(&self, page: PageHash) -> Option<bool> {
+        self.range.contains(&page).then(|| self.found.binary_search(&page).is_ok())
+    }
+
     /// Ready to be searched.
     pub fn settled(mut self) -> Self {
         self.settle();
@@ -90,7 +95,7 @@ impl Pages {
 impl Gather for Pages {
     fn visit(&mut self, shortener: &Shortener, entry: &Entry<'_>, buffer: &mut DestinationBuffer) {
         if self.selector.selects(shortener, entry, buffer) {
-            self.add(shortener.page_hash(entry.destination(buffer)));
+            entry.urls(buffer).for_each(|url| self.add(shortener.page_hash(url)));
         }
     }
 }
@@ -99,17 +104,23 @@ impl Gather for Search {
     fn visit(&mut self, shortener: &Shortener, entry: &Entry<'_>, buffer: &mut DestinationBuffer) {
         let is_taken = match &self.pages {
             None => self.selector.selects(shortener, entry, buffer),
-            Some(pages) => match shortener.page_hash(entry.destination(buffer)) {
-                page if pages.range.contains(&page) => pages.found.binary_search(&page).is_ok(),
-                _ => return,
-            },
+            Some(pages) => {
+                let mut findings =
+                    entry.urls(buffer).map(|url| pages.has(shortener.page_hash(url)));
+                // A link that is not taken is counted once, in its destination's range.
+                let of_destination = findings.next().flatten();
+                match findings.any(|finding| finding == Some(true)) {
+                    true => true,
+                    false if of_destination.is_none() => return,
+                    false => of_destination == Some(true),
+                }
+            }
         };
         if is_taken {
             self.take(shortener, entry, buffer);
         } else if self.selector.comes_near(entry, buffer) {
-            let state =
-                shortener.state_with_blocks(entry.state(self.now), entry.destination(buffer));
-            self.taken.remaining += usize::from(state == State::Active);
+            let state = shortener.state_with_blocks(entry.state(self.now), entry.urls(buffer));
+            self.taken.remaining += usize::from(state.is_live());
         }
     }
 
@@ -117,7 +128,7 @@ impl Gather for Search {
         let Batch { ids, ids_bytes, pages } = &self.batch;
         ids.len() == IDS_PER_CALL_MAX
             || ids_bytes + id_list::cost_bytes(None, LinkId(u32::MAX)) > PART_BYTES_MAX
-            || (pages.len() + 1) * size_of::<PageHash>() > PART_BYTES_MAX
+            || (pages.len() + 1 + RULES_MAX) * size_of::<PageHash>() > PART_BYTES_MAX
     }
 }
 
@@ -132,6 +143,14 @@ impl Search {
         };
         if keeps_page_out {
             self.batch.pages.push(shortener.page_hash(entry.destination(buffer)));
+        }
+        // The table files a link under its destination only.
+        for url in entry.steering().rules.urls() {
+            let page = shortener.page_hash(url);
+            let is_selected = self.pages.as_ref().and_then(|pages| pages.has(page)) == Some(true);
+            if is_selected && (entry.taken_down().is_none() || !shortener.is_taken_down(url)) {
+                self.batch.pages.push(page);
+            }
         }
         if self.deletes || entry.taken_down().is_none() {
             self.batch.ids_bytes += id_list::cost_bytes(self.batch.ids.last(), entry.id());

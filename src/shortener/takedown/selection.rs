@@ -115,7 +115,7 @@ impl Selector {
         match self {
             Self::Link(_) | Self::Source { .. } => false,
             Self::Owners { earlier, .. } => entry.owner().is_some_and(|id| earlier.contains(&id)),
-            Self::Alert(alert) => alert.resembles(entry.destination(buffer)),
+            Self::Alert(alert) => entry.urls(buffer).any(|url| alert.resembles(url)),
         }
     }
 }

@@ -158,7 +158,7 @@ impl Taken {
         buffer: &mut DestinationBuffer,
     ) {
         self.links.add(link);
-        let state = shortener.state_with_blocks(State::Active, link.destination(buffer));
+        let state = shortener.state_with_blocks(State::Active, link.urls(buffer));
         self.still_blocked += usize::from(state == State::Blocked);
     }
 }

@@ -62,7 +62,7 @@ use keys::{CodeKey, DestinationKey, Scope};
 pub use page::{Direction, PageCopy};
 pub use place::Place;
 use plan::Plan;
-pub use record::{DestinationBuffer, Entry};
+pub use record::{DestinationBuffer, Entry, Steering};
 use records::Records;
 pub use training::Sample;
 
@@ -78,6 +78,7 @@ pub struct Table {
     record_scratch: Vec<u8>,
     destination_scratch: DestinationBuffer,
     dirty_links: usize,
+    forwarding_segments_max: usize,
     links_by_domain: BTreeMap<DomainId, usize>,
     /// Where the next drain of clicks starts, so that busy links can't starve the rest.
     drain_from: u32,
@@ -108,6 +109,7 @@ impl Table {
             record_scratch: touched(record::RECORD_BYTES_MAX, 0),
             destination_scratch: DestinationBuffer::new(),
             dirty_links: 0,
+            forwarding_segments_max: 0,
             links_by_domain: BTreeMap::new(),
             drain_from: 0,
             held_bytes: None,
@@ -147,6 +149,11 @@ impl Table {
     /// How many links each added domain has, for those that have any.
     pub fn links_by_domain(&self) -> &BTreeMap<DomainId, usize> {
         &self.links_by_domain
+    }
+
+    /// No code with `forward_path` has more segments. Zero if there has been none since the start.
+    pub fn forwarding_segments_max(&self) -> usize {
+        self.forwarding_segments_max
     }
 
     /// Whether a link was taken down with this destination's page.
@@ -195,6 +202,10 @@ impl Table {
         self.by_code.insert(&CodeKey::hashed(&self.records, slug, link.custom_code, code_hash), id);
         if let Some(domain) = link.domain {
             *self.links_by_domain.entry(domain).or_default() += 1;
+        }
+        if link.forward_path {
+            let segments = link.code.as_str().split('/').count();
+            self.forwarding_segments_max = self.forwarding_segments_max.max(segments);
         }
         if id > *self.settled_id.get_mut() {
             self.note_loaded(id, self.record_scratch.len());

@@ -24,8 +24,9 @@ use super::varint::{Reader, number_bytes, push_counted, push_number};
 use super::{Dictionary, Place, touched};
 use crate::link::{
     AlertId, Code, DESTINATION_BYTES_MAX, DOMAIN, Destination, DomainId, FORMAT_1_TAG_MAX,
-    GENERATED_CHARS, KEYLESS, KeyId, LINK_BYTES_MAX, Link, LinkId, Reach, SOURCE, SPARES_PAGE,
-    Slug, SourceMark, State, Time, Title, UNUSED_EXPIRES_AT, last_second, tagged,
+    FORWARD_PATH, GENERATED_CHARS, KEYLESS, KeyId, LINK_BYTES_MAX, Link, LinkId, PASSWORD,
+    PasswordHash, RULES, Reach, RuleList, SOURCE, SPARES_PAGE, STARTS_AT, Slug, SourceMark, State,
+    Time, Title, UNUSED_EXPIRES_AT, last_second, tagged,
 };
 
 /// With the fields of fixed width, the owner, the era, and lengths of more than a byte.
@@ -118,6 +119,14 @@ impl<'a> Tail<'a> {
     }
 }
 
+/// What makes one visit to a link differ from another.
+#[derive(Default)]
+pub struct Steering<'a> {
+    pub forward_path: bool,
+    pub has_password: bool,
+    pub rules: RuleList<'a>,
+}
+
 /// Room for the longest destination.
 pub struct DestinationBuffer(Box<[u8]>);
 
@@ -208,6 +217,46 @@ impl<'a> Entry<'a> {
         let (tail, clicks) = (self.tail(), self.clicks());
         let last = last_second(tail.expires_at.map(time), tail.unused_expires_at(), clicks);
         State::of(self.taken_down().is_some(), last, NonZeroU64::new(tail.max_clicks), clicks, now)
+            .unless_before(tail.later_field(STARTS_AT).and_then(|start| start.time().ok()), now)
+    }
+
+    #[inline]
+    pub fn steering(&self) -> Steering<'a> {
+        let mut steering = Steering::default();
+        if extras(self.record) & extra::EXTENDED == 0 {
+            return steering;
+        }
+        for (tag, value) in tagged::fields(self.tail().extension).flatten() {
+            match tag {
+                FORWARD_PATH => steering.forward_path = true,
+                PASSWORD => steering.has_password = true,
+                RULES => steering.rules = RuleList::of(value.as_bytes()),
+                _ => {}
+            }
+        }
+        steering
+    }
+
+    /// Whether it has a start, a forwarded path, rules or a password.
+    pub fn is_advanced(&self) -> bool {
+        let mut fields = tagged::fields(self.tail().extension).flatten();
+        fields.any(|(tag, _)| matches!(tag, STARTS_AT | FORWARD_PATH | RULES | PASSWORD))
+    }
+
+    pub fn password(&self) -> Option<PasswordHash> {
+        Some(self.tail().later_field(PASSWORD)?.read(PasswordHash::from_stored).expect(VALID))
+    }
+
+    /// Everywhere that it may lead: its destination, and then its rules' URLs.
+    pub fn urls<'b>(
+        &self,
+        buffer: &'b mut DestinationBuffer,
+    ) -> impl Iterator<Item = &'b str> + Clone + use<'a, 'b>
+    where
+        'a: 'b,
+    {
+        let rules: RuleList<'b> = self.steering().rules;
+        std::iter::once(self.destination(buffer)).chain(rules.urls())
     }
 
     /// Whether it expires unless someone follows it.

@@ -3,6 +3,8 @@
 mod done;
 mod takedown;
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 
 pub use done::Done;
@@ -71,6 +73,8 @@ pub struct ReportRow {
     host: Option<String>,
     other_destinations: Vec<String>,
     current_destination: Option<String>,
+    /// Each once.
+    rule_hosts: String,
     reasons: Vec<String>,
     pub(super) count: Count,
     pub(super) last: Moment,
@@ -88,6 +92,7 @@ impl ReportRow {
             destination: clipped(&report.url),
             host: host_of(&report.url).map(|host| clip(host, 255)),
             other_destinations: others.map(clipped).collect(),
+            rule_hosts: hosts_in(&report.rule_urls),
             current_destination: report.current_url.as_ref().map(clipped),
             count: Count(report.count.into()),
             last: Moment { time: report.last_at, now },
@@ -187,4 +192,9 @@ impl Block {
     fn stopped(&self) -> String {
         Count::from(self.links).of("working link")
     }
+}
+
+fn hosts_in(urls: &[String]) -> String {
+    let hosts: BTreeSet<_> = urls.iter().map(|url| host_of(url).unwrap_or(url)).collect();
+    clip(&Vec::from_iter(hosts).join(", "), URL_CHARS_MAX)
 }

@@ -9,12 +9,14 @@ use super::Frame;
 use super::abuse::Done;
 use super::chart::Bars;
 use super::link_form::Form;
+use super::rules::conditions_in_words;
 use super::text::{Count, Moment, Share, clip, date, exact, without_https};
 use crate::clicks::LinkStats;
 use crate::link::{State, Time};
 use crate::shortener::LinkView;
 
 const DESTINATION_CHARS_MAX: usize = 200;
+const RULE_CHARS_MAX: usize = 100;
 const DAY_SECONDS: u64 = 86_400;
 
 pub struct ShortLink {
@@ -97,6 +99,17 @@ impl Detail {
 
     fn destination(&self) -> String {
         clip(self.view.link.destination.as_str(), DESTINATION_CHARS_MAX)
+    }
+
+    fn rules(&self) -> impl Iterator<Item = (String, String)> {
+        let rules = self.view.link.rules.iter();
+        rules.map(|rule| {
+            (conditions_in_words(rule), clip(without_https(rule.url()), RULE_CHARS_MAX))
+        })
+    }
+
+    fn start(&self) -> Option<String> {
+        self.view.link.starts_at.filter(|start| self.now < *start).map(exact)
     }
 
     fn created(&self) -> Moment {

@@ -139,3 +139,38 @@ fn list_counts_and_goes_back_and_export_takes_the_same_filter_running_or_stopped
     site.stop(rustix::process::Signal::TERM);
     assert_eq!(site.ok(&export), running);
 }
+
+#[test]
+fn the_advanced_fields_are_set_shown_and_cleared_and_survive_every_kind_of_copy() {
+    let site = Site::running();
+    site.write("password", "open sesame\r\n");
+    let rule = "device=ios language=de query=ref=poster apps.example/a?b=c";
+    let flags = ["--starts-at", "2001-01-01", "--forward-path", "--password-file", "password"];
+    site.ok(&[&["add", "example.com", "--code", "app", "--rule", rule], &flags[..]].concat());
+    let shown = "device=ios language=de query=ref=poster https://apps.example/a?b=c";
+    assert_has(&site.ok(&["show", "app"]), &[shown, "2001-01-01T00:00:00Z", "Password", "Path"]);
+    site.run(&["edit", "app", "--rule", "os=ios a.example"]).fails(2, &["device=ios"]);
+
+    let exported = site.ok(&["export"]);
+    assert_has(&exported, &["\"password_hash\":\"$pbkdf2-sha256$", "\"forward_path\":true"]);
+    for format in ["jsonl", "csv"] {
+        site.write("links", site.ok(&["export", "--format", format]));
+        site.ok(&["rm", "app"]);
+        site.ok(&["import", "links"]);
+        assert_eq!(site.ok(&["export"]), exported, "{format}");
+    }
+    site.ok(&["backup", "copy"]);
+    let mut restored = Site::stopped("");
+    restored.ok(&["restore", site.path("copy").to_str().unwrap()]);
+    restored.start(&[]);
+    assert_eq!(restored.ok(&["export"]), exported);
+    let link = restored.json(&["edit", "app", "--clear", "rules,password,starts-at,forward-path"]);
+    let fields = ["rules", "has_password", "starts_at", "forward_path"].map(|name| &link[name]);
+    assert_eq!(json!(fields), json!([[], false, null, false]));
+
+    // A list says only that there is a password, and that must not open the link to all.
+    site.write("links", site.ok(&["list", "--json"]));
+    site.ok(&["rm", "app"]);
+    site.run(&["import", "links"]);
+    assert_eq!(site.json(&["show", "app"])["state"], "blocked");
+}

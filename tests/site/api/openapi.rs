@@ -132,7 +132,8 @@ fn every_route_takes_and_gives_what_the_document_says() {
     let document = admin.get("/api/openapi.json").json(200);
     let link = json!({
         "url": "example.com", "code": "code", "domain": null, "title": "t", "tags": ["t"], "expires_at": null,
-        "expires_in": "1d", "max_clicks": 9, "forward_query": true,
+        "expires_in": "1d", "max_clicks": 9, "forward_query": true, "forward_path": true,
+        "starts_at": "2031-03-14", "password": null, "rules": [{"url": "a.example", "device": "ios"}],
     });
     admin.create(link.clone());
     site.visitor().with("Referer", "https://news.example/").get("/code");

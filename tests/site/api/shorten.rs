@@ -119,11 +119,13 @@ fn a_new_link_has_every_field() {
     let site = Site::open();
     let sent = json!({
         "url": "https://example.com/", "code": "café/1", "title": "<T>", "tags": ["a", "b"],
-        "expires_in": "7d", "max_clicks": 3, "forward_query": true,
+        "expires_in": "7d", "max_clicks": 3, "forward_query": true, "forward_path": true,
+        "starts_at": "2031-03-14", "password": "p",
     });
     let expected = json!({
         "url": "https://example.com/", "code": "café/1", "title": "<T>", "tags": ["a", "b"],
         "expires_at": "2031-03-21T09:30:00Z", "max_clicks": 3, "forward_query": true,
+        "forward_path": true, "starts_at": "2031-03-14T00:00:00Z", "has_password": true, "rules": [],
         "short_url": "https://sho.rt/caf%C3%A9/1", "created_at": "2031-03-14T09:30:00Z",
         "clicks": 0, "owner": "ada", "domain": null, "state": "active", "flagged": false,
     });

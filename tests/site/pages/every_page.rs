@@ -36,6 +36,9 @@ static PAGES: LazyLock<Vec<Seen>> = LazyLock::new(|| {
         (&bot, "?made=link-0".into(), 200),
         (&bot, "link-0+".into(), 200),
         (&bot, "once".into(), 200),
+        (&bot, "locked".into(), 200),
+        (&bot, "ruled+".into(), 200),
+        (&admin, "admin/link?code=ruled".into(), 200),
         (&bot, text.to_string(), 404),
         (&bot, format!("admin/sign-in?next=/admin?{text}"), 200),
         (&admin, "admin".into(), 200),
@@ -113,6 +116,10 @@ fn fill(site: &Site, secret: &str) {
     let domain = json!({"host": "go.example", "root_url": url, "not_found": url});
     admin.post("/s/api/domains", domain).json(201);
     make(json!({"url": "example.com", "code": "once", "max_clicks": 1}));
+    make(json!({"url": "example.com", "code": "locked", "password": HOSTILE}));
+    let rule =
+        json!({"url": format!("example.com/{}", text(100)), "query": format!("a={HOSTILE}")});
+    make(json!({"url": "example.com", "code": "ruled", "rules": vec![rule; 16]}));
     for day in 0..90 {
         site.clock.advance(Duration::from_hours(24));
         let referrer = format!("https://{}.example{}/", day % 7, ["", "'\"<hostile>"][day % 2]);
@@ -160,7 +167,8 @@ fn no_page_may_run_inline_script_be_framed_or_be_cached() {
         for rule in ["default-src 'none';", "script-src 'self';", "frame-ancestors 'none'"] {
             assert_shows(policy, rule);
         }
-        assert_eq!(policy.contains("form-action 'self'"), path != "once", "{path}");
+        let leads_away = ["once", "locked"].contains(&path.as_str());
+        assert_eq!(policy.contains("form-action 'self'"), !leads_away, "{path}");
         assert!(!policy.contains("unsafe") && !reply.text().contains(" style="), "{path}");
         assert_eq!(reply.header("cache-control"), Some("no-store"));
         assert_eq!(reply.header("x-content-type-options"), Some("nosniff"));

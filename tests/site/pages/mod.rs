@@ -1,5 +1,6 @@
 //! The pages, as a browser without JavaScript sees them. `tests/e2e` drives a real one.
 
+mod advanced;
 pub mod browser;
 mod dashboard;
 mod domains;

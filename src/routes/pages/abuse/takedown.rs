@@ -4,7 +4,6 @@
 use std::num::NonZeroU32;
 
 use super::{tell, tell_at};
-use crate::link::State;
 use crate::routes::api::abuse::carry_out;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
@@ -54,7 +53,7 @@ fn act(exchange: &mut Exchange, go_back: fn(&mut Exchange, &str, Done) -> Answer
     let mut done = Done::of(deed, &taken);
     if deed == Deed::Restore
         && let Ok(view) = exchange.shortener.link(&exchange.caller, &code)
-        && view.state != State::Active
+        && !view.state.is_live()
         && taken.still_blocked == 0
     {
         done = Done::partly(format!(

@@ -133,5 +133,6 @@ fn changes(form: &Form, before: &Form) -> Result<Draft, Problem> {
     let mut changed: Fields = form.changes_from(before).into_iter().collect();
     // The API would take an emptied code for one that was not sent.
     let code = changed.take("code");
-    Ok(Draft { code, is_from_a_page: true, ..draft_in_form(&mut changed)? })
+    let password = form.password_change()?;
+    Ok(Draft { code, password, is_from_a_page: true, ..draft_in_form(&mut changed)? })
 }
