@@ -29,10 +29,7 @@ pub use host::{Host, HostError, Slug};
 pub use ids::{AlertId, DomainId, KeyId, LinkId, SourceMark};
 pub use page::page_of;
 pub use password::{PASSWORD_CHARS_MAX, Password, PasswordError, PasswordHash};
-pub use rules::{
-    Conditions, LANGUAGE_BYTES_MAX, NeedsCountry, QUERY_BYTES_MAX, RULES_MAX, Rule, RuleError,
-    RuleList, Rules, Traits,
-};
+pub use rules::{Conditions, NeedsCountry, RULES_MAX, Rule, RuleError, RuleList, Rules, Traits};
 pub use state::{Reach, State, last_second};
 pub use text::{TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX, Tags, TextError, Title};
 pub use time::{Time, TimeError};

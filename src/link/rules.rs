@@ -15,8 +15,8 @@ use super::{Country, Destination, Device};
 
 pub const RULES_MAX: usize = 16;
 /// The length that BCP 47 asks implementations to allow.
-pub const LANGUAGE_BYTES_MAX: usize = 35;
-pub const QUERY_BYTES_MAX: usize = 255;
+const LANGUAGE_BYTES_MAX: usize = 35;
+const QUERY_BYTES_MAX: usize = 255;
 /// Of a visitor's query. Keeps the work per redirect bounded.
 const PARAMETERS_MAX: usize = 64;
 const HEAD_BYTES: usize = 7;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::AtMost;
-use crate::link::{Conditions, LANGUAGE_BYTES_MAX, QUERY_BYTES_MAX, RULES_MAX, Rules};
+use crate::link::{Conditions, RULES_MAX, Rules};
 
 /// Another destination, for visitors who meet all of its conditions. It needs at least one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -17,14 +17,12 @@ pub struct WrittenRule {
     pub device: Option<Box<str>>,
     /// The visitor's first choice: de also matches de-AT.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = LANGUAGE_BYTES_MAX))]
     pub language: Option<Box<str>>,
     /// ISO 3166 alpha-2.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub country: Option<Box<str>>,
-    /// A name=value in the visitor's query.
+    /// A name=value in the visitor's query, of up to 255 bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = QUERY_BYTES_MAX))]
     pub query: Option<Box<str>>,
 }
 
