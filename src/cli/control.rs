@@ -112,19 +112,19 @@ impl Control {
     }
 
     /// What the API knows a link by: its code on `base_url`'s domain, and else its short URL. `text`
-    /// is a code, on `domain` if that is given, or one of the server's short URLs.
+    /// is a code, on `domain` if that is given, or one of the server's short URLs, also as `list`
+    /// prints it.
     pub fn name_in(&self, text: &str, domain: Option<&str>) -> Result<String, ControlError> {
         let text = text.trim();
-        if !text.contains("://") && domain.is_none() {
+        if !text.contains('/') && domain.is_none() {
             return Ok(text.into());
         }
         let domains = self.domains()?;
-        let (domain, code) = match (domains.locate(text), domain) {
-            ((None, code), Some(host)) if !text.contains("://") => {
-                (domains.named(host).map_err(|why| ControlError::Refused(why.to_string()))?, code)
-            }
-            (located, _) => located,
+        let name = match domain {
+            Some(host) => domains.name_on(host, text)?,
+            None => self.with_scheme(text, &domains)?,
         };
+        let (domain, code) = domains.locate(&name);
         if code.is_empty() || code.contains("://") {
             return Err(ControlError::Refused(format!(
                 "that is not a short URL here, which is {}/ and a code; \
@@ -133,6 +133,26 @@ impl Control {
             )));
         }
         Ok(domains.name_of(Slug { domain, code: &code }))
+    }
+
+    /// `go.example/sale` is a short URL, unless it is a code on `base_url`'s domain.
+    fn with_scheme(&self, text: &str, domains: &OwnDomains) -> Result<String, ControlError> {
+        let listed = domains.in_address(text).filter(|_| !text.contains("://"));
+        let Some((domain, path)) = listed else { return Ok(text.into()) };
+        let short_url = format!("{}{path}", domain.origin);
+        let exists = |name| match self.request("GET", &item_path("links", name), b"") {
+            Ok(_) => Ok(true),
+            Err(ControlError::Refused(_)) => Ok(false),
+            Err(error) => Err(error),
+        };
+        match (exists(text)?, exists(&short_url)?) {
+            (false, _) => Ok(short_url),
+            (true, false) => Ok(text.into()),
+            (true, true) => Err(ControlError::Refused(format!(
+                "that names two links; write {short_url} or {}",
+                domains.short_url(text.into())
+            ))),
+        }
     }
 
     /// Their ids are made up, and mean nothing to the server.
@@ -183,6 +203,12 @@ impl Control {
 
     fn data_dir(&self) -> &Path {
         self.socket.parent().unwrap_or(&self.socket)
+    }
+}
+
+impl From<Problem> for ControlError {
+    fn from(problem: Problem) -> Self {
+        Self::Refused(problem.to_string())
     }
 }
 

@@ -107,7 +107,11 @@ fn remove(control: &Control, text: &str, deletes_links: bool) -> Result<String, 
         }
         note(format_args!("About to delete {links} on {host}."));
     }
+    let wire::Keys { keys } = control.get("/api/keys")?;
     control.delete(&format!("{}?delete_links={deletes_links}", item_path("domains", &host)))?;
+    for key in keys.iter().filter(|key| key.domains.as_ref().is_some_and(|it| it.contains(&host))) {
+        note(format_args!("The key {} has lost {host}, even if that is added again.", key.name));
+    }
     Ok(host)
 }
 

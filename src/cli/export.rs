@@ -38,7 +38,8 @@ impl Export {
     /// in the server.
     pub fn run(self, settings: &Settings, out: &mut Output) -> Outcome {
         let control = Control::of(settings);
-        let mut next = match self.print_piece(&control, "0", out) {
+        let checked = self.filter.check_domain(|| control.domains());
+        let mut next = match checked.and_then(|()| self.print_piece(&control, "0", out)) {
             Err(ControlError::NotRunning(_)) => return self.run_stopped(settings, out),
             first => first?,
         };
@@ -71,6 +72,7 @@ impl Export {
         let shortener = open_stopped(settings)?;
         // The links are in memory now, so a server may start while the output pauses.
         shortener.close().map_err(Failure::new)?;
+        self.filter.check_domain(|| Ok(shortener.domains()))?;
         let (filter, mut next) = (self.filter.to_filter(), Some(LinkId(0)));
         while let Some(from) = next.filter(|_| !out.is_closed()) {
             let piece;

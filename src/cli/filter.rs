@@ -1,9 +1,13 @@
 //! The arguments that choose links for `list` and `export`.
 
+use std::borrow::Borrow;
+
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use linklet::link::State;
-use linklet::shortener::Filter;
+use linklet::shortener::{Filter, OwnDomains};
+
+use super::control::ControlError;
 
 #[derive(Args)]
 pub struct FilterArguments {
@@ -40,6 +44,17 @@ impl FilterArguments {
             state: self.state,
             flagged: self.flagged.then_some(true),
         }
+    }
+
+    /// A mistyped domain must not pass for one that has no links.
+    pub fn check_domain<D: Borrow<OwnDomains>>(
+        &self,
+        domains: impl FnOnce() -> Result<D, ControlError>,
+    ) -> Result<(), ControlError> {
+        if let Some(host) = &self.domain {
+            domains()?.borrow().named(host)?;
+        }
+        Ok(())
     }
 
     /// The query for the filter and `more`.

@@ -43,6 +43,7 @@ pub struct List {
 impl List {
     /// Prints each page as it comes, so that a million links take no more memory than a few.
     pub fn run(self, control: &Control, out: &mut Output) -> Outcome {
+        self.filter.check_domain(|| control.domains())?;
         if self.count {
             let total = self.page(control, None, 1, true)?.paging.total.unwrap_or_default();
             out.either(&json!({"total": total}), |out, _| out.line(total));

@@ -94,10 +94,9 @@ impl<'e, 'w> Exchange<'e, 'w> {
     /// The name of a link that was sent as a short URL, or as a code and any `?domain=`.
     pub fn name_sent(&self, link: &str) -> Result<String, Problem> {
         let host = input::Fields::of_query(self.request)?.take_filled("domain");
-        let Some(host) = host.filter(|_| !link.contains("://")) else { return Ok(link.into()) };
-        let domains = self.shortener.domains();
-        let domain = domains.named(&host).map_err(|why| Cause::NotFound.because(why.message))?;
-        Ok(domains.name_of(Slug { domain, code: link }))
+        let Some(host) = host else { return Ok(link.into()) };
+        let name = self.shortener.domains().name_on(&host, link);
+        name.map_err(|why| Cause::NotFound.because(why.message))
     }
 
     /// The method to route by. The server leaves the body out of the answer to a HEAD.

@@ -76,7 +76,7 @@ impl Caller {
 
 impl Shortener {
     /// Of a new link that names none: the only domain that a key has left, or else `base_url`'s.
-    pub(super) fn default_domain(&self, caller: &Caller) -> Option<DomainId> {
+    pub fn default_domain(&self, caller: &Caller) -> Option<DomainId> {
         let Caller::Key(key) = caller else { return None };
         let (listed, domains) = (key.domains.listed()?, self.domains());
         let mut left = listed.iter().filter(|id| domains.host_of(**id).is_some());
@@ -97,10 +97,25 @@ impl Shortener {
         if key.domains.listed().is_none() || (key.domains.include(domain) && exists()) {
             return Ok(());
         }
-        Err(Cause::Forbidden.because(match self.hosts_of(key).unwrap_or_default().join(", ") {
+        Err(Cause::Forbidden.because(self.advise_held(key, "choose the domain")))
+    }
+
+    /// It depends only on the caller, so it tells nothing of anyone's links.
+    pub(super) fn not_found_by(&self, caller: &Caller, name: &str) -> Problem {
+        match caller {
+            Caller::Key(key) if !key.domains.include(None) && !name.contains("://") => {
+                let advice = "name a link by its short URL, or add ?domain=";
+                Cause::NotFound.because(self.advise_held(key, advice))
+            }
+            _ => Problem::no_such_link(),
+        }
+    }
+
+    fn advise_held(&self, key: &Key, advice: &str) -> String {
+        match self.hosts_of(key).unwrap_or_default().join(", ") {
             hosts if hosts.is_empty() => "this key's domains have been removed".into(),
-            hosts => format!("this key has links only on {hosts}; choose the domain"),
-        }))
+            hosts => format!("this key has links only on {hosts}; {advice}"),
+        }
     }
 
     /// Charges one request to the caller's limits. The operator has none.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Caller, Cause, Problem, Shortener, Sweep};
-use crate::link::{KeyId, Link};
+use crate::link::{DomainId, KeyId, Link};
+use crate::store::Key;
 use crate::store::table::{DestinationBuffer, Entry};
 
 impl Shortener {
@@ -17,6 +18,18 @@ impl Shortener {
             return Err(Cause::Forbidden.because("only an admin can set `owner`"));
         }
         name.filter(|name| !name.trim().is_empty()).map(|name| self.heir_named(&name)).transpose()
+    }
+
+    /// A key is given no link that it could not see.
+    pub(super) fn check_heir(
+        &self,
+        heir: Option<KeyId>,
+        domain: Option<DomainId>,
+    ) -> Result<(), Problem> {
+        match self.held_key(heir) {
+            Some(key) if !key.domains.include(domain) => Err(self.unfit_heir(&key, "this link")),
+            _ => Ok(()),
+        }
     }
 
     /// Gives away every link that shows `from` as its owner, revoked keys' too. Yields.
@@ -35,6 +48,16 @@ impl Shortener {
         givers.retain(|id| *id != heir);
         let givers: Arc<[KeyId]> = givers.into();
         let is_theirs = move |owner: Option<KeyId>| owner.is_some_and(|id| givers.contains(&id));
+        if let Some(key) = self.held_key(Some(heir)) {
+            let (is_theirs, domains) = (is_theirs.clone(), key.domains.clone());
+            let is_elsewhere = move |entry: &Entry<'_>, _: &mut DestinationBuffer| {
+                is_theirs(entry.owner()) && !domains.include(entry.domain())
+            };
+            let unseen = self.sweep_where(caller, is_elsewhere, true, |_| Ok(()))?.count;
+            if unseen > 0 {
+                return Err(self.unfit_heir(&key, &format!("{unseen} of those links")));
+            }
+        }
         let was_theirs = is_theirs.clone();
         let test = move |entry: &Entry<'_>, _: &mut DestinationBuffer| was_theirs(entry.owner());
         let edit = move |link: &mut Link| {
@@ -46,6 +69,17 @@ impl Shortener {
         self.sweep_where(caller, test, dry_run, |ids| {
             Ok(self.store.edit_each(ids, edit.clone())?)
         })
+    }
+
+    fn held_key(&self, id: Option<KeyId>) -> Option<Key> {
+        self.store.registry().key(id?).filter(|key| key.domains.listed().is_some()).cloned()
+    }
+
+    fn unfit_heir(&self, key: &Key, links: &str) -> Problem {
+        let hosts = self.hosts_of(key).unwrap_or_default().join(", ");
+        let hosts = if hosts.is_empty() { "domains that have been removed" } else { &hosts };
+        Cause::InvalidRequest
+            .because(format!("the new owner is held to {hosts}, and would not see {links}"))
     }
 
     /// A key that is in use, or else a person.

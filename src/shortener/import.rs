@@ -8,12 +8,13 @@ use super::people::check_person_name;
 use super::rules::parse_rules;
 use super::shorten::CODE_ATTEMPTS_MAX;
 use super::{Cause, Problem, Shortener};
-use crate::link::{Code, Destination, DomainId, Host, KeyId, LINK_BYTES_MAX, Link, Time};
+use crate::link::{Code, Destination, DomainId, KeyId, LINK_BYTES_MAX, Link, Time};
 use crate::store::{Imported, Role, WriteError};
 use crate::transfer::Row;
 
 pub const IMPORT_ROWS_MAX: usize = 500;
 pub const DOMAINS_NAMED_MAX: usize = 20;
+const MISTYPED_DOMAIN_CHARS_MAX: usize = 64;
 
 #[derive(Default)]
 pub struct ImportReport {
@@ -25,7 +26,7 @@ pub struct ImportReport {
     /// Owners that had no key here. Each now has one, whose secret nobody knows until it is rotated.
     pub keys_created: Vec<String>,
     /// The first few domains of rows that went to `base_url`'s instead.
-    pub domains_not_added: Vec<Host>,
+    pub domains_not_added: Vec<String>,
 }
 
 /// A valid row on its way to the store.
@@ -61,7 +62,7 @@ impl Shortener {
         let now = self.now();
         for (index, row) in rows.into_iter().enumerate() {
             let link = self.link_from(&row, now).and_then(|mut link| {
-                link.domain = row.host().and_then(|host| self.domain_for(host, &mut report));
+                link.domain = self.domain_for(&row, &mut report);
                 // The writer would refuse the whole batch.
                 if link.variable_bytes() > LINK_BYTES_MAX {
                     return Err(WriteError::TooLarge.into());
@@ -130,8 +131,16 @@ impl Shortener {
         Ok(link)
     }
 
-    fn domain_for(&self, host: Host, report: &mut ImportReport) -> Option<DomainId> {
-        let (domain, named) = (self.domains().named(host.as_str()), &mut report.domains_not_added);
+    fn domain_for(&self, row: &Row, report: &mut ImportReport) -> Option<DomainId> {
+        let (host, domain) = match row.host() {
+            Some(host) => (host.to_string(), self.domains().named(host.as_str())),
+            None => {
+                let text = row.domain.as_deref()?;
+                let shown = text.trim().chars().take(MISTYPED_DOMAIN_CHARS_MAX).collect();
+                (shown, self.domains().named(text))
+            }
+        };
+        let named = &mut report.domains_not_added;
         if domain.is_err() && named.len() < DOMAINS_NAMED_MAX && !named.contains(&host) {
             named.push(host);
         }

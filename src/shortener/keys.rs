@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::problem::when_full;
 use super::{Caller, Cause, Problem, Shortener, secret};
-use crate::link::KeyId;
+use crate::link::{KeyId, is_blank};
 use crate::store::{KEYS_MAX, Key, KeyDomains, NewKey, Role};
 
 const NAME_BYTES_MAX: usize = 64;
@@ -110,9 +110,10 @@ impl Shortener {
             return Err(Cause::InvalidRequest.because(
                 "an admin runs the whole site, and can't be held to domains; choose the role editor",
             ));
-        } else if hosts.is_empty() {
-            return Err(Cause::InvalidRequest
-                .because("`domains` is empty; name a host, or leave it out for every domain"));
+        } else if hosts.is_empty() || hosts.iter().any(|host| host.chars().all(is_blank)) {
+            return Err(Cause::InvalidRequest.because(
+                "`domains`, or one of them, is empty; name a host, or leave it out for every domain",
+            ));
         }
         let domains = self.domains();
         let ids: Result<_, _> = hosts.iter().map(|host| domains.named(host)).collect();

@@ -43,7 +43,7 @@ impl Shortener {
             .find(&self.store.table(), name)
             .filter(|entry| caller.manages(entry.owner(), entry.domain()))
             .map(|entry| entry.to_link());
-        Ok(self.view(link.ok_or_else(Problem::no_such_link)?, self.now()))
+        Ok(self.view(link.ok_or_else(|| self.not_found_by(caller, name))?, self.now()))
     }
 
     /// Like [`Self::link`], for a form that may name the link which its page showed.
@@ -84,6 +84,7 @@ impl Shortener {
         let owner = draft.owner.take().map(|name| self.owner_in_draft(caller, name)).transpose()?;
         let mut changes = draft.check(&self.rules, &self.domains(), now)?;
         self.check_domain(caller, changes.domain.unwrap_or(before.domain))?;
+        self.check_heir(owner.flatten(), changes.domain.unwrap_or(before.domain))?;
         changes.check_span(&before)?;
         let ask = self.ask_for(changes.text_bytes());
         // An edit with no text, such as an expiry, is always possible.

@@ -134,6 +134,7 @@ impl Shortener {
         self.hash_password(&mut changes);
         changes.apply(&mut link);
         self.check_domain(caller, link.domain)?;
+        self.check_heir(owner, link.domain)?;
         link.owner = owner;
         if let Caller::Anonymous(address) = caller {
             link.source = Some(self.source_mark(*address));

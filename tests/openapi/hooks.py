@@ -96,12 +96,15 @@ def is_refused_beyond_schema(fields, refusal):
     if message.startswith("`admin` is true"):
         return fields["role"] != "admin"
     # Which owners and domains there are is the store's to say.
-    if message.startswith("the new owner must be"):
+    if re.match("the new owner (must be|is held to)", message):
         return fields.get("owner", fields.get("to")) != OWN_KEY
     if re.match(r"the domain \S+ has not been added", message):
         return True
+    # A schema can't tie a query to a body.
+    if message.startswith("`domain` goes only with `code`"):
+        return fields.get("code") is None
     # IDNA's tables decide what a host is.
-    if message.startswith("a domain is a name such as"):
+    if message.startswith(("a domain is a name such as", "`domains`, or one of them")):
         hosts = fields.get("domains") or [fields.get("host", fields.get("domain"))]
         return any(host != PLAIN_DOMAIN for host in hosts)
     if message.startswith("an admin runs the whole site"):

@@ -185,6 +185,13 @@ class AnySignIn:
         sent = self.as_person("ada", "POST", "/admin/new", f"url={PAGE}", origin)
         self.assertEqual(sent.status, 403)
 
+    def test_a_stranger_cant_tell_which_codes_exist(self):
+        self.site.shorten(PAGE, code="plans")
+        for code in ["plans", "nothing"]:
+            report = self.site.ask("POST", "/api/reports", json.dumps({"code": code}))
+            self.assertEqual(report.status, 403, code)
+        self.assertEqual(self.site.as_admin("GET", "/api/reports").status, 200)
+
     def test_a_program_needs_only_its_key(self):
         self.assertEqual(self.site.as_admin("GET", "/api/keys").status, 200)
 

@@ -10,7 +10,7 @@ use linklet::transfer::Reader;
 use serde::Serialize;
 
 use super::batch::Batch;
-use crate::cli::output::{Grouped, Output, to_json};
+use crate::cli::output::{Grouped, Output, printable, to_json};
 
 const WAITING_REMARKS_MAX: usize = 500;
 const KEYS_LISTED_MAX: usize = linklet::store::KEYS_MAX;
@@ -173,7 +173,7 @@ impl Totals {
             out.line(format_args!("Note: {note}"));
         }
         if !self.domains_not_added.is_empty() {
-            let hosts: Vec<_> = self.domains_not_added.iter().map(String::as_str).collect();
+            let hosts: Vec<_> = self.domains_not_added.iter().map(|it| printable(it)).collect();
             out.line(format_args!(
                 "Note: links on {} {} to base_url's domain. They keep a domain that `linklet domain \
                  add` has added before the import.",

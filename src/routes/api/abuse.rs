@@ -103,6 +103,9 @@ pub fn take_down(
     exchange: &mut Exchange,
     Json(asked): Json<wire::Takedown>,
 ) -> Reply<Json<wire::Taken>> {
+    if asked.code.is_none() && Fields::of_query(exchange.request)?.take_filled("domain").is_some() {
+        return Err(invalid("`domain` goes only with `code`; the others cover every domain"));
+    }
     let dry_run = asked.dry_run;
     let taken = carry_out(exchange, asked)?;
     let taken = wire::Taken {

@@ -85,7 +85,7 @@ pub fn import(
         unchanged: report.unchanged,
         refused: refused.collect(),
         keys_created: report.keys_created,
-        domains_not_added: report.domains_not_added.iter().map(ToString::to_string).collect(),
+        domains_not_added: report.domains_not_added,
     };
     typed::json(exchange, 200, &body)
 }

@@ -20,7 +20,7 @@ const PIECE_BYTES_MAX: usize = 8 << 10;
 
 const OPENING: &str = concat!(
     r#"{"openapi":"3.1.0","info":{"title":"linklet","version":"1","description":""#,
-    "A key sees and changes only its own links; an admin key, all. ",
+    "A key's role and domains say which links it sees and changes: by default, its own. ",
     "A / in a code is %2F in a path under /api/. Every response on a limited route has ",
     "X-RateLimit-Limit, X-RateLimit-Remaining and X-RateLimit-Reset.",
     r#"","license":{"name":"MIT","identifier":"MIT"}},"security":[{"bearer":[]},{"header":[]}]"#,

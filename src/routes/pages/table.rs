@@ -92,10 +92,13 @@ pub fn answer(exchange: &mut Exchange, path: &str) -> Answer {
     // Before the session is looked at, so that another site can't even spend its key's limit.
     if method == "POST" && ambient::is_from_another_site(exchange) {
         exchange.admit(Action::Other)?;
-        return Err(Cause::Forbidden.because(format!(
-            "that form was sent from another site; open {}, and try again there",
-            exchange.shortener.base_url()
-        )));
+        return Err(Cause::Forbidden.because(match exchange.domain {
+            Some(_) => "that form was sent from another site; open the link again".into(),
+            None => format!(
+                "that form was sent from another site; open {}, and try again there",
+                exchange.shortener.base_url()
+            ),
+        }));
     }
     // The first of two clicks may end the session, so the second waits before it is looked at.
     let arrival = once::arrive(exchange)?;

@@ -9,7 +9,7 @@ use super::input::{Fields, invalid};
 use super::refusal::{add_headers, status_and_name};
 use crate::admission::Action;
 use crate::http::Request;
-use crate::link::Link;
+use crate::link::{Link, Slug};
 use crate::shortener::{Cause, Draft, LinkView, Order, Problem, Shortened};
 use reply::{Format, Reply};
 
@@ -220,9 +220,15 @@ fn refuse(exchange: &mut Exchange, format: Format, problem: &Problem) -> Answer 
 
 fn named_link(exchange: &mut Exchange, mut fields: Fields) -> Result<LinkView, Problem> {
     let link = fields.take("shorturl").unwrap_or_default();
-    let code = if link.contains("://") { link } else { exchange.name_here(&link) };
-    exchange.make_room_for_link(&code)?;
-    exchange.shortener.link(&exchange.caller, &code)
+    // A keyword is found where `shorturl` would have made it.
+    let shortener = exchange.shortener;
+    let domain = exchange.slug(&link).domain.or_else(|| shortener.default_domain(&exchange.caller));
+    let name = match link.contains("://") {
+        true => link,
+        false => shortener.domains().name_of(Slug { domain, code: &link }),
+    };
+    exchange.make_room_for_link(&name)?;
+    shortener.link(&exchange.caller, &name)
 }
 
 fn describe(reply: &mut Reply, name: &str, view: &LinkView) -> io::Result<()> {

@@ -117,6 +117,21 @@ impl OwnDomains {
         }
     }
 
+    /// The name of a link that was sent with the domain `host`, as a code or as a short URL.
+    pub fn name_on(&self, host: &str, link: &str) -> Result<String, Problem> {
+        let domain = self.named(host)?;
+        if !link.contains("://") {
+            return Ok(self.name_of(Slug { domain, code: link }));
+        }
+        if self.locate(link).0 != domain {
+            let host = self.host_of(domain).unwrap_or_default();
+            return Err(Cause::InvalidRequest.because(format!(
+                "that short URL is not on {host}; leave out the domain, or give only the code"
+            )));
+        }
+        Ok(link.into())
+    }
+
     /// The added domain of an address with or without its scheme, and what follows its host.
     pub fn in_address<'a>(&self, address: &'a str) -> Option<(&Arc<OwnDomain>, &'a str)> {
         let (host, rest) = Host::split(address).filter(|_| !self.added.is_empty())?;

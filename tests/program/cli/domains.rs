@@ -58,3 +58,37 @@ fn an_import_keeps_the_domains_that_were_added_and_names_the_others() {
     assert_eq!(site.visit("sale"), "https://b.example/");
     assert_eq!(site.json(&words("show https://go.example/sale"))["url"], "https://a.example/");
 }
+
+#[test]
+fn a_link_is_named_as_the_list_prints_it_unless_that_could_be_two() {
+    let site = Site::running();
+    site.ok(&words("domain add go.example"));
+    site.ok(&words("add a.example --code sale --domain go.example"));
+    assert_eq!(site.json(&words("show go.example/sale"))["url"], "https://a.example/");
+    site.ok(&words("add b.example --code go.example/sale"));
+    site.run(&words("rm go.example/sale")).fails(1, &["two links", "https://go.example/sale"]);
+    site.ok(&words("rm https://go.example/sale"));
+    assert_eq!(site.json(&words("show go.example/sale"))["url"], "https://b.example/");
+}
+
+#[test]
+fn a_mistyped_or_contradicted_domain_is_refused() {
+    let site = Site::running();
+    site.ok(&words("domain add go.example"));
+    site.ok(&words("add a.example --code sale"));
+    for command in ["list", "list --count", "export"] {
+        let typo = format!("{command} --domain go.exmaple");
+        site.run(&words(&typo)).fails(1, &["go.exmaple has not been added"]);
+    }
+    site.run(&words("rm https://sho.example/s/sale --domain go.example"))
+        .fails(1, &["not on go.example"]);
+    assert_eq!(site.visit("sale"), "https://a.example/");
+}
+
+#[test]
+fn removing_a_domain_names_the_keys_that_lose_it() {
+    let site = Site::running();
+    site.ok(&words("domain add go.example"));
+    site.ok(&words("key create client --domain go.example"));
+    assert_has(&site.run(&words("domain rm go.example")).errors, &["The key client has lost"]);
+}

@@ -277,3 +277,28 @@ fn the_largest_link_on_a_domain_is_read_again() {
     site.restart();
     assert_eq!(site.holder_of(&secret).get("/api/status").json(200)["links"], 1);
 }
+
+#[test]
+fn a_domain_that_a_request_names_is_never_passed_over() {
+    let site = Site::open();
+    let admin = with_two_sales(&site);
+    let by_short_url = "/api/links/https%3A%2F%2Fsho.rt%2Fsale?domain=";
+    let said = admin.delete(&format!("{by_short_url}{GO}")).refused(404, "not_found");
+    assert!(said.contains("not on go.example"), "{said}");
+    admin.get(&format!("{by_short_url}sho.rt")).json(200);
+    admin
+        .post("/api/takedowns?domain=go.example", json!({"owner": "root"}))
+        .refused(400, "invalid_request");
+    let rows = ["go,example", "192.0.2.1", " "].map(|it| json!({"url": "c.example", "domain": it}));
+    let report = admin.post("/api/import", json!({"links": rows, "dry_run": true})).json(200);
+    assert_eq!(report["domains_not_added"], json!(["go,example", "192.0.2.1"]));
+}
+
+#[test]
+fn a_form_from_another_site_to_an_added_domain_is_not_sent_to_base_url() {
+    let site = Site::open();
+    add(&site.admin(), GO);
+    let stranger = site.visitor().with("Host", GO).with("Origin", "https://other.example");
+    let said = stranger.submit("/-/report", &[("code", "sale")]).refused(403, "forbidden");
+    assert!(!said.contains("sho.rt"), "{said}");
+}

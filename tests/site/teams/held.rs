@@ -56,6 +56,7 @@ fn a_key_is_not_held_to_nothing_or_to_an_unknown_domain_and_an_admin_is_not_held
     let (_site, root) = agency();
     for (role, domains, said) in [
         ("member", json!([]), "empty"),
+        ("member", json!(["a.example", " "]), "empty"),
         ("member", json!(["d.example"]), "has not been added"),
         ("admin", json!(["a.example"]), "editor"),
     ] {
@@ -79,4 +80,39 @@ fn the_dashboard_makes_a_held_key_and_offers_it_only_its_domains() {
     assert!(!page.contains("c.example"));
     let made = held.submit_and_follow("/admin/new", &[("url", PLACE), ("domain", "b.example")]);
     assert_shows(&made, "https://b.example/");
+}
+
+#[test]
+fn a_held_key_finds_the_link_that_it_made_or_is_told_how() {
+    let (site, _) = agency();
+    let held = site.holder_of(&site.secret(json!({"name": "k", "domains": ["a.example"]})));
+    held.get(&format!("/yourls-api.php?format=json&action=shorturl&keyword=y&url={PLACE}"))
+        .json(200);
+    for action in ["expand", "url-stats"] {
+        let found = held.get(&format!("/yourls-api.php?format=json&action={action}&shorturl=y"));
+        assert_shows(&found.json(200).to_string(), "https://a.example/y");
+    }
+    assert_shows(&held.get("/api/links/y").refused(404, "not_found"), "?domain=");
+}
+
+#[test]
+fn a_held_key_is_given_no_link_that_it_would_not_see() {
+    let (site, root) = agency();
+    let held = site.holder_of(&site.secret(json!({"name": "k", "domains": ["a.example"]})));
+    let ada = site.user("ada");
+    for (code, domain) in [("x", "a.example"), ("y", "b.example")] {
+        ada.create(json!({"url": PLACE, "code": code, "domain": domain}));
+    }
+    for (reply, said) in [
+        (root.post("/api/shorten", json!({"url": PLACE, "owner": "k"})), "this link"),
+        (root.patch("/api/links/y?domain=b.example", json!({"owner": "k"})), "held to a.example"),
+        (root.post("/api/keys/ada/give", json!({"to": "k"})), "1 of those links"),
+    ] {
+        assert_shows(&reply.refused(400, "invalid_request"), said);
+    }
+    assert_eq!(codes(&ada), ["y", "x"]);
+    let moved = json!({"owner": "k", "domain": "a.example"});
+    root.patch("/api/links/y?domain=b.example", moved).json(200);
+    root.post("/api/keys/ada/give", json!({"to": "k"})).json(200);
+    assert_eq!(codes(&held), ["y", "x"]);
 }
