@@ -35,6 +35,10 @@ fn keys_get_a_role_and_domains_and_their_links_change_hands() {
     site.ok(&["add", "example.com", "--code", "a", "--owner", "bob"]);
     site.ok(&["add", "example.com", "--code", "b"]);
     assert_eq!(site.json(&["edit", "b", "--owner", "bob"])["owner"], "bob");
+    site.run(&["key", "give", "bob", "ada"]).fails(1, &["held to go.example", "2 of those links"]);
+    for code in ["a", "b"] {
+        site.ok(&["edit", code, "--move-to", "go.example"]);
+    }
     assert_has(&site.ok(&["key", "give", "bob", "ada", "--dry-run"]), &["2 links"]);
     assert!(site.codes(&["--owner", "ada"]).is_empty());
     assert_has(&site.ok(&["key", "give", "bob", "ada"]), &["Gave 2 links"]);

@@ -34,6 +34,8 @@ fn a_domain_is_added_used_edited_and_removed_from_the_dashboard() {
     browser.press(&browser.form(made.next(), "Save changes").with("title", "Theirs")).next();
     assert_eq!(program.get("/api/links/sale?domain=go.example").json(200)["title"], "Theirs");
     let list = browser.page("/admin/links?domain=go.example");
+    assert_shows(&list, "href=\"/admin/new?domain=go.example\"");
+    assert_shows(&browser.page("/admin/new?domain=go.example"), "<option selected>go.example<");
     let row = between(&list, "<th scope=\"row\"><a href=\"", "\"")[0].replace("&amp;", "&");
     assert_shows(&browser.page(&row), "Theirs");
 

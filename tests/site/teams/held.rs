@@ -76,7 +76,8 @@ fn the_dashboard_makes_a_held_key_and_offers_it_only_its_domains() {
     let held = site.browser_after(&site.sign_in(secret));
     assert_eq!(held.get("/").next(), "/admin/links");
     let page = held.page("/admin/new");
-    assert_eq!(between(&page, "<option>", "<"), ["a.example", "b.example"]);
+    let choice = between(&page, "name=\"domain\"", "</select>")[0];
+    assert_eq!(between(choice, "<option>", "<"), ["a.example", "b.example"]);
     assert!(!page.contains("c.example"));
     let made = held.submit_and_follow("/admin/new", &[("url", PLACE), ("domain", "b.example")]);
     assert_shows(&made, "https://b.example/");

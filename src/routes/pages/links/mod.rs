@@ -18,7 +18,9 @@ use crate::web::link_form::{Form, Marks};
 use crate::web::links::{Delete, Detail, New};
 
 pub fn form(exchange: &mut Exchange) -> Answer {
-    reply::page(exchange, &New { frame: frame(exchange), form: Form::default() })
+    let mut domain = Fields::of_query(exchange.request)?.take_filled("domain");
+    let form = Form::sent(|name| domain.take_if(|_| name == "domain"));
+    reply::page(exchange, &New { frame: frame(exchange), form })
 }
 
 pub fn create(exchange: &mut Exchange) -> Answer {
