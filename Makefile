@@ -1,7 +1,7 @@
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 PREFIX ?= /usr/local
-# For `dist` and `deb`: x86_64 or aarch64.
+# For `dist`, `deb` and `image`: x86_64 or aarch64.
 ARCH ?= $(shell uname -m)
 MAINTAINER ?= $(shell git log -1 --format='%an <%ae>')
 
@@ -30,7 +30,7 @@ relocated = sed -E 's:/usr/(bin|share/doc)/linklet:$(PREFIX)/\1/linklet:g' syste
 SUITES := tests/acme/run tests/clients/run tests/openapi/run tests/proxy/run tests/e2e/run
 
 .PHONY: build run test lint e2e stress fuzz bench bench-limiter dist deb test-package install install-docs
-.PHONY: test-programs $(SUITES)
+.PHONY: image test-image test-programs $(SUITES)
 
 build:
 	$(CARGO) build --release --locked
@@ -78,6 +78,12 @@ deb: dist
 	$(MAKE) install PROGRAM=$(STATIC) DESTDIR=$(DEBIAN_ROOT) PREFIX=/usr
 	systemd/debian/build $(DEBIAN_ROOT) $(ARCH) $(DEBIAN_ARCH_$(ARCH)) $(VERSION) "$(MAINTAINER)" dist
 
+image: deb
+	container/build $(DEBIAN_ROOT) $(DEBIAN_ARCH_$(ARCH)) $(VERSION) $(STATIC).oci.tar
+
+test-image: image
+	tests/package/image $(STATIC).oci.tar $(VERSION)
+
 test-package: deb
 	tests/package/run dist/linklet_$(VERSION)_$(DEBIAN_ARCH_$(ARCH)).deb
 
@@ -97,5 +103,5 @@ install: $(PROGRAM) install-docs
 
 install-docs:
 	install -Dm644 -t "$(DOCS)" LICENSE $(wildcard docs/*.md docs/*.png)
-	install -Dm644 -t "$(DOCS)/examples" systemd/proxy/*
-	sed -i 's:](\.\./systemd/proxy/:](examples/:g' "$(DOCS)"/*.md
+	install -Dm644 -t "$(DOCS)/examples" systemd/proxy/* container/compose.yaml
+	sed -Ei 's:]\(\.\./(systemd/proxy|container)/:](examples/:g' "$(DOCS)"/*.md

@@ -2,6 +2,7 @@
 //!
 //! It goes only where it is sent: it follows no redirect, and ignores `HTTPS_PROXY` and its kin.
 
+use std::net::{IpAddr, ToSocketAddrs};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -40,6 +41,13 @@ pub fn agent(ca_file: Option<&Path>) -> Result<Agent, String> {
         .output_buffer_size(OUTPUT_BYTES)
         .user_agent(concat!("linklet/", env!("CARGO_PKG_VERSION")));
     Ok(config.build().into())
+}
+
+/// Empty if the name can't be found. Blocks.
+pub fn addresses_of(name: &str) -> Vec<IpAddr> {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    resolve_without_plugins();
+    (name, 0).to_socket_addrs().into_iter().flatten().map(|address| address.ip()).collect()
 }
 
 /// For the HTTPS port too.

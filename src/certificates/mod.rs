@@ -17,6 +17,8 @@ use rustls::server::NoServerSessionStorage;
 pub use acme::terms_of_service;
 pub use supply::Supply;
 
+pub use crate::outbound::addresses_of;
+
 use self::acme::Renewer;
 use self::pair::Pair;
 use self::shelf::{ACME_PROTOCOL, Entry, Shelf};

@@ -6,7 +6,9 @@ use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Par
 use linklet::config::{Source, Written};
 
 use super::failure::{Failure, Outcome};
-use super::{abuse, backup, bans, domains, export, import, keys, links, list, notify, takedown};
+use super::{
+    abuse, backup, bans, domains, export, import, keys, links, list, notify, setup, takedown,
+};
 
 /// Their output has a format of its own, so they take no `--json`.
 const WITHOUT_JSON: [&str; 4] = ["serve", "export", "completions", "man"];
@@ -48,6 +50,7 @@ pub struct Place {
 
 #[derive(Subcommand)]
 pub enum Command {
+    Setup(setup::Setup),
     /// Run the server
     ///
     /// SIGTERM and SIGINT make it finish its requests, save and exit. SIGHUP reloads the limits,
@@ -127,7 +130,11 @@ impl Invocation {
 impl Place {
     pub fn source(&self, mut overrides: Written) -> Source {
         overrides.data_dir.clone_from(&self.data_dir);
-        Source { file: self.config.clone(), overrides }
+        let texts = std::env::vars_os().filter_map(|(name, text)| {
+            let name = name.into_string().ok().filter(|name| name.starts_with("LINKLET_"))?;
+            Some((name, text.to_string_lossy().into_owned()))
+        });
+        Source { file: self.config.clone(), overrides, variables: texts.collect() }
     }
 }
 

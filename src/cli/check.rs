@@ -96,7 +96,7 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
 }
 
 /// Changes the plan as a start would, and fails if a start would.
-fn fit_stored_links(plan: &mut MemoryPlan, settings: &Settings) -> Outcome {
+pub fn fit_stored_links(plan: &mut MemoryPlan, settings: &Settings) -> Outcome {
     let needed = match plan.fit_stored_links(settings, &|| ()) {
         Ok(needed) if needed <= plan.table_bytes => return Ok(()),
         Ok(needed) => needed,

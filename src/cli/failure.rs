@@ -31,6 +31,10 @@ impl Failure {
         if succeeded { Ok(()) } else { Err(Self::new("")) }
     }
 
+    pub fn with_line(self, line: &str) -> Self {
+        Self { message: format!("{}\n{line}", self.message), ..self }
+    }
+
     pub fn already_told(self) -> Self {
         Self { message: String::new(), ..self }
     }

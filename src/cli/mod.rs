@@ -21,6 +21,7 @@ mod manual;
 mod notify;
 mod output;
 mod reply;
+mod setup;
 mod spool;
 mod status;
 mod takedown;
@@ -55,6 +56,7 @@ fn dispatch(command: Command, source: impl Fn(Written) -> Source, out: &mut Outp
     let control = || settings().map(|settings| Control::of(&settings));
     match command {
         Command::Serve(overrides) => serve(&source(*overrides)),
+        Command::Setup(setup) => setup.run(&source(Written::default()), out),
         Command::Check(overrides) => check::run(&source(*overrides), out),
         Command::Add(add) => add.run(&control()?, out),
         Command::List(list) => list.run(&control()?, out),

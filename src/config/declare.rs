@@ -104,6 +104,8 @@ macro_rules! settings {
         }
 
         impl $written {
+            pub const KEYS: &[&str] = &[$(stringify!($key)),*];
+
             /// These values, then those of the file in `folder`, then the defaults.
             pub fn over(self, file: Self, folder: &std::path::Path) -> $values {
                 use $crate::config::declare;

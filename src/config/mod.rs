@@ -10,9 +10,10 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod values;
+mod variables;
 
 pub use access::Access;
 pub use plan::MemoryPlan;
 pub use settings::{HttpsSettings, NotifySettings, RedirectSettings, Settings, Written};
 pub use source::{SettingsError, Source};
-pub use values::WarningPage;
+pub use values::{Mailbox, WarningPage};

@@ -1,9 +1,11 @@
 //! Where settings come from.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::complaint::complaint;
 use super::settings::{Settings, Written};
+use super::variables;
 
 const SYSTEM_FILE: &str = "/etc/linklet/linklet.toml";
 
@@ -13,6 +15,8 @@ pub struct Source {
     pub file: Option<PathBuf>,
     /// Flags and variables, which beat the file.
     pub overrides: Written,
+    /// Those that name a key in a table beat the file too.
+    pub variables: BTreeMap<String, String>,
 }
 
 /// Wrong settings. The message names the place.
@@ -27,18 +31,27 @@ impl Source {
     }
 
     pub fn load(&self) -> Result<Settings, SettingsError> {
-        let path = self.path();
-        let in_file = path.map(read).transpose()?.unwrap_or_default();
-        // So that every command finds the same files, wherever it is run.
-        let folder = path.and_then(Path::parent).unwrap_or(Path::new(""));
-        Ok(self.overrides.clone().over(in_file, folder))
+        let read = |path: &Path| {
+            std::fs::read_to_string(path).map_err(|error| {
+                SettingsError(format!("can't read the settings file {}: {error}", path.display()))
+            })
+        };
+        self.load_text(&self.path().map(read).transpose()?.unwrap_or_default())
     }
-}
 
-fn read(path: &Path) -> Result<Written, SettingsError> {
-    let name = path.display();
-    let text = std::fs::read_to_string(path)
-        .map_err(|error| SettingsError(format!("can't read the settings file {name}: {error}")))?;
-    toml::from_str(&text)
-        .map_err(|error| SettingsError(format!("{name}: {}", complaint(&error, &text))))
+    /// As if the file held `text`.
+    pub fn load_text(&self, text: &str) -> Result<Settings, SettingsError> {
+        let path = self.path().unwrap_or(Path::new(""));
+        let wrong =
+            |error| SettingsError(format!("{}: {}", path.display(), complaint(&error, text)));
+        // The file alone comes first, so that a mistake in it is named with its line.
+        toml::from_str::<Written>(text).map_err(wrong)?;
+        let mut table = toml::from_str(text).map_err(wrong)?;
+        for (name, text) in &self.variables {
+            variables::apply(name, text, &mut table).map_err(SettingsError)?;
+        }
+        let written = toml::Table::try_into(table).map_err(wrong)?;
+        // So that every command finds the same files, wherever it is run.
+        Ok(self.overrides.clone().over(written, path.parent().unwrap_or(path)))
+    }
 }

@@ -214,3 +214,79 @@ fn https_takes_at_most_4_mib_from_the_links_and_keeps_500_sessions() {
         assert!(mib < 32 || on.connections.idle_sessions + on.connections.connections >= 500);
     }
 }
+
+fn load_with(text: &str, variables: &[(&str, &str)]) -> Result<Settings, String> {
+    let variables =
+        variables.iter().map(|(name, text)| (format!("LINKLET_{name}"), (*text).into()));
+    let source = Source {
+        file: Some("linklet.toml".into()),
+        variables: variables.collect(),
+        ..Source::default()
+    };
+    source.load_text(text).map_err(|error| error.0)
+}
+
+#[test]
+fn a_variable_sets_one_key_of_a_table_and_leaves_the_files_others() {
+    let file = "[limits.anonymous]\nper_day = 1\nper_second = 2\n[redirect]\nmax_age = '5m'";
+    let variables = [
+        ("LIMITS_ANONYMOUS_PER_DAY", "50"),
+        ("LIMITS_ANONYMOUS_NETWORK_PER_MINUTE", "off"),
+        ("LIMITS_ALL_ANONYMOUS_BYTES_PER_DAY", "1MiB"),
+        ("LIMITS_TIERS_MY_TEAM_PER_DAY", "9"),
+        ("LIMITS_TIERS", "{ 'Big-Team' = { per_day = 8 } }"),
+        ("REDIRECT__STATUS", "301"),
+        ("REDIRECT_MAX_AGE", ""),
+        ("ABUSE_BLOCKLIST_FILES", "/a.txt, /b.txt"),
+        ("ABUSE_DETECTOR", "flag"),
+        ("NOTIFY_SECRET", "12345"),
+        ("HTTPS_LISTEN", "[::]:8443"),
+        ("HTTPS_HTTP_LISTEN", "0.0.0.0:8081"),
+        ("SERVICE_PORT", "not ours"),
+    ];
+    let Settings { limits, redirect, abuse, notify, https, .. } =
+        load_with(file, &variables).unwrap();
+    let anonymous = limits.anonymous.requests;
+    assert_eq!([anonymous.per_day, anonymous.per_second], [50, 2].map(NonZeroU32::new));
+    assert_eq!(limits.anonymous_network.requests.per_minute, None);
+    assert_eq!(limits.all_anonymous.bytes_per_day.map(u64::from), Some(1 << 20));
+    let per_day = ["my_team", "Big-Team"].map(|tier| limits.tiers[tier].requests.per_day);
+    assert_eq!(per_day, [9, 8].map(NonZeroU32::new));
+    assert_eq!((redirect.status, redirect.max_age.as_secs()), (301, 300));
+    assert_eq!(abuse.blocklist_files, ["/a.txt", "/b.txt"].map(Path::new));
+    assert_eq!(notify.secret, Some(b"12345".into()));
+    assert_eq!(
+        [https.listen, https.http_listen],
+        ["[::]:8443", "0.0.0.0:8081"].map(|it| it.parse().ok())
+    );
+}
+
+#[test]
+fn every_top_level_key_is_a_flag_or_a_table_and_so_has_its_variables() {
+    let command = <Written as clap::Args>::augment_args(clap::Command::new("serve"));
+    for key in Written::KEYS.iter().filter(|key| **key != "data_dir") {
+        let is_flag = command.get_arguments().any(|flag| flag.get_id() == key);
+        let wrong = format!("{}_COLOUR", key.to_uppercase());
+        assert!(is_flag || load_with("", &[(&wrong, "red")]).is_err(), "{key}");
+    }
+}
+
+#[test]
+fn a_wrong_variable_is_named_with_its_cause_and_never_quoted() {
+    for (name, text, cause) in [
+        ("REDIRECT_STATUS", "200", "301"),
+        ("LIMITS_OTHER_PER_DAY", "hush", "\"off\""),
+        ("LIMITS_OTHER_PER_HOUR", "1", "unknown field"),
+        ("SKETCH_DEPTH", "9", "1 to 8"),
+        ("HTTPS_LISTEN", "443", "[::]:443"),
+        ("NOTIFY_URL", "a.example/hush", "https://"),
+        ("NOTIFY_TOKEN", "hush", "unknown field `token`"),
+    ] {
+        let message = load_with("", &[(name, text)]).err().unwrap();
+        assert!(
+            message.contains(&format!("LINKLET_{name}")) && message.contains(cause),
+            "{message}"
+        );
+        assert!(!message.contains("hush"), "{message}");
+    }
+}

@@ -25,7 +25,7 @@ use crate::support::{eventually, in_parallel};
 const DAY: u64 = 86_400;
 
 /// Neither is started.
-pub fn with_pebble(life_seconds: u64) -> (Secure, Pebble) {
+fn with_pebble(life_seconds: u64) -> (Secure, Pebble) {
     let secure = Secure::new();
     let pebble = Pebble::new(secure.http, secure.https, life_seconds);
     secure.configure(&format!("acme_email = 'me@example.com'\n{}", pebble.settings()));

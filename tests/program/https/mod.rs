@@ -3,6 +3,7 @@
 mod acme;
 mod files;
 mod pebble;
+mod setup;
 
 use std::net::{SocketAddr, TcpListener};
 

@@ -64,6 +64,14 @@ impl Pebble {
         self.process = None;
     }
 
+    /// From the next start.
+    pub fn validate_on(&self, http: SocketAddr) {
+        let path = self.folder.path().join("config.json");
+        let mut config: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        config["pebble"]["httpPort"] = json!(http.port());
+        fs::write(path, config.to_string()).unwrap();
+    }
+
     /// Lines for `[https]`.
     pub fn settings(&self) -> String {
         self.settings_with(&format!("https://{}/dir", self.api))
