@@ -99,7 +99,7 @@ fn a_handshake_over_a_slow_network_outlasts_idle_connections() {
     let stream = slow.0.get_mut();
     stream.conn.write_tls(&mut stream.sock).unwrap();
     stream.sock.peek(&mut [0]).unwrap();
-    secure.plain.skip_seconds(1);
+    secure.plain.skip_seconds(4);
     let _others = [2, 3, 4, 5].map(|number| browse(&secure, stranger(number)));
     assert_open(&mut [slow]);
 }

@@ -16,6 +16,8 @@ use crate::http::tls::{self, Readiness, Session};
 
 /// A network is hasty once this many of its hellos wait, or were answered within [`MEMORY`].
 const HASTY_HELLOS_MIN: usize = 32;
+/// As many as a browser opens. They count as none.
+const FREE_HELLOS_MAX: usize = 6;
 const REMEMBERED_MAX: usize = 128;
 /// How long a hello counts against its network, and a visitor makes hasty networks wait.
 const MEMORY: Duration = Duration::from_secs(1);
@@ -80,7 +82,8 @@ impl Queue {
     fn weigh(&self, client: Client, now: Duration) -> Weight {
         let recent = self.answered.iter().filter(|(_, at)| *at + MEMORY > now);
         let waiting = self.waiting.iter().map(|waiter| waiter.client);
-        Weight::among(client, waiting.chain(recent.map(|(client, _)| *client)))
+        let weight = Weight::among(client, waiting.chain(recent.map(|(client, _)| *client)));
+        if weight.of_networks().0 < FREE_HELLOS_MAX { Weight::default() } else { weight }
     }
 
     /// How long hasty networks have yet to wait.

@@ -9,7 +9,9 @@ use crate::http::occupancy::{Awaited, STALE_AFTER};
 /// How long a session may take to bring its first request, while a hello waits for its memory.
 const GRACE: Duration = Duration::from_millis(500);
 /// Until then, it is taken for a slow network's, and goes only after every idle connection.
-const OVERDUE_AFTER: Duration = Duration::from_secs(3);
+const OVERDUE_AFTER: Duration = Duration::from_secs(10);
+/// Likewise for one that has not even sent its hello, or on the HTTP port anything.
+const SILENT_OVERDUE_AFTER: Duration = Duration::from_secs(3);
 /// A network is heavy once it holds one place in this many. The census is taken again after as
 /// many changes as that makes, so that its cost is spread over them.
 const PLACES_PER_HEAVY_PLACE: usize = 32;
@@ -82,10 +84,11 @@ impl Parking {
 }
 
 fn standing(place: &Place, waited: Duration) -> Standing {
+    let overdue_after = if place.has_session { OVERDUE_AFTER } else { SILENT_OVERDUE_AFTER };
     match place.wait.awaited {
         Awaited::NextRequest => Standing::Idle,
         _ if waited < GRACE || place.is_queued => Standing::Arriving,
-        _ if waited < OVERDUE_AFTER => Standing::Late,
+        _ if waited < overdue_after => Standing::Late,
         _ => Standing::Overdue,
     }
 }
