@@ -25,6 +25,8 @@ const WRITE_STALL_MAX: Duration = Duration::from_secs(30);
 pub const LINGER_TIME_MAX: Duration = Duration::from_secs(3);
 /// While stopping: how long a new connection has left to begin its request.
 const STOPPING_FIRST_BYTE_TIME: Duration = Duration::from_secs(1);
+/// While stopping: a handshake takes several round trips, but the next process waits for it.
+const STOPPING_HANDSHAKE_TIME: Duration = Duration::from_secs(5);
 /// While stopping: a client that paused for less is busy, and is told to close with its next answer.
 const STOPPING_IDLE_TIME: Duration = Duration::from_millis(100);
 
@@ -286,9 +288,8 @@ impl State {
 impl Wait {
     fn deadline(self, stopping_since: Option<Duration>) -> Duration {
         match (self.awaited, stopping_since) {
-            (Awaited::Handshake | Awaited::FirstRequest, Some(stop)) => {
-                stop.max(self.since) + STOPPING_FIRST_BYTE_TIME
-            }
+            (Awaited::Handshake, Some(stop)) => stop.max(self.since) + STOPPING_HANDSHAKE_TIME,
+            (Awaited::FirstRequest, Some(stop)) => stop.max(self.since) + STOPPING_FIRST_BYTE_TIME,
             (Awaited::NextRequest, Some(_)) => self.since + STOPPING_IDLE_TIME,
             (Awaited::FirstRequest | Awaited::NextRequest, None) => self.since + IDLE_TIME_MAX,
             (Awaited::Handshake | Awaited::RestOfRequest | Awaited::LargeBuffer, _) => {

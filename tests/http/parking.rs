@@ -191,3 +191,21 @@ fn stopping_closes_parked_connections_and_finishes_a_request_that_has_begun() {
     stopping.join().unwrap();
     assert_eq!(std::sync::Arc::strong_count(&routes), 1, "the handler has been let go");
 }
+
+#[test]
+fn stopping_lets_a_slow_handshake_end_and_answers_its_request() {
+    let secure = SecureFixture::new(2, 4);
+    let (mut idle, mut slow) = (browse(&secure, stranger(1)), secure.connect());
+    let stream = slow.0.get_mut();
+    stream.conn.write_tls(&mut stream.sock).unwrap();
+    stream.sock.peek(&mut [0]).unwrap();
+    let (server, skipped_seconds) = (secure.plain.server, secure.plain.skipped_seconds);
+    let stopping = thread::spawn(move || server.stop());
+    assert_eq!(idle.rest(), b"");
+    skipped_seconds.fetch_add(2, SeqCst);
+    // Many times the period in which a stop enforces deadlines.
+    thread::sleep(std::time::Duration::from_millis(50));
+    assert_eq!(slow.send(get("/late")).answer().text(), "/late");
+    drop(slow);
+    stopping.join().unwrap();
+}
