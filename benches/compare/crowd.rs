@@ -44,7 +44,10 @@ pub fn peak_memory(fixture: &Fixture, report: &mut Report) {
         client().fill_registry();
         let _idle = https.as_ref().map(|https| {
             server.import(&fixture.import_file(1));
-            Visitors::of(https, &fixture.links[0]).crowd()
+            let idle = Visitors::of(https, &fixture.links[0]).crowd();
+            // Until they are stale, the one address below would have to make room among its own.
+            thread::sleep(Duration::from_secs(5));
+            idle
         });
 
         let everyone = Barrier::new(planned("max_connections"));

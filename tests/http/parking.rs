@@ -68,6 +68,15 @@ fn a_network_with_many_connections_loses_its_own_before_anyones_older_one() {
 }
 
 #[test]
+fn stale_connections_go_before_those_that_a_busy_network_is_using() {
+    let secure = SecureFixture::new(2, 14);
+    let _stale: Vec<_> = (1..=16).map(|number| browse(&secure, stranger(number))).collect();
+    secure.plain.settle();
+    secure.plain.skip_seconds(5);
+    assert_open(&mut (0..16).map(|_| browse(&secure, HOG)).collect::<Vec<_>>());
+}
+
+#[test]
 fn a_flood_of_handshakes_that_trickle_or_never_end_displaces_nobody_else() {
     let secure = SecureFixture::new(2, 14);
     let hello = secure.trust.hello();

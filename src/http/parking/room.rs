@@ -35,8 +35,9 @@ enum Standing {
 }
 
 impl Parking {
-    /// Closes one connection: the heaviest network's, then one that is overdue, then the
-    /// longest idle. A heavy network displaces only its like, and stale connections.
+    /// Closes one connection: the heaviest network's, then one that is overdue, then the longest
+    /// idle. A heavy network displaces only its like, and stale connections, which go before those
+    /// that it is using.
     pub(super) fn make_room(&mut self, newcomer: Client, need: Need, now: Duration) -> bool {
         self.weigh();
         let newcomer = self.if_heavy(self.census.weight(newcomer));
@@ -56,7 +57,10 @@ impl Parking {
                     && !newcomer.is_far_below(weight)
             };
             if !is_spared {
-                victim = victim.max(Some((weight.of_networks(), standing, waited, index)));
+                let is_stale = standing >= Standing::Idle && waited >= STALE_AFTER;
+                let is_flood = weight != Weight::default() && standing != Standing::Idle;
+                let order = (is_flood, is_stale, weight.of_networks(), standing, waited, index);
+                victim = victim.max(Some(order));
             }
         }
         victim.map(|(.., index)| self.release(index)).is_some()
