@@ -39,8 +39,6 @@ pub struct Colour(pub [u8; 3]);
 
 impl FromFields for Look {
     fn take(query: &mut Fields) -> Result<Self, Problem> {
-        // It belongs to the code, and has been read with that.
-        query.take("domain");
         let mut number = |name, min, max| {
             query.take_as(name, &format!("a whole number from {min} to {max}"), |text| {
                 text.parse().ok().filter(|number| (min..=max).contains(number))
@@ -58,6 +56,8 @@ impl FromFields for Look {
                  darker than `background`"
             )));
         }
+        // Pictures' addresses often have more, such as a version for caches, which has always worked.
+        *query = Fields::default();
         Ok(Self { size, margin, color, background })
     }
 }

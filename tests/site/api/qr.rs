@@ -88,10 +88,19 @@ fn a_look_that_is_unknown_or_would_not_scan_is_refused_by_name() {
         ("background=%22%3E%3Cx%3E1", "`background`"),
         ("color=eee", "#eeeeee on #ffffff would not scan"),
         ("color=fff&background=000", "darker"),
-        ("colour=000", "unknown field `colour`"),
     ] {
         let reply = ada.get(&format!("/api/links/caf%C3%A9/qr.png?{query}"));
         let message = reply.refused(400, "invalid_request");
         assert!(message.contains(said), "{query}: {message}");
     }
+}
+
+#[test]
+fn a_parameter_that_is_no_option_is_ignored_as_it_always_was() {
+    let site = Site::open();
+    let ada = site.user("ada");
+    ada.create(json!({"url": "example.com", "code": "menu"}));
+    let [plain, versioned] =
+        ["", "?v=2"].map(|query| ada.get(&format!("/api/links/menu/qr.png{query}")));
+    assert!(versioned.status == 200 && versioned.body == plain.body);
 }

@@ -6,6 +6,7 @@ mod marking;
 mod notes;
 mod sample;
 mod served;
+mod teams;
 mod tools;
 
 use std::path::{Path, PathBuf};
