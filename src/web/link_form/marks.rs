@@ -1,25 +1,30 @@
 //! Telling a person's changes from those made elsewhere while their page was open.
 
-use super::{Form, INPUT_COUNT};
+use super::{Form, INPUT_COUNT, INPUTS};
 use crate::shortener::{Cause, Problem};
 use crate::web::text::clip;
 
 const VALUE_CHARS_MAX: usize = 200;
 
-/// A checksum of each value that a page showed.
-pub struct Marks([u32; INPUT_COUNT]);
+/// A checksum of each value that a page showed. A page from before an upgrade may lack some inputs.
+pub struct Marks([Option<u32>; INPUT_COUNT]);
 
 impl Marks {
+    /// None if it names no input.
     pub fn parse(text: &str) -> Option<Self> {
-        let marks = text.split('.').map(|mark| u32::from_str_radix(mark, 16).ok());
-        marks.collect::<Option<Vec<_>>>()?.try_into().ok().map(Self)
+        let marks = INPUTS.each_ref().map(|input| {
+            let mut named = text.split('.').filter_map(|mark| mark.split_once('-'));
+            let (_, digits) = named.find(|(name, _)| *name == input.name)?;
+            u32::from_str_radix(digits, 16).ok()
+        });
+        marks.iter().any(Option::is_some).then_some(Self(marks))
     }
 }
 
 impl Form {
     /// What [`Marks::parse`] reads.
     pub fn marks(&self) -> String {
-        let marks = self.inputs().map(|(_, value)| format!("{:x}", mark(value)));
+        let marks = self.inputs().map(|(input, value)| format!("{}-{:x}", input.name, mark(value)));
         marks.collect::<Vec<_>>().join(".")
     }
 
@@ -29,8 +34,8 @@ impl Form {
         for ((sent, shown), (input, now)) in
             self.values.iter_mut().zip(shown.0).zip(current.inputs())
         {
-            match sent.as_deref() {
-                Some(typed) if mark(typed) != shown => {
+            match sent.as_deref().zip(shown) {
+                Some((typed, shown)) if mark(typed) != shown => {
                     if mark(now) != shown && typed != now {
                         self.clashes.push((input.name, clash_with(now)));
                     }

@@ -85,3 +85,24 @@ fn the_same_page_can_set_another_password_and_its_marks_tell_nothing_of_either()
         );
     }
 }
+
+#[test]
+fn a_page_from_before_an_upgrade_saves_what_was_typed_and_leaves_the_inputs_that_it_lacks() {
+    let site = Site::open();
+    let (browser, api) = site.member("ada", false);
+    api.create(json!({"url": PLACE, "code": "a"}));
+    let form = browser.form("/admin/link?code=a", "Save changes");
+    api.patch("/api/links/a", json!({"forward_path": true, "max_clicks": 5})).json(200);
+    let marks = form.value("was");
+    let shared = marks.split('.').filter(|mark| !mark.starts_with("forward_path-"));
+    let older = Vec::from_iter(shared.rev().chain(["retired-0"])).join(".");
+    browser.press(&form.with("was", &older).with("title", "Typed")).next();
+    let link = api.get("/api/links/a").json(200);
+    assert_eq!(
+        json!([link["title"], link["forward_path"], link["max_clicks"]]),
+        json!(["Typed", true, 5])
+    );
+
+    browser.press(&form.with("was", "0.1f.0").with("title", "Unnamed")).next();
+    assert_eq!(api.get("/api/links/a").json(200)["title"], "Unnamed");
+}

@@ -60,7 +60,7 @@ pub fn edit(exchange: &mut Exchange) -> Answer {
     };
     let Some(view) = view else { return offer_as_new(exchange, form) };
     let before = Form::of(&view);
-    let rebased = match fields.take_as("was", "as its page had it", Marks::parse)? {
+    let rebased = match fields.take("was").as_deref().and_then(Marks::parse) {
         Some(shown) => form.rebase(&shown, &before),
         None => Ok(()),
     };
