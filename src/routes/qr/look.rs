@@ -16,6 +16,8 @@ const MARGIN_DEFAULT: i32 = 4;
 const MARGIN_MAX: i32 = 32;
 /// Of the luminances, each with a twentieth added for glare: black on white has 21.
 const CONTRAST_MIN: f32 = 2.0;
+/// Between the greys that a reader makes of the two colours, of 255.
+const GREY_GAP_MIN: f32 = 40.0;
 const COLOUR_PATTERN: &str = "^#?([0-9a-fA-F]{3}){1,2}$";
 
 #[derive(Clone, Copy, JsonSchema)]
@@ -50,7 +52,8 @@ impl FromFields for Look {
             |name| query.take_as(name, "a colour in hexadecimal, such as 1a2b3c", Colour::parse);
         let color = colour("color")?.unwrap_or(Colour::BLACK);
         let background = colour("background")?.unwrap_or(Colour::WHITE);
-        if (background.luminance() + 0.05) / (color.luminance() + 0.05) < CONTRAST_MIN {
+        let contrast = (background.luminance() + 0.05) / (color.luminance() + 0.05);
+        if contrast < CONTRAST_MIN || background.grey() - color.grey() < GREY_GAP_MIN {
             return Err(invalid(format_args!(
                 "{color} on {background} would not scan everywhere; `color` must be clearly \
                  darker than `background`"
@@ -78,6 +81,12 @@ impl Colour {
             ref six => six.try_into().ok()?,
         };
         hex::FromHex::from_hex(digits).ok().map(Self)
+    }
+
+    /// BT.601's luma, in which a pure green is far darker than it looks.
+    fn grey(self) -> f32 {
+        let [red, green, blue] = self.0.map(f32::from);
+        0.299 * red + 0.587 * green + 0.114 * blue
     }
 
     /// From 0 to 1, with squaring for sRGB's curve.

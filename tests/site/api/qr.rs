@@ -88,6 +88,7 @@ fn a_look_that_is_unknown_or_would_not_scan_is_refused_by_name() {
         ("background=%22%3E%3Cx%3E1", "`background`"),
         ("color=eee", "#eeeeee on #ffffff would not scan"),
         ("color=fff&background=000", "darker"),
+        ("color=808080&background=0e0", "would not scan"),
     ] {
         let reply = ada.get(&format!("/api/links/caf%C3%A9/qr.png?{query}"));
         let message = reply.refused(400, "invalid_request");
