@@ -1,6 +1,6 @@
 //! Adding what follows a code to a destination's path.
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode, utf8_percent_encode};
 
 use super::{DESTINATION_BYTES_MAX, host_of};
 
@@ -29,15 +29,8 @@ impl<'a> ForwardedPath<'a> {
         if text.len() > PATH_BYTES_MAX {
             return Err(PathError::TooLong);
         }
-        // A server may decode before it splits, end a segment's name at a semicolon, and trim it.
-        let (mut dots, mut has_more) = (0, false);
-        for byte in percent_decode_str(text).chain(*b"/") {
-            match byte {
-                b'/' | b'\\' | b';' if dots == 2 && !has_more => return Err(PathError::Climbs),
-                b'/' | b'\\' => (dots, has_more) = (0, false),
-                b'.' => dots += 1,
-                byte => has_more |= byte > b' ',
-            }
+        if text.contains(['.', '%']) && climbs(text) {
+            return Err(PathError::Climbs);
         }
         Ok(Self(text))
     }
@@ -71,6 +64,28 @@ impl<'a> ForwardedPath<'a> {
     }
 }
 
+/// Servers and their proxies may each decode a path before they split it, and may trim a segment
+/// or end it early.
+#[inline(never)]
+fn climbs(path: &str) -> bool {
+    let mut decoded = heapless::Vec::<u8, PATH_BYTES_MAX>::new();
+    for byte in path.bytes() {
+        decoded.push(byte).expect("its length was checked");
+        while let Some(escape @ [b'%', _, _]) = decoded.last_chunk::<3>()
+            && percent_decode(escape).count() == 1
+            && let Some(byte) = percent_decode(escape).next()
+        {
+            let start = decoded.len() - escape.len();
+            decoded[start] = byte;
+            decoded.truncate(start + 1);
+        }
+    }
+    decoded.split(|byte| b"/\\".contains(byte)).any(|segment| {
+        let name = segment.iter().take_while(|byte| !b";?#\0".contains(byte));
+        name.filter(|byte| **byte > b' ').eq(b"..")
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use url::Url;
@@ -88,6 +103,7 @@ mod tests {
             ("https://a.example/", "/x/y", "https://a.example/x/y"),
             ("https://a.example/d/?q=/#f", "/x/", "https://a.example/d/x/?q=/#f"),
             ("https://a.example/d#/f?", "/a%2Fb...c", "https://a.example/d/a%2Fb...c#/f?"),
+            ("https://a.example/", "/100%25/%zz/..a", "https://a.example/100%25/%zz/..a"),
             ("app://host", "/é\\#", "app://host/%C3%A9%5C%23"),
         ] {
             assert_eq!(joined(destination, path).unwrap(), whole);
@@ -97,9 +113,10 @@ mod tests {
 
     #[test]
     fn no_spelling_of_a_parent_segment_is_passed_on() {
-        for path in
-            ["/..", "/a/../..", "/%2e%2E/x", "/.%2e", "/..%2fx", "/a%5c..\\x", "/..;a/x", "/..%20/"]
-        {
+        let plain = ["/..", "/a/../..", "/%2e%2E/x", "/.%2e", "/..%2fx", "/a%5c..\\x"];
+        let ended_early = ["/..;a/x", "/..%20/", "/..%3fx", "/..%23x", "/..%00x"];
+        let escaped_again = ["/%252e%252e/x", "/..%25252fx", "/.%25%32%65", "/.%%32e/x"];
+        for path in [&plain[..], &ended_early, &escaped_again].concat() {
             assert_eq!(joined("https://a.example/d", path), Err(PathError::Climbs), "{path}");
         }
     }

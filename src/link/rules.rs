@@ -149,6 +149,10 @@ impl<'a> RuleList<'a> {
         self.map(|rule| rule.url())
     }
 
+    pub fn ask_for_query(mut self) -> bool {
+        self.any(|rule| !rule.query.is_empty())
+    }
+
     /// The URL of the first rule whose conditions all hold.
     pub fn choose(self, visitor: &Traits) -> Result<Option<&'a str>, NeedsCountry> {
         for rule in self.filter(|rule| rule.suits_but_for_country(visitor)) {

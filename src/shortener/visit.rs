@@ -69,6 +69,10 @@ impl Redirect {
         &self.destination
     }
 
+    fn url(&self) -> &str {
+        str::from_utf8(&self.destination).expect("it is ASCII")
+    }
+
     fn lead_to(&mut self, destination: &str) {
         self.destination.extend_from_slice(destination.as_bytes());
     }
@@ -140,9 +144,14 @@ impl Shortener {
             .is_some_and(|entry| needs_warning(&entry, warning_page))
     }
 
-    /// Whether `name` would find a link that does nothing with a visitor's query.
+    /// Whether `name` would find a link that has started, and does nothing with a visitor's query.
     pub fn ignores_query(&self, name: &str) -> bool {
-        self.visited(&self.store.table(), name).is_some_and(|entry| !entry.forward_query())
+        let now = self.now();
+        self.visited(&self.store.table(), name).is_some_and(|entry| {
+            entry.state(now) != State::Scheduled
+                && !entry.forward_query()
+                && !entry.steering().rules.ask_for_query()
+        })
     }
 
     /// Whether the link that `name` would find is too long for every connection to hold a copy.
@@ -194,10 +203,19 @@ impl Shortener {
         redirect.expires_at = if is_unproven { Some(now) } else { entry.expires_at() };
         redirect.counted = entry.max_clicks().is_some();
         self.steer(destination, steering, approach, redirect)?;
+        let (id, mut place) = (entry.id(), entry.place());
+        if !approach.path.is_empty() {
+            // The path makes a page that no check has seen. This one takes the lock itself.
+            drop((scratch, table));
+            if self.is_taken_down(redirect.url()) {
+                return Err(Outcome::Inactive(State::Blocked));
+            }
+            table = self.store.table();
+            place = table.get(id).ok_or(Outcome::Missing)?.place();
+        }
         if redirect.counted {
             redirect.destination = SmallVec::new();
         }
-        let (id, place) = (entry.id(), entry.place());
         if visitor == Visitor::Person && !redirect.counted {
             table.add_click(place);
         }
@@ -228,7 +246,7 @@ impl Shortener {
                 path.join(chosen.unwrap_or(destination), |piece| redirect.lead_to(piece))
             })
             .map_err(|error| Outcome::Refused(error.into()))?;
-        match self.is_blocked(str::from_utf8(&redirect.destination).expect("it is ASCII")) {
+        match self.is_blocked(redirect.url()) {
             true => Err(Outcome::Inactive(State::Blocked)),
             false => Ok(()),
         }

@@ -126,7 +126,7 @@ impl<'r> Preview<'r> {
             frame,
             short: ShortLink::of(&view),
             path: path.escaped().collect(),
-            query: if link.rules.is_empty() { forwarded } else { query },
+            query: if link.rules.iter().ask_for_query() { query } else { forwarded },
             target: (!link.is_secret())
                 .then(|| target(link.destination.as_str(), PREVIEW_CHARS_MAX)),
             other_targets: rules

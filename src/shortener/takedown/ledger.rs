@@ -1,12 +1,14 @@
 //! The record of takedowns: who did each, the links that it took, and the pages that it keeps out
 //! with no link to stand for them. They are notes, of which the oldest make way.
 
+use std::hash::Hasher;
+
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
 use super::id_list;
 use super::selection::Target;
-use crate::link::{LinkId, Time, page_of};
+use crate::link::{Destination, LinkId, Time};
 use crate::shortener::Shortener;
 use crate::store::note_kind::{TAKEDOWN, TAKEN_LINKS, TAKEN_PAGES};
 use crate::store::{NOTE_BYTES_MAX, NoteChange, Registry};
@@ -97,10 +99,11 @@ impl Shortener {
         })
     }
 
+    /// It allocates nothing.
     pub(super) fn page_hash(&self, destination: &str) -> PageHash {
-        let hash =
-            SipHasher13::new_with_key(&self.store.id()).hash(page_of(destination).as_bytes());
-        let [hash @ .., _, _] = hash.to_le_bytes();
+        let mut hasher = SipHasher13::new_with_key(&self.store.id());
+        Destination::spell_page(destination, |piece| hasher.write(piece.as_bytes()));
+        let [hash @ .., _, _] = hasher.finish().to_le_bytes();
         hash
     }
 }

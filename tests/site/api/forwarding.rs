@@ -64,3 +64,17 @@ fn the_warning_page_shows_the_forwarded_path_and_its_button_keeps_it() {
         "https://a.example/d/x%20y"
     );
 }
+
+#[test]
+fn a_path_does_not_lead_to_a_page_that_was_taken_down() {
+    let site = Site::open();
+    let admin = site.admin();
+    admin.create(json!({"code": "d", "url": "a.example/d", "forward_path": true}));
+    for (page, delete) in [("kept", false), ("deleted", true)] {
+        let code = admin.create(json!({"url": format!("http://a.example/d/{page}")}));
+        admin.post("/api/takedowns", json!({"code": code, "delete": delete})).json(200);
+        site.visitor().get(&format!("/d/{page}")).refused(410, "gone");
+    }
+    assert_eq!(site.visitor().get("/d/good").location(302), "https://a.example/d/good");
+    assert_eq!(admin.get("/api/links/d").json(200)["clicks"], 1);
+}

@@ -180,3 +180,16 @@ fn rules_count_towards_the_days_bytes() {
     ada.create(with_rule("a", &format!("example.org/{}", "x".repeat(2048))));
     ada.shorten("example.com").refused(429, "rate_limited");
 }
+
+#[test]
+fn a_plus_after_the_query_asks_for_the_preview_only_if_no_rule_reads_the_query() {
+    let site = Site::open();
+    let (ada, browser) = (site.user("ada"), site.browser());
+    let rules = [json!({"query": "topic=c++", "url": "b.example"})];
+    ada.create(json!({"url": "a.example", "code": "read", "rules": rules}));
+    assert_eq!(browser.get("/read?topic=c++").location(302), "https://b.example/");
+    assert!(browser.get("/read+?topic=c++").html(200).contains("href=\"/read?topic=c++\""));
+
+    ada.create(with_rule("unread", "b.example"));
+    assert!(browser.get("/unread?topic=c++").html(200).contains("href=\"/unread\""));
+}

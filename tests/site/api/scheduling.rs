@@ -50,3 +50,12 @@ fn a_start_is_a_days_first_second_and_never_after_the_expiry() {
     assert!(message.starts_with("`starts_at`: write a date"), "{message}");
     assert_eq!(ada.patch("/api/links/a", json!({"starts_at": null})).json(200)["state"], "active");
 }
+
+#[test]
+fn an_early_visitor_goes_where_unknown_codes_do_whatever_its_query() {
+    let site = Site::with("[redirect]\nnot_found = 'https://home.example/'");
+    site.admin().create(json!({"url": "example.com", "code": "soon", "starts_at": "2040-01-01"}));
+    for path in ["/soon", "/soon?a+", "/none?a+"] {
+        assert_eq!(site.browser().get(path).location(302), "https://home.example/", "{path}");
+    }
+}
