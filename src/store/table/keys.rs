@@ -6,7 +6,7 @@ use siphasher::sip::SipHasher13;
 
 use super::index::{DEPTH_MAX, Index, Key, Node};
 use super::{DestinationBuffer, Entry, Records};
-use crate::link::{CODE_BYTES_MAX, Code, DomainId, KeyId, Reach, Slug, page_of};
+use crate::link::{CODE_BYTES_MAX, Code, Destination, DomainId, KeyId, Reach, Slug, page_of};
 
 /// A code on a domain, in any letter case. Codes that fold alike hash alike, so one probe finds any of them, but
 /// they form up to four trees: custom or generated, and all in ASCII or not. So the root of a custom
@@ -187,7 +187,9 @@ impl Scope {
             }
         });
         match self {
-            Self::TakenDown => hasher.write(page_of(destination).as_bytes()),
+            Self::TakenDown => {
+                Destination::spell_page(destination, |piece| hasher.write(piece.as_bytes()))
+            }
             Self::Bare(..) => hasher.write(destination.as_bytes()),
         }
         hasher.finish()
