@@ -89,6 +89,24 @@ fn a_flood_of_handshakes_that_trickle_or_never_end_displaces_nobody_else() {
 }
 
 #[test]
+fn a_hello_with_junk_behind_it_is_not_left_in_the_kernel() {
+    let secure = SecureFixture::new(1, 7);
+    let with_junk = [&secure.trust.hello()[..], &[0; 9000]].concat();
+    let mut client = send_from(&secure, stranger(1), &with_junk);
+    assert!(client.0.read(&mut [0]).is_err(), "it was answered");
+}
+
+#[test]
+fn only_a_light_network_may_send_an_unusually_long_hello() {
+    let secure = SecureFixture::new(2, 14);
+    let long_start = [&[22, 3, 1, 0x1f, 0][..], &[1; 4000]].concat();
+    let _crowd: Vec<_> = (0..10).map(|_| browse(&secure, HOG)).collect();
+    let _light = send_from(&secure, stranger(1), &long_start);
+    assert!(send_from(&secure, HOG, &long_start).is_reset());
+    eventually(|| secure.plain.server.connections() == 11);
+}
+
+#[test]
 fn handshakes_from_everywhere_that_never_end_make_way_once_their_grace_is_over() {
     let secure = SecureFixture::new(1, 7);
     let hello = secure.trust.hello();

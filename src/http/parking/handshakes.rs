@@ -7,17 +7,19 @@ use std::time::Duration;
 use heapless::HistoryBuf;
 
 use super::room::Need;
-use super::{Parking, index_of, ticket_of};
+use super::{Parking, Place, index_of, ticket_of};
 use crate::http::census::{Client, Weight};
 use crate::http::occupancy::{Arrival, Awaited, Ticket, Wait};
 use crate::http::request::Peer;
 use crate::http::ticker;
-use crate::http::tls::{self, Readiness, Session};
+use crate::http::tls::{self, HELLO_BYTES_MAX, Readiness, Session};
 
 /// A network is hasty once this many of its hellos wait, or were answered within [`MEMORY`].
 const HASTY_HELLOS_MIN: usize = 32;
 /// As many as a browser opens. They count as none.
 const FREE_HELLOS_MAX: usize = 6;
+/// Half as much again as a browser's. A heavy network's hellos may be no longer.
+const USUAL_HELLO_BYTES_MAX: usize = 3 << 10;
 const REMEMBERED_MAX: usize = 128;
 /// How long a hello counts against its network, and a visitor makes hasty networks wait.
 const MEMORY: Duration = Duration::from_secs(1);
@@ -100,6 +102,9 @@ impl Parking {
 
     /// Queues a connection once its next message is whole.
     pub(super) fn look_at_handshake(&mut self, index: usize, now: Duration) {
+        if self.has_sent_too_much(index) {
+            return self.release(index);
+        }
         let place = &mut self.places[index];
         let (Some(socket), Some(client)) = (&place.socket, place.client) else { return };
         let readiness = match place.has_session {
@@ -123,6 +128,17 @@ impl Parking {
                 self.release(index);
             }
         }
+    }
+
+    /// Otherwise each hello that waits could have a whole receive buffer of junk behind it.
+    fn has_sent_too_much(&mut self, index: usize) -> bool {
+        let Place { socket: Some(socket), client: Some(client), has_session: false, .. } =
+            &self.places[index]
+        else {
+            return false;
+        };
+        let (bytes, client) = (tls::unread_bytes(socket.as_fd()), *client);
+        bytes > HELLO_BYTES_MAX || (bytes > USUAL_HELLO_BYTES_MAX && self.is_heavy(client))
     }
 
     /// Handshakes that have begun come first, then the hello of the network that has asked least.

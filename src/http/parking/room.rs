@@ -66,6 +66,11 @@ impl Parking {
         victim.map(|(.., index)| self.release(index)).is_some()
     }
 
+    pub(super) fn is_heavy(&mut self, client: Client) -> bool {
+        self.weigh();
+        self.if_heavy(self.census.weight(client)) != Weight::default()
+    }
+
     fn weigh(&mut self) {
         if self.changes <= self.places.len() / PLACES_PER_HEAVY_PLACE {
             return;

@@ -6,5 +6,7 @@
 mod records;
 mod session;
 
-pub use records::{Readiness, hello_readiness, record_readiness, refuse_plain_http};
+pub use records::{
+    HELLO_BYTES_MAX, Readiness, hello_readiness, record_readiness, refuse_plain_http, unread_bytes,
+};
 pub use session::{Fault, Session};

@@ -13,8 +13,8 @@ use crate::lock::lock;
 const HEADER_BYTES: usize = 5;
 /// Every cipher that is offered adds at least this.
 const TAG_BYTES: usize = 16;
-/// A browser's takes 2 KiB. The kernel charges what it holds for us to the service's cap.
-const HELLO_BYTES_MAX: usize = 8 << 10;
+/// With all that follows it unanswered. The kernel charges what it holds for us to the service's cap.
+pub const HELLO_BYTES_MAX: usize = 8 << 10;
 /// RFC 5246, 6.2.3.
 pub const WIRE_BYTES_MAX: usize = HEADER_BYTES + RECORD_BYTES_MAX + 2048;
 /// Of a later handshake message that comes in pieces. Without client certificates, all are short.
@@ -37,6 +37,10 @@ pub enum Readiness {
 /// Whether the client's first message has come, in however many records.
 pub fn hello_readiness(socket: BorrowedFd<'_>) -> Readiness {
     look(socket, HELLO_BYTES_MAX, hello_in)
+}
+
+pub fn unread_bytes(socket: BorrowedFd<'_>) -> usize {
+    rustix::io::ioctl_fionread(socket).unwrap_or_default() as usize
 }
 
 pub fn record_readiness(socket: BorrowedFd<'_>) -> Readiness {
