@@ -1,11 +1,13 @@
 //! The one definition that gives parsing, help, the man page and completions.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use linklet::config::{Source, Written};
 
 use super::failure::{Failure, Outcome};
+use super::output::note;
 use super::{
     abuse, backup, bans, domains, export, import, keys, links, list, notify, setup, takedown,
 };
@@ -139,12 +141,12 @@ impl Place {
 }
 
 pub fn definition() -> clap::Command {
-    Arguments::command().mut_subcommands(with_json)
+    without_empty_variables(Arguments::command()).mut_subcommands(with_json)
 }
 
 /// The settings in `LINKLET_*` variables, for a command that has no flags for them.
 pub fn variables() -> Outcome<Written> {
-    Written::augment_args(clap::Command::new("linklet"))
+    without_empty_variables(Written::augment_args(clap::Command::new("linklet")))
         .try_get_matches_from(["linklet"])
         .and_then(|matches| Written::from_arg_matches(&matches))
         .map_err(|error| {
@@ -152,6 +154,24 @@ pub fn variables() -> Outcome<Written> {
             let cause = cause.lines().next().unwrap_or_default().trim_start_matches("error: ");
             Failure::usage(format_args!("a LINKLET_ variable is wrong: {cause}"))
         })
+}
+
+/// Only a warning, since Kubernetes sets such variables for a service called linklet.
+pub fn warn_of_unknown_variables(source: &Source) {
+    let flags = Place::augment_args(Written::augment_args(clap::Command::new("linklet")));
+    let is_of_a_flag =
+        |name: &str| flags.get_arguments().any(|flag| flag.get_env() == Some(name.as_ref()));
+    for name in source.variables_of_no_table().filter(|name| !is_of_a_flag(name)) {
+        note(format_args!("warning: the variable {name} is no setting, and is ignored"));
+    }
+}
+
+/// Compose passes an unset variable on as an empty one.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name: &OsStr| std::env::var(name).is_ok_and(|text| text.trim().is_empty());
+    command
+        .mut_args(|flag| if flag.get_env().is_some_and(is_empty) { flag.env(None) } else { flag })
+        .mut_subcommands(without_empty_variables)
 }
 
 fn with_json(command: clap::Command) -> clap::Command {

@@ -54,6 +54,9 @@ pub fn run() -> ExitCode {
 fn dispatch(command: Command, source: impl Fn(Written) -> Source, out: &mut Output) -> Outcome {
     let settings = || source(Written::default()).load();
     let control = || settings().map(|settings| Control::of(&settings));
+    if matches!(command, Command::Serve(_) | Command::Check(_)) {
+        arguments::warn_of_unknown_variables(&source(Written::default()));
+    }
     match command {
         Command::Serve(overrides) => serve(&source(*overrides)),
         Command::Setup(setup) => setup.run(&source(Written::default()), out),

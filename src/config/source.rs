@@ -30,6 +30,10 @@ impl Source {
         self.file.as_deref().or(Some(Path::new(SYSTEM_FILE)).filter(|path| path.exists()))
     }
 
+    pub fn variables_of_no_table(&self) -> impl Iterator<Item = &str> {
+        self.variables.keys().map(String::as_str).filter(|name| variables::path_in(name).is_none())
+    }
+
     pub fn load(&self) -> Result<Settings, SettingsError> {
         let read = |path: &Path| {
             std::fs::read_to_string(path).map_err(|error| {

@@ -38,7 +38,7 @@ pub fn apply(name: &str, text: &str, file: &mut Table) -> Result<(), String> {
 }
 
 /// Two underscores between a table and its key, as other programs have it, mean the same as one.
-fn path_in(variable: &str) -> Option<Vec<String>> {
+pub fn path_in(variable: &str) -> Option<Vec<String>> {
     let name = variable.strip_prefix(PREFIX)?.to_lowercase().replace("__", "_");
     let mut tables = Written::KEYS.iter().filter(|key| Written::default_of(key) == Some("{}"));
     let (table, key) =

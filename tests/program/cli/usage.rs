@@ -36,6 +36,17 @@ fn wrong_settings_exit_with_2_and_name_the_key_and_line() {
 }
 
 #[test]
+fn an_empty_variable_is_unset_and_a_mistyped_one_is_named() {
+    let site = Site::stopped("");
+    let empty = ["LINKLET_MEMORY", "LINKLET_BASE_URL", "LINKLET_DATA_DIR", "LINKLET_HTTPS_LISTEN"];
+    let mut check = site.command(&["check"]);
+    let ran = Ran::of(check.envs(empty.map(|name| (name, ""))).env("LINKLET_BASEURL", "x"));
+    let ran = ran.with_status(0);
+    assert_eq!(ran.out, site.ok(&["check"]));
+    assert_eq!(ran.errors, "warning: the variable LINKLET_BASEURL is no setting, and is ignored\n");
+}
+
+#[test]
 fn a_flag_before_or_after_the_command_beats_the_variable_which_beats_the_file() {
     let site = Site::stopped("");
     let data_dir = |arguments: &[&str]| {
