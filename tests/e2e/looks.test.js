@@ -57,7 +57,10 @@ test("every page fits a phone", async (t) => {
   const title = "The spring menu, with prices and allergens";
   site.command("add", "example.com/menus/spring.pdf", "--code", "menu", "--title", title);
   site.command("add", "example.com/ticket", "--code", "ticket", "--max-clicks", "1");
-  const stores = ["device=ios apps.apple.com/app/id1", "device=android language=de play.google.com"];
+  const stores = [
+    "device=ios apps.apple.com/app/id1",
+    "device=android language=de play.google.com",
+  ];
   const rules = stores.flatMap((rule) => ["--rule", rule]);
   site.command("add", "example.com/app", "--code", "app", ...rules);
   for (let number = 0; number < 7; number++) {
