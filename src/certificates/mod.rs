@@ -8,13 +8,13 @@ mod shelf;
 mod supply;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rustls::ServerConfig;
 use rustls::crypto::ring::Ticketer;
 use rustls::server::NoServerSessionStorage;
 
-pub use acme::terms_of_service;
+pub use acme::{has_account, terms_of_service};
 pub use supply::Supply;
 
 pub use crate::outbound::addresses_of;
@@ -24,6 +24,7 @@ use self::pair::Pair;
 use self::shelf::{ACME_PROTOCOL, Entry, Shelf};
 use crate::config::{Settings, SettingsError};
 use crate::link::Time;
+use crate::lock::lock;
 use crate::outbound;
 use crate::shortener::{Clock, OwnDomains};
 
@@ -34,6 +35,8 @@ const PARTS_OF_LIFE_TO_WARN: u32 = 10;
 pub struct Certificates {
     shelf: Arc<Shelf>,
     renewer: Option<Arc<Renewer>>,
+    /// Those that a certificate from files must cover.
+    names: Mutex<Vec<String>>,
     clock: Arc<dyn Clock>,
 }
 
@@ -72,7 +75,7 @@ impl Certificates {
                 None
             }
         };
-        Ok(Arc::new(Self { shelf, renewer, clock }))
+        Ok(Arc::new(Self { shelf, renewer, names: Mutex::new(names_of(domains)), clock }))
     }
 
     /// TLS 1.2 and 1.3. A client keeps its own ticket, so resuming takes no memory here.
@@ -95,6 +98,7 @@ impl Certificates {
             renewer.wake();
         } else if let Some(pair) = &self.shelf.entries()[0].pair {
             warn_of_uncovered(pair, &names);
+            *lock(&self.names) = names;
         }
     }
 
@@ -147,6 +151,8 @@ impl Certificates {
     pub fn status(&self) -> Vec<CertificateStatus> {
         let (now, is_by_acme) = (self.now(), self.renewer.is_some());
         let status_of = |entry: Entry| {
+            let from_files = entry.pair.as_ref().filter(|_| !is_by_acme);
+            let misfit = from_files.and_then(|pair| pair.misfit(&lock(&self.names)));
             let life = entry.pair.map(|pair| pair.life);
             let ending =
                 life.filter(|life| !is_by_acme && life.last_of(PARTS_OF_LIFE_TO_WARN) <= now);
@@ -159,7 +165,7 @@ impl Certificates {
                 is_by_acme,
                 expires_at: life.map(|life| life.end),
                 next_attempt_at: entry.next_attempt,
-                error: entry.error.or(warning),
+                error: entry.error.or(warning).or(misfit),
             }
         };
         self.shelf.entries().into_iter().map(status_of).collect()
@@ -199,8 +205,8 @@ fn names_of(domains: &OwnDomains) -> Vec<String> {
 }
 
 fn warn_of_uncovered(pair: &Pair, names: &[String]) {
-    for name in names.iter().filter(|name| !pair.covers(name)) {
-        log::warn!("`certificate_file` is not for {name}, so browsers will refuse it");
+    if let Some(misfit) = pair.misfit(names) {
+        log::warn!("{misfit}");
     }
 }
 

@@ -37,7 +37,12 @@ impl Pair {
     /// An error names the setting and its file.
     pub fn from_files(certificate_file: &Path, key_file: &Path) -> Result<Self, String> {
         let (certificate_name, key_name) = (certificate_file.display(), key_file.display());
-        let chain = pem::read(certificate_file).and_then(|text| pem::certificates(&text));
+        let chain = pem::read(certificate_file).and_then(|text| {
+            pem::certificates(&text).map_err(|cause| match pem::private_key(&text) {
+                Ok(_) => format!("{cause}, but a key; are the two settings swapped?"),
+                Err(_) => cause,
+            })
+        });
         let chain = chain.map_err(|cause| {
             format!(
                 "can't use the certificates in {certificate_name} (`certificate_file`): {cause}"
@@ -83,6 +88,17 @@ impl Pair {
             parts.map(|bytes| URL_SAFE_NO_PAD.encode(bytes)).join(".")
         });
         Ok(Self { key: Arc::new(key), life: Life { start, end }, renewal_id })
+    }
+
+    /// What to tell the operator if `certificate_file` leaves out some of `names`.
+    pub fn misfit(&self, names: &[String]) -> Option<String> {
+        let mut uncovered = names.iter().filter(|name| !self.covers(name));
+        let first = uncovered.next()?;
+        let others = match uncovered.count() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        Some(format!("`certificate_file` is not for {first}{others}, so browsers will refuse it"))
     }
 
     /// `name` is a host's name or address.

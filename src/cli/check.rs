@@ -36,6 +36,8 @@ struct Checked {
     links_capacity: usize,
     /// What of `blocklist_files` a start would not put in force.
     blocklist_warning: Option<String>,
+    /// If `certificate_file` is not for `base_url`'s host.
+    certificate_warning: Option<String>,
 }
 
 pub fn run(source: &Source, out: &mut Output) -> Outcome {
@@ -48,6 +50,11 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
         let mib = plan.mib_needed(&settings, plan.table_bytes);
         format!("from the next start, {shortfall}; set memory = \"{mib}MiB\", or shorten the files")
     });
+    let base_url = settings.base_url_at(&settings.listen);
+    let certificate_warning = match &supply {
+        Some(Supply::Files(pair)) => pair.misfit(&[base_url.host_str().unwrap_or_default().into()]),
+        _ => None,
+    };
     let checked = Checked {
         config: source.path().map(|path| path.display().to_string()),
         data_dir: settings.data_dir.display().to_string(),
@@ -55,7 +62,7 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
         https_listen: settings.https.listen.map(|address| address.to_string()),
         http_listen: settings.https.listen.and(settings.https.http_listen).map(|it| it.to_string()),
         certificate: supply.map(|supply| supply.describe()),
-        base_url: settings.base_url_at(&settings.listen).as_str().trim_end_matches('/').into(),
+        base_url: base_url.as_str().trim_end_matches('/').into(),
         mode: settings.access().name(),
         notify_host: linklet::notify::host_in(&settings.notify),
         memory: plan.memory_bytes,
@@ -65,6 +72,7 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
         sketch_depth: plan.admission.depth,
         links_capacity: plan.links_capacity(),
         blocklist_warning,
+        certificate_warning,
     };
     out.either(&checked, |out, checked| {
         out.fields(&[
@@ -89,7 +97,7 @@ pub fn run(source: &Source, out: &mut Output) -> Outcome {
             Grouped(checked.links_capacity)
         ));
     });
-    if let Some(warning) = &checked.blocklist_warning {
+    for warning in checked.blocklist_warning.iter().chain(&checked.certificate_warning) {
         note(format_args!("warning: {warning}"));
     }
     Ok(())

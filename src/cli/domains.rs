@@ -65,7 +65,8 @@ impl Domain {
                 let new = wire::NewDomain { host, root_url, not_found };
                 out.either(&control.send("POST", "/api/domains", &new)?, |out, it: &wire::Domain| {
                     out.line(format_args!("Added {}", it.host));
-                    note("Point its DNS records at this server. A proxy in front must pass `Host` on.");
+                    note("Its DNS records must lead to this server. A proxy in front must pass `Host` on.");
+                    note("With HTTPS on, `linklet status` shows how its certificate is doing.");
                 });
             }
             Self::List => {

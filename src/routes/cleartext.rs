@@ -44,12 +44,20 @@ pub fn send_to_https(exchange: &mut Exchange) -> Answer {
 fn turn_away(exchange: &mut Exchange) -> Answer {
     exchange.response.give_way();
     exchange.admit(Action::Other)?;
-    if exchange.presented_key().is_none() && !exchange.request.path().ends_with("/yourls-api.php") {
-        return send_to_https(exchange);
+    let has_in_form = |name: &str| {
+        form_urlencoded::parse(exchange.request.body())
+            .any(|(field, value)| field == name && !value.is_empty())
+    };
+    let is_yourls = exchange.request.path().ends_with("/yourls-api.php");
+    if exchange.presented_key().is_some() || is_yourls || has_in_form("key") {
+        exchange.is_api = true;
+        return Err(Cause::Forbidden.because(
+            "no key is accepted over http://; use https://, and rotate a key that was sent this \
+             way, since others may have seen it",
+        ));
     }
-    exchange.is_api = true;
-    Err(Cause::Forbidden.because(
-        "no key is accepted over http://; use https://, and rotate a key that was sent this way, \
-         since others may have seen it",
-    ))
+    if has_in_form("password") {
+        return Err(Cause::Forbidden.because("no password is accepted over http://; use https://"));
+    }
+    send_to_https(exchange)
 }

@@ -19,6 +19,10 @@ pub struct Account {
 }
 
 impl Account {
+    pub fn exists(folder: &Folder) -> bool {
+        folder.path(FILE).exists()
+    }
+
     /// A new key is on disk before anything is signed with it.
     pub fn open(folder: &Folder) -> Result<Self, String> {
         let text = match folder.read(FILE)? {

@@ -13,12 +13,13 @@ use std::io;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+use self::account::Account;
 use self::authority::{Authority, Failure};
 use self::folder::Folder;
 use self::keeper::{Keeper, Office};
 use super::shelf::Shelf;
 use super::supply::AcmeTerms;
-use crate::config::HttpsSettings;
+use crate::config::{HttpsSettings, Settings};
 use crate::link::Time;
 use crate::lock::lock;
 use crate::shortener::Clock;
@@ -44,6 +45,11 @@ struct State {
 pub fn terms_of_service(settings: &HttpsSettings) -> Result<Option<String>, String> {
     let authority = Authority::open(&settings.acme_directory, settings.acme_ca_file.as_deref());
     Ok(authority.map_err(|failure| failure.message)?.terms_of_service())
+}
+
+/// If so, this authority's terms have been agreed to.
+pub fn has_account(settings: &Settings) -> bool {
+    Account::exists(&Folder::of(&settings.data_dir, &settings.https.acme_directory))
 }
 
 impl Renewer {

@@ -9,7 +9,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
 use clap::Args;
-use linklet::certificates::{Supply, terms_of_service};
+use linklet::certificates::{Supply, has_account, terms_of_service};
 use linklet::config::{Mailbox, MemoryPlan, Settings, Source};
 use linklet::link::Time;
 use linklet::routes::wire;
@@ -46,6 +46,9 @@ pub struct Setup {
     /// Agree to the certificate authority's terms without being asked
     #[arg(long)]
     agree_terms: bool,
+    /// Give up the domain that short URLs have now without being asked
+    #[arg(long)]
+    replace: bool,
 }
 
 #[derive(Serialize)]
@@ -65,27 +68,38 @@ impl Setup {
         let control = Control::of(&old);
         let running = control.get::<wire::Status>("/api/status").ok();
         let has_https = running.as_ref().is_some_and(|status| !status.certificates.is_empty());
-        let had_acme = matches!(Supply::of(&old), Ok(Some(Supply::Acme(_))));
-        self.check(&draft.settings, has_https, had_acme)
+        let old_name = old.base_url.as_ref().and_then(|url| url.domain());
+        // With no link yet, nothing can break, and the old name was likely a slip.
+        let lost_name = old_name.filter(|name| {
+            *name != self.domain && running.as_ref().is_none_or(|status| status.links > 0)
+        });
+        self.check(&draft.settings, has_https, lost_name)
             .map_err(|failure| failure.with_line("Nothing was changed."))?;
 
         let base_url = draft.settings.base_url_at(&draft.settings.listen);
         let base_url = base_url.as_str().trim_end_matches('/');
-        let is_current = has_https && running.is_some_and(|status| status.base_url == base_url);
-        if draft.has_changes() || !is_current {
+        let current = running.filter(|status| has_https && status.base_url == base_url);
+        let may_be_pausing = match &current {
+            Some(status) => status.certificates[0].error.is_some(),
+            None => lost_name.is_none() && !has_https && has_account(&draft.settings),
+        };
+        if draft.has_changes() || current.is_none() {
             apply(&draft, &old)?;
         }
-        if had_acme {
+        if may_be_pausing {
             // An earlier failure need not be waited out.
             service::reload()?;
         }
-        let certificate = wait_for_certificate(&control)?;
+        let certificate = wait_for_certificate(&control).map_err(|missing| match lost_name {
+            Some(_) => go_back(Failure::new(missing.cause), &draft, &old),
+            None => Failure::new(missing.cause).with_line(&missing.outlook),
+        })?;
         let key = first_admin_key(&control)?;
         out.either(&Ready { dashboard: format!("{base_url}/admin"), key, certificate }, print);
         Ok(())
     }
 
-    fn check(&self, settings: &Settings, has_https: bool, had_acme: bool) -> Outcome {
+    fn check(&self, settings: &Settings, has_https: bool, lost_name: Option<&str>) -> Outcome {
         let is_by_acme = matches!(Supply::of(settings)?, Some(Supply::Acme(_)));
         fit_stored_links(&mut MemoryPlan::new(settings)?, settings)?;
         let holds_ports = service::holds_ports()?;
@@ -93,7 +107,10 @@ impl Setup {
         if !has_https && !holds_ports {
             checks::ports(&settings.https)?;
         }
-        if is_by_acme && !had_acme {
+        if let Some(name) = lost_name.filter(|_| !self.replace) {
+            ask_to_replace(name, &self.domain)?;
+        }
+        if is_by_acme && !has_account(settings) {
             let terms = terms_of_service(&settings.https).map_err(|cause| {
                 Failure::new(format_args!("{cause}\nCheck this machine's DNS, clock and firewall."))
             })?;
@@ -108,64 +125,89 @@ impl Setup {
 fn ask_to_agree(authority: &str, terms: &str) -> Outcome {
     note(format_args!("The certificate comes from {authority}, under these terms:"));
     note(format_args!("  {terms}"));
+    match is_yes("Do you agree?") {
+        true => Ok(()),
+        false => Err(Failure::new("the terms were not agreed to; answer y, or add --agree-terms")),
+    }
+}
+
+fn ask_to_replace(old: &str, new: &str) -> Outcome {
+    note(format_args!("Short URLs are on {old} now. It will have no certificate from linklet, so"));
+    note(format_args!(
+        "they may stop working. To have both, run `linklet domain add {new}` instead."
+    ));
+    match is_yes(&format!("Replace {old} with {new}?")) {
+        true => Ok(()),
+        false => Err(Failure::new(format_args!("{old} stays; answer y, or add --replace"))),
+    }
+}
+
+fn is_yes(question: &str) -> bool {
     let mut answer = String::new();
     // If either fails, there is no answer, and that is a no.
-    let _ = write!(io::stderr(), "Do you agree? [y/N] ");
+    let _ = write!(io::stderr(), "{question} [y/N] ");
     let _ = io::stdin().read_line(&mut answer);
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => Err(Failure::new("the terms were not agreed to; answer y, or add --agree-terms")),
-    }
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
 /// If the service doesn't start with the new settings, it gets the old ones back.
 fn apply(draft: &Draft, old: &Settings) -> Outcome {
     draft.save()?;
-    if let Some(url) = old.base_url.as_ref().filter(|_| old.base_url != draft.settings.base_url) {
-        note(format_args!("Short URLs no longer start with {url}. Their codes stay."));
-    }
     note("Starting linklet.");
-    let Err(failure) = service::restart(&draft.settings.https) else { return Ok(()) };
-    if !draft.has_changes() {
-        return Err(failure);
-    }
-    let restored = draft.undo().and_then(|()| service::restart(&old.https));
-    Err(failure.with_line(match restored {
-        Ok(()) => "It runs with the old settings again.",
-        Err(_) => "Going back to the old settings failed too.",
-    }))
+    service::restart(&draft.settings.https).map_err(|failure| match draft.has_changes() {
+        true => go_back(failure, draft, old),
+        false => failure,
+    })
 }
 
-fn wait_for_certificate(control: &Control) -> Outcome<wire::Certificate> {
+fn go_back(failure: Failure, draft: &Draft, old: &Settings) -> Failure {
+    let restored = draft.undo().and_then(|()| service::restart(&old.https));
+    failure.with_line(match restored {
+        Ok(()) => "It runs with the old settings again.",
+        Err(_) => "Going back to the old settings failed too.",
+    })
+}
+
+/// Why there is no certificate.
+struct Missing {
+    cause: String,
+    /// What happens next, if the new settings stay.
+    outlook: String,
+}
+
+fn wait_for_certificate(control: &Control) -> Result<wire::Certificate, Missing> {
     note("Waiting for the certificate.");
+    let missing = |cause: String, rest: &str| Missing {
+        cause,
+        outlook: format!("The settings are saved{rest}."),
+    };
     let started = Instant::now();
     while started.elapsed() < CERTIFICATE_TIME_MAX {
         // First, so that the server has begun any attempt that a reload allows.
         sleep(POLL_PERIOD);
-        let status: wire::Status = control.get("/api/status")?;
+        let status: wire::Status =
+            control.get("/api/status").map_err(|error| missing(error.to_string(), ""))?;
         let Some(certificate) = status.certificates.into_iter().next() else {
-            return Err(Failure::new(
-                "the service runs without HTTPS; does it read this settings file?",
-            ));
+            let cause = "the service runs without HTTPS; does it read this settings file?";
+            return Err(missing(cause.into(), ""));
         };
         if is_to_come(certificate.expires_at.as_deref()) {
             return Ok(certificate);
         }
         let next_attempt = certificate.next_attempt_at.as_deref();
-        match (&certificate.error, next_attempt) {
-            (Some(error), None) => return Err(Failure::new(error)),
+        match (certificate.error, next_attempt) {
+            (Some(error), None) => return Err(missing(error, "")),
             (Some(error), Some(time)) if is_to_come(next_attempt) => {
-                return Err(Failure::new(format_args!(
-                    "there is no certificate yet: {error}\nThe settings are saved, and linklet tries \
-                     again at {time}. Once that is mended, run this command again."
-                )));
+                let rest = format!(
+                    ", and linklet tries again at {time}. Once that is mended, run this command again"
+                );
+                return Err(missing(format!("there is no certificate yet: {error}"), &rest));
             }
             _ => {}
         }
     }
-    Err(Failure::new(
-        "there is no certificate yet, and linklet goes on trying; run this command again later",
-    ))
+    let rest = ", and linklet goes on trying. Run this command again later";
+    Err(missing("there is no certificate yet".into(), rest))
 }
 
 fn is_to_come(time: Option<&str>) -> bool {

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{PLACE, Secure};
 use crate::server::service::{ANY_PORT, Service};
+use crate::support::eventually;
 use crate::support::program::{Folder, PROGRAM, assert_has};
 use crate::support::receiver::Receiver;
 use crate::support::tls::{Authority, Issued, NAME};
@@ -90,6 +91,12 @@ fn the_http_port_follows_links_takes_no_key_and_sends_all_else_to_https() {
         assert_eq!(answer.error(), (403, "forbidden".into()));
         assert_has(answer.text(), &["https://", "rotate"]);
     }
+    for (path, form) in [("/admin/sign-in", format!("key={key}")), ("/place", "password=a".into())]
+    {
+        let answer = Client::connect(secure.http).send(post(path, form.as_bytes())).answer();
+        assert_eq!((answer.status, answer.header("Location")), (403, None));
+        assert_has(answer.text(), &["use https://"]);
+    }
     assert_eq!(ask(secure.http, "GET /.well-known/acme-challenge/x", "Accept: */*").status, 404);
     assert_eq!(ask(secure.http, "GET /place", "Accept: */*").status, 302);
 }
@@ -141,6 +148,20 @@ fn a_certificate_that_has_run_out_still_starts_and_is_shown_everywhere() {
 }
 
 #[test]
+fn a_certificate_that_leaves_out_one_of_our_names_is_not_called_healthy() {
+    let secure = serving(&Authority::new().issue(NAME), "");
+    let folder = &secure.service.folder;
+    folder.ok(&["domain", "add", "go.example"]);
+    eventually(|| folder.ok(&["status"]).contains("is not for go.example"));
+    assert_has(&secure.metrics(), &["linklet_certificate_failing 1"]);
+    folder.ok(&["domain", "rm", "go.example"]);
+    eventually(|| secure.metrics().contains("linklet_certificate_failing 0"));
+
+    install(folder, &Authority::new().issue("other.example"));
+    assert_has(&folder.run(&["check"]).with_status(0).errors, &[&format!("is not for {NAME}")]);
+}
+
+#[test]
 fn check_names_what_is_wrong_with_the_table_or_its_files() {
     let issued = Authority::new().issue(NAME);
     let check = |settings: &str, certificate: &str, key: &str| {
@@ -155,7 +176,7 @@ fn check_names_what_is_wrong_with_the_table_or_its_files() {
     let both = format!("\u{feff}Bag Attributes\n{key}\n{certificate}").replace('\n', "\r\n");
     check(&files, &both, &both).with_status(0);
 
-    check(&files, key, certificate).fails(2, &["chain.pem", "none in PEM form"]);
+    check(&files, key, certificate).fails(2, &["chain.pem", "none in PEM form", "swapped"]);
     check(&files, certificate, "").fails(2, &["key.pem", "none in PEM form"]);
     check(&files, certificate, &key.replace("PRIVATE", "ENCRYPTED PRIVATE"))
         .fails(2, &["passphrase"]);

@@ -48,7 +48,7 @@ impl Machine {
         folder.write("systemctl", SYSTEMCTL);
         fs::set_permissions(folder.path("systemctl"), PermissionsExt::from_mode(0o755)).unwrap();
         folder.write("socket-state", "active");
-        folder.write("hosts", format!("127.0.0.1 {DOMAIN}\n"));
+        folder.write("hosts", format!("127.0.0.1 {DOMAIN} new.example\n"));
         folder.write("nsswitch.conf", "hosts: files\n");
         Self { secure, pebble }
     }
@@ -72,6 +72,9 @@ impl Machine {
         eventually(|| {
             let [restart, reload] = ["asked-restart", "asked-reload"].map(|name| folder.join(name));
             if restart.exists() {
+                if self.secure.service.is_running() {
+                    self.secure.service.stop();
+                }
                 if self.read("linklet.toml").contains("base_url") && !folder.join("broken").exists()
                 {
                     self.secure.start();
@@ -149,8 +152,24 @@ fn a_port_that_the_authority_cannot_reach_is_explained_and_a_second_run_tries_at
     machine.pebble.validate_on(closed);
     machine.pebble.start(0);
     machine.setup(&[DOMAIN, "--agree-terms"], "").fails(1, &["could not verify", "tries again at"]);
+    assert_eq!((machine.pebble.orders(), machine.read("calls").contains("reload")), (1, false));
     machine.pebble.stop();
     machine.pebble.validate_on(machine.secure.http);
     machine.pebble.start(0);
     assert_has(&machine.setup(&[DOMAIN], "").with_status(0).out, &["Admin key"]);
+}
+
+#[test]
+#[ignore = "run by tests/acme/run"]
+fn a_domain_with_links_is_replaced_only_on_request_and_once_the_new_one_works() {
+    let mut machine = Machine::new();
+    machine.setup(&[DOMAIN, "--agree-terms"], "").with_status(0);
+    machine.secure.add_link();
+    let settings = machine.read("linklet.toml");
+    machine.setup(&["new.example"], "\n").fails(1, &["domain add new.example", "--replace"]);
+    assert_eq!(machine.read("linklet.toml"), settings);
+
+    machine.pebble.stop();
+    machine.setup(&["new.example"], "y\n").fails(1, &["can't reach", "old settings again"]);
+    assert_eq!(machine.read("linklet.toml"), settings);
 }
