@@ -20,7 +20,7 @@ pub enum State {
 pub enum Reach {
     /// Its destination too, in every spelling.
     Page,
-    /// Only the link, which went for its maker's sake.
+    /// Only the link, which went for its maker's sake or for a rule's page.
     Link,
 }
 

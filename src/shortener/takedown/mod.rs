@@ -49,16 +49,18 @@ impl Shortener {
         let id = ledger::next_id(&self.store.registry(), TAKEDOWN);
         let mut entry = ledger::Entry::new(id, now, by, target, deletes);
         let mut settle = |search: &mut Search| {
-            let batch = std::mem::take(&mut search.batch);
-            if !dry_run && (!batch.ids.is_empty() || !batch.pages.is_empty()) {
-                self.write_takedown(&mut entry, batch, reach)?;
-                search.taken.id = Some(id);
+            for (batch, reach) in [(&mut search.batch, reach), (&mut search.by_rule, Reach::Link)] {
+                let batch = std::mem::take(batch);
+                if !dry_run && (!batch.ids.is_empty() || !batch.pages.is_empty()) {
+                    self.write_takedown(&mut entry, batch, reach)?;
+                    search.taken.id = Some(id);
+                }
             }
             Ok(())
         };
         let mut next_pages = (reach == Reach::Page).then(|| Pages::first(selector.clone()));
-        let mut search =
-            Search { selector, pages: None, deletes, now, batch: Batch::default(), taken };
+        let (batch, by_rule) = Default::default();
+        let mut search = Search { selector, pages: None, deletes, now, batch, by_rule, taken };
         loop {
             if let Some(pages) = next_pages {
                 let pages = self.sweep(caller, pages, |_| Ok(()))?;

@@ -32,6 +32,8 @@ pub struct Search {
     pub deletes: bool,
     pub now: Time,
     pub batch: Batch,
+    /// The twins that only a rule makes one. Their own destinations may be innocent.
+    pub by_rule: Batch,
     pub taken: Taken,
 }
 
@@ -92,6 +94,19 @@ impl Pages {
     }
 }
 
+impl Batch {
+    fn add(&mut self, id: LinkId) {
+        self.ids_bytes += id_list::cost_bytes(self.ids.last(), id);
+        self.ids.push(id);
+    }
+
+    fn is_full(&self) -> bool {
+        self.ids.len() == IDS_PER_CALL_MAX
+            || self.ids_bytes + id_list::cost_bytes(None, LinkId(u32::MAX)) > PART_BYTES_MAX
+            || (self.pages.len() + 1 + RULES_MAX) * size_of::<PageHash>() > PART_BYTES_MAX
+    }
+}
+
 impl Gather for Pages {
     fn visit(&mut self, shortener: &Shortener, entry: &Entry<'_>, buffer: &mut DestinationBuffer) {
         if self.selector.selects(shortener, entry, buffer) {
@@ -125,16 +140,16 @@ impl Gather for Search {
     }
 
     fn is_full(&self) -> bool {
-        let Batch { ids, ids_bytes, pages } = &self.batch;
-        ids.len() == IDS_PER_CALL_MAX
-            || ids_bytes + id_list::cost_bytes(None, LinkId(u32::MAX)) > PART_BYTES_MAX
-            || (pages.len() + 1 + RULES_MAX) * size_of::<PageHash>() > PART_BYTES_MAX
+        self.batch.is_full() || self.by_rule.is_full()
     }
 }
 
 impl Search {
     fn take(&mut self, shortener: &Shortener, entry: &Entry<'_>, buffer: &mut DestinationBuffer) {
-        let takes_page = self.pages.is_some();
+        let is_twin = self.pages.is_some() && !self.selector.selects(shortener, entry, buffer);
+        let takes_page = self.pages.as_ref().is_some_and(|pages| {
+            !is_twin || pages.has(shortener.page_hash(entry.destination(buffer))) == Some(true)
+        });
         let keeps_page_out = match entry.taken_down() {
             Some(Reach::Page) => self.deletes,
             _ if self.deletes => takes_page,
@@ -153,11 +168,10 @@ impl Search {
             }
         }
         if self.deletes || entry.taken_down().is_none() {
-            self.batch.ids_bytes += id_list::cost_bytes(self.batch.ids.last(), entry.id());
-            self.batch.ids.push(entry.id());
+            let batch = if is_twin && !takes_page { &mut self.by_rule } else { &mut self.batch };
+            batch.add(entry.id());
             self.taken.links.add(entry);
-            self.taken.twins +=
-                usize::from(takes_page && !self.selector.selects(shortener, entry, buffer));
+            self.taken.twins += usize::from(is_twin);
         } else {
             self.taken.already_down += 1;
         }

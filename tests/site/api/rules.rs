@@ -156,6 +156,27 @@ fn a_takedown_takes_twins_by_rule_and_keeps_a_rules_page_out() {
 }
 
 #[test]
+fn a_twin_by_rule_keeps_none_of_its_other_pages_out() {
+    for (delete, is_down_already) in [(false, false), (true, false), (false, true), (true, true)] {
+        let site = Site::open();
+        let admin = site.admin();
+        admin.create(json!({"code": "bad", "url": "bad.example/x"}));
+        site.user("ada").create(with_rule("twin", "bad.example/x"));
+        if is_down_already {
+            admin.post("/api/takedowns", json!({"owner": "ada"})).json(200);
+        }
+        let taken =
+            admin.post("/api/takedowns", json!({"code": "bad", "delete": delete})).json(200);
+        assert_ne!(site.visitor().get("/twin").status, 302);
+        admin.shorten("bad.example/x").refused(403, "blocked_domain");
+        admin.shorten("example.com/twin").json(201);
+
+        admin.post("/api/takedowns", json!({"undo_id": taken["id"]})).json(200);
+        assert_eq!(site.visitor().get("/twin").status == 302, !delete && !is_down_already);
+    }
+}
+
+#[test]
 fn the_detector_a_search_and_a_report_see_a_rules_url() {
     let site = Site::open();
     let (ada, admin) = (site.user("ada"), site.admin());
