@@ -248,7 +248,7 @@ pub struct Report {
     pub reasons: Vec<String>,
     /// Other destinations that the link had at those reports.
     pub other_urls: Vec<String>,
-    /// Where its rules lead now, each cut to 100 bytes.
+    /// Where its rules led at the reports, and then where else they lead now, each cut to 100 bytes.
     #[serde(default)]
     pub rule_urls: Vec<String>,
     #[schemars(extend("format" = "date-time"))]

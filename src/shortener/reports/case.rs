@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::link::{Link, Time};
+use crate::link::{Link, RULES_MAX, Time};
 use crate::store::NOTE_BYTES_MAX;
 
 const LATER_REMARKS_MAX: usize = 3;
@@ -32,6 +32,9 @@ pub struct Evidence {
     pub url: String,
     /// Oldest first.
     pub later: Vec<Remark>,
+    /// The first few places that its rules led to at any report. They end the note, if there are any.
+    #[serde(skip)]
+    pub rule_urls: Vec<String>,
 }
 
 /// A report that had something new to tell.
@@ -58,8 +61,10 @@ impl Case {
 
     pub fn add(&mut self, seen: Evidence, reason: String, origin: Origin, now: Time) {
         (self.count, self.last_at) = (self.count.saturating_add(1), now);
-        let url = seen.url.clone();
+        let (url, rule_urls) = (seen.url.clone(), seen.rule_urls.clone());
         let evidence = self.evidence.get_or_insert(seen);
+        add_new_urls(&mut evidence.rule_urls, rule_urls.iter().map(String::as_str));
+        evidence.rule_urls.truncate(RULES_MAX);
         let url = Some(url).filter(|url| !is_kept_as(url, &evidence.url));
         if url.is_none() && (self.reason.is_empty() || reason.is_empty() || reason == self.reason) {
             if self.reason.is_empty() {
@@ -81,7 +86,9 @@ impl Case {
             postcard::take_from_bytes(note).ok()?;
         let (origin, rest) = postcard::take_from_bytes(rest).unwrap_or_default();
         let (first_at, last_at) = (Time::from_unix(first_at)?, Time::from_unix(last_at)?);
-        let evidence = postcard::from_bytes(rest).unwrap_or_default();
+        let (evidence, rest) = postcard::take_from_bytes(rest).unwrap_or_default();
+        let rule_urls = postcard::from_bytes(rest).unwrap_or_default();
+        let evidence = Option::map(evidence, |evidence| Evidence { rule_urls, ..evidence });
         Some(Self { count, first_at, last_at, reason, origin, evidence })
     }
 
@@ -91,7 +98,10 @@ impl Case {
             let (first_at, last_at) = (self.first_at.unix(), self.last_at.unix());
             let head =
                 Head::V1 { count: self.count, first_at, last_at, reason: self.reason.clone() };
-            let note = postcard::to_stdvec(&(head, self.origin, &self.evidence));
+            let mut note = postcard::to_stdvec(&(head, self.origin, &self.evidence));
+            if let Some(evidence) = self.evidence.as_ref().filter(|it| !it.rule_urls.is_empty()) {
+                note = note.and_then(|note| postcard::to_extend(&evidence.rule_urls, note));
+            }
             let note = note.expect("numbers and text encode");
             match self.longest_text().filter(|_| note.len() > NOTE_BYTES_MAX) {
                 Some(text) => cut(text, text.len() - CUT_BYTES),
@@ -101,8 +111,9 @@ impl Case {
     }
 
     fn longest_text(&mut self) -> Option<&mut String> {
-        let Evidence { url, later, .. } = self.evidence.as_mut()?;
+        let Evidence { url, later, rule_urls, .. } = self.evidence.as_mut()?;
         let (mut reasons, mut urls) = (vec![&mut self.reason], vec![url]);
+        urls.extend(rule_urls);
         for Remark { reason, url, .. } in later {
             reasons.push(reason);
             urls.extend(url);
@@ -116,14 +127,22 @@ impl Evidence {
     pub fn of(link: &Link) -> Self {
         let mut url = link.destination.as_str().to_owned();
         cut(&mut url, NOTE_BYTES_MAX);
-        Self { code: link.code.to_string(), url, later: Vec::new() }
+        let mut rule_urls = Vec::new();
+        add_new_urls(&mut rule_urls, link.rules.iter().urls());
+        Self { code: link.code.to_string(), url, later: Vec::new(), rule_urls }
     }
 }
 
-/// So that a list of reports stays small, whatever their links' rules hold.
-pub fn cut_url(url: &str) -> String {
+/// They are cut, so that a list of reports stays small whatever their links' rules hold.
+pub fn add_new_urls<'u>(kept: &mut Vec<String>, urls: impl Iterator<Item = &'u str>) {
     const BYTES_MAX: usize = 100;
-    if url.len() > BYTES_MAX { format!("{}…", &url[..BYTES_MAX]) } else { url.into() }
+    for url in urls {
+        let mut url = url.to_owned();
+        cut(&mut url, BYTES_MAX);
+        if !kept.iter().any(|kept| is_kept_as(&url, kept)) {
+            kept.push(url);
+        }
+    }
 }
 
 /// Whether `kept` is `url`, or what was left of it. No destination has an ellipsis of its own.

@@ -41,7 +41,7 @@ pub struct Report {
     pub reasons: Vec<String>,
     /// Other destinations that it had at those reports.
     pub other_urls: Vec<String>,
-    /// Where its rules lead now.
+    /// Where its rules led at the reports, and then any other place that they lead to now.
     pub rule_urls: Vec<String>,
     pub first_at: Time,
     pub last_at: Time,
@@ -126,13 +126,14 @@ impl Shortener {
 
     /// Whether it has an open report, and now leads to a page that no reporter is known to have seen.
     pub(super) fn is_edited_since_report(&self, id: LinkId) -> bool {
-        let Some(Report { current_url: Some(now_at), url, other_urls, .. }) = self.open_report(id)
-        else {
-            return false;
-        };
-        let is_same =
-            |seen: &String| is_kept_as(&now_at, seen) || page_of(&now_at) == page_of(seen);
-        !is_same(&url) && !other_urls.iter().any(is_same)
+        let Some(seen) = self.case(id).and_then(|case| case.evidence) else { return false };
+        let link = self.store.table().get(id).map(|entry| entry.to_link());
+        let Some(link) = link.filter(|link| link.taken_down.is_none()) else { return false };
+        let later = seen.later.iter().filter_map(|remark| remark.url.as_ref());
+        let seen = later.chain(&seen.rule_urls).chain([&seen.url]);
+        link.urls().any(|url| {
+            !seen.clone().any(|seen| is_kept_as(url, seen) || page_of(url) == page_of(seen))
+        })
     }
 
     /// Drops a link's report, and leaves the link alone. Yields.
@@ -174,7 +175,8 @@ impl Shortener {
         if link.as_ref().is_some_and(|link| link.taken_down.is_some()) {
             return None;
         }
-        let Evidence { code, url, later } = evidence.or_else(|| link.as_ref().map(Evidence::of))?;
+        let Evidence { code, url, later, rule_urls } =
+            evidence.or_else(|| link.as_ref().map(Evidence::of))?;
         let (mut reasons, mut other_urls) = (vec![reason.clone()], Vec::new());
         for remark in later {
             reasons.extend(Some(remark.reason).filter(|reason| !reasons.contains(reason)));
@@ -194,7 +196,7 @@ impl Shortener {
             reason,
             reasons,
             other_urls,
-            rule_urls: Vec::new(),
+            rule_urls,
             first_at,
             last_at,
         };
@@ -205,7 +207,7 @@ impl Shortener {
             report.name = domains.name_of(link.slug());
             report.domain = link.domain.and_then(|id| domains.with_id(id).cloned());
             report.state = Some(self.state_with_blocks(link.state(self.now()), link.urls()));
-            report.rule_urls = link.rules.iter().urls().map(case::cut_url).collect();
+            case::add_new_urls(&mut report.rule_urls, link.rules.iter().urls());
             report.current_url = (!is_kept_as(now_at, &report.url)).then(|| now_at.into());
             report.has_source = link.source.is_some();
         }

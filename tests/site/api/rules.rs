@@ -194,6 +194,46 @@ fn the_detector_a_search_and_a_report_see_a_rules_url() {
 }
 
 #[test]
+fn a_report_keeps_the_rules_that_were_reported_and_warns_of_others() {
+    let site = Site::open();
+    let (ada, admin) = (site.user("ada"), site.admin());
+    let report = || site.visitor().post("/api/reports", json!({"code": "a"}));
+    let rule_urls = || admin.get("/api/reports").json(200)["reports"][0]["rule_urls"].take();
+    let trial = json!({"code": "a", "dry_run": true});
+    let warns =
+        || admin.post("/api/takedowns", trial.clone()).json(200)["edited_since_report"].take();
+    ada.create(with_rule("a", "bad.example"));
+    report();
+    assert_eq!(warns(), false);
+    ada.patch("/api/links/a", with_rule("a", "good.example")).json(200);
+    let both = json!(["https://bad.example/", "https://good.example/"]);
+    assert_eq!((rule_urls(), warns()), (both.clone(), json!(true)));
+    report();
+    assert_eq!(warns(), false);
+    assert_eq!(ada.delete("/api/links/a").status, 204);
+    assert_eq!(rule_urls(), both);
+}
+
+#[test]
+fn a_report_has_room_for_the_longest_code_reasons_and_rules() {
+    let site = Site::open();
+    let admin = site.admin();
+    let code = "字".repeat(64);
+    admin.create(json!({"code": code, "url": "example.com"}));
+    for round in 0..5 {
+        let url = |number| format!("https://example.com/{round}/{number}/{}", "x".repeat(1000));
+        let rules = Vec::from_iter((0..16).map(|at| json!({"device": "ios", "url": url(at)})));
+        let path = format!("/api/links/{}", "%E5%AD%97".repeat(64));
+        admin.patch(&path, json!({"url": url(16), "rules": rules})).json(200);
+        let report = json!({"code": code, "reason": format!("{round}{}", "字".repeat(499))});
+        assert!(admin.post("/api/reports", report).status < 300);
+    }
+    let report = &admin.get("/api/reports").json(200)["reports"][0];
+    assert_eq!((&report["count"], report["rule_urls"].as_array().unwrap().len()), (&json!(5), 32));
+    assert!(report["rule_urls"][15].as_str().unwrap().starts_with("https://example.com/0/15/"));
+}
+
+#[test]
 fn rules_count_towards_the_days_bytes() {
     let site =
         Site::with(&NO_LIMITS.replace("standard = {", "standard = { bytes_per_day = '2KiB',"));
