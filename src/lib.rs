@@ -14,6 +14,7 @@ pub mod certificates;
 pub mod clicks;
 #[doc(hidden)]
 pub mod config;
+mod footprint;
 #[doc(hidden)]
 pub mod http;
 pub mod limit;

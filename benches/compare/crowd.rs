@@ -124,6 +124,8 @@ impl Client<'_> {
         self.send("GET", "/api/links?limit=1000", "");
         self.send("DELETE", &at, "");
 
+        self.use_advanced_link(number);
+
         let nested = format!(r#"{{"tags": {}{}}}"#, "[".repeat(200), "]".repeat(200));
         self.send("POST", "/api/shorten", &nested);
         self.send("POST", "/api/shorten", &format!("url={}", "%7E".repeat(BODY_BYTES_MAX / 3 - 2)));
@@ -143,6 +145,8 @@ impl Client<'_> {
         self.send("GET", &format!("/{}", link.code), "");
         for path in
             "/ /-/style.css /-/script.js /admin /admin/live /admin/links /admin/abuse /admin/keys \
+                     /admin/new /admin/domains /admin/abuse/ban /admin/keys/give?name=bench \
+                     /-/go?q=reported /-/opensearch.xml /api/challenge /api/takedowns /api/bans \
                      /api/openapi.json /api/status /api/alerts /api/top-clients \
                      /api/keys /api/blocklist /api/reports"
                 .split_whitespace()
@@ -160,6 +164,29 @@ impl Client<'_> {
             18..21 => self.send("POST", "/api/checkpoint", ""),
             _ => self.send("GET", "/robots.txt", ""),
         };
+    }
+
+    fn use_advanced_link(&self, number: usize) {
+        let (code, host) = (format!("rich-{number}"), format!("go{number}.example"));
+        self.send("POST", "/api/domains", &json!({ "host": host }).to_string());
+        let rule = |n| json!({ "url": format!("https://r.example/{n:01000}"), "language": "de" });
+        let rich = json!({
+            "url": format!("https://r.example/{number}"), "code": code, "forward_path": true,
+            "rules": (0..16).map(rule).collect::<Vec<_>>(),
+            "password": number.is_multiple_of(8).then_some("open sesame"),
+        });
+        self.send("POST", "/api/shorten", &rich.to_string());
+        for path in
+            [format!("/{code}/a/b"), format!("/{code}+"), format!("/admin/link?code={code}")]
+        {
+            self.send("GET", &path, "");
+        }
+        self.send("POST", &format!("/{code}"), "password=guess");
+        let ban = json!({ "range": format!("198.51.100.{}", number % 256) });
+        self.send("POST", "/api/bans", &ban.to_string());
+        if number.is_multiple_of(32) {
+            self.send("POST", "/api/takedowns", &json!({ "code": code }).to_string());
+        }
     }
 
     fn expect(&self, status: u16, path: &str, body: Value) {

@@ -8,6 +8,7 @@ use super::entrance::{Entrance, Services};
 use super::exchange::{Answer, Exchange};
 use super::{cleartext, pages, refusal, table};
 use crate::admission::Action;
+use crate::footprint;
 use crate::http::{Handler, Request, Response};
 use crate::link::Code;
 use crate::shortener::{Cause, Shortener};
@@ -67,6 +68,7 @@ fn dispatch(exchange: &mut Exchange) -> Answer {
         return table::visit(exchange);
     }
     exchange.response.give_way();
+    footprint::make_room();
     if pages::covers(path) { pages::answer(exchange, path) } else { table::answer(exchange, path) }
 }
 

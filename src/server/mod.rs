@@ -2,7 +2,6 @@
 
 mod control;
 mod error;
-mod footprint;
 mod heartbeat;
 mod instance;
 mod listeners;
@@ -23,6 +22,7 @@ pub use instance::Instance;
 pub use spare::Spare;
 
 use crate::config::{Access, Source};
+use crate::footprint;
 use crate::shortener::SystemClock;
 
 /// Serves until SIGTERM or SIGINT.
@@ -36,7 +36,7 @@ pub fn serve(source: &Source) -> Result<(), ServeError> {
     let clock = Arc::new(SystemClock::default());
     let instance = Instance::start_on(passed, &settings, clock, systemd::start_extender())?;
     systemd::start_watchdog()?;
-    footprint::settle();
+    footprint::settle(settings.memory);
     let listening = greet(&instance);
     log::logger().flush();
     systemd::ready(&listening);
@@ -45,6 +45,7 @@ pub fn serve(source: &Source) -> Result<(), ServeError> {
             break;
         }
         systemd::reloading();
+        footprint::make_room();
         match instance.reload(source) {
             Ok(access) => log::info!("reloaded the settings; {}", access.describe()),
             Err(error) => {
