@@ -101,6 +101,7 @@ pub struct Shortener {
     /// Where a redirect's destination is decoded.
     scratch: Mutex<DestinationBuffer>,
     timeline: Mutex<listing::Timeline>,
+    list_rooms: listing::Rooms,
     counters: status::Counters,
     activity: Mutex<activity::Activity>,
     sessions: sessions::Sessions,
@@ -224,6 +225,7 @@ impl Shortener {
             plan,
             scratch: Mutex::new(DestinationBuffer::new()),
             timeline: Mutex::default(),
+            list_rooms: listing::Rooms::default(),
             counters: status::Counters::starting_at(now),
             activity: Mutex::new(activity::Activity::starting_at(clock.now().monotonic)),
             sessions,

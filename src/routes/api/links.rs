@@ -9,7 +9,7 @@ use crate::routes::exchange::{Exchange, JSON, TEXT};
 use crate::routes::input::Fields;
 use crate::routes::typed::{self, Content, Json, Output, Query, Reply, Shape};
 use crate::routes::{qr, wire};
-use crate::shortener::{Found, LinkView, Problem, Shortened};
+use crate::shortener::{Cursor, Found, LinkView, Problem, Shortened, Wanted};
 
 pub struct LinkOrUrl;
 
@@ -57,7 +57,11 @@ pub fn list(
     Query(query): Query<wire::LinkQuery>,
 ) -> Reply<Json<wire::Links>> {
     exchange.take_heavy_turn()?;
-    let Found { positions, previous, next, tally } = exchange.find_page(query.into())?;
+    let mut wanted = Wanted::from(query);
+    let Found { positions, previous, mut next, tally, room: mut _room } =
+        exchange.find_page(wanted.clone())?;
+    let goes_back = wanted.cursor.is_some_and(Cursor::goes_back);
+    let mut unfound = if goes_back { 0 } else { wanted.limit - positions.len() };
     let mut part = exchange.shortener.read_part(&exchange.caller, positions);
     exchange.send_with(200, JSON, |body| body.write_all(b"{\"links\":["))?;
     typed::by_hand(exchange.send_more(|exchange| {
@@ -68,7 +72,7 @@ pub fn list(
                 body.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
                 serde_json::to_writer(&mut body, &wire::Link::from(view))?;
             }
-            if part.rest.is_empty() {
+            if part.rest.is_empty() && (unfound == 0 || next.is_none()) {
                 let paging = serde_json::to_string(&wire::Paging {
                     next_cursor: next.map(|cursor| cursor.to_string()),
                     previous_cursor: previous.map(|cursor| cursor.to_string()),
@@ -77,7 +81,15 @@ pub fn list(
                 return writeln!(body, "],{}", paging.trim_start_matches('{'));
             }
             exchange.pass_heavy_turn()?;
-            part = exchange.shortener.read_part(&exchange.caller, part.rest);
+            let mut positions = part.rest;
+            if positions.is_empty() {
+                // The page ended early for lack of room.
+                (wanted.cursor, wanted.limit, wanted.counts) = (next, unfound, false);
+                let more = exchange.find_page(wanted.clone()).map_err(std::io::Error::other)?;
+                (positions, next, _room) = (more.positions, more.next, more.room);
+                unfound -= positions.len();
+            }
+            part = exchange.shortener.read_part(&exchange.caller, positions);
         }
     }))
 }

@@ -3,6 +3,7 @@
 
 mod cursor;
 mod filter;
+mod room;
 mod search;
 mod timeline;
 mod words;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub use cursor::{CURSOR_PATTERN, Cursor, Position};
 pub use filter::Filter;
 pub(super) use filter::Matcher;
+pub(super) use room::Rooms;
 use search::Search;
 pub use search::{Found, Tally, Wanted};
 pub(super) use timeline::Timeline;
@@ -34,14 +36,14 @@ pub struct Part {
 
 impl Shortener {
     /// Finds a page of the caller's links, and calls `pause` between the steps of a long search.
-    /// Yields.
+    /// While many lists are under way, a long page may end early. Yields.
     pub fn find_page(
         self: &Arc<Self>,
         caller: &Caller,
         wanted: Wanted,
         pause: &mut dyn FnMut() -> Result<(), Problem>,
     ) -> Result<Found, Problem> {
-        let mut search = Search::new(caller.clone(), wanted);
+        let mut search = Search::new(caller.clone(), wanted, self.list_rooms.take(caller.key_id()));
         loop {
             let is_done;
             (is_done, search) = self.offload(move |shortener| (search.step(shortener), search));

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use super::cursor::{Cursor, Position};
 use super::filter::{Filter, Matcher};
+use super::room::{CRAMPED_LINKS_MAX, CRAMPED_RUNS_MAX, Room};
 use super::timeline::Run;
 use super::words::code_named_by;
 use crate::link::{LinkId, Slug, Time};
@@ -13,6 +14,7 @@ use crate::shortener::visit::find_forgivingly;
 use crate::shortener::{Caller, Shortener};
 use crate::store::table::{Direction, Entry};
 
+#[derive(Clone)]
 pub struct Wanted {
     pub filter: Filter,
     /// None for the first page.
@@ -28,6 +30,8 @@ pub struct Found {
     pub previous: Option<Cursor>,
     pub next: Option<Cursor>,
     pub tally: Option<Tally>,
+    /// Keep it for as long as `positions` outlasts a turn.
+    pub room: Option<Room>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -44,6 +48,7 @@ pub struct Search {
     page: Page,
     /// What is left to scan, with the most promising last. None until the first step has planned it.
     stretches: Option<Vec<Stretch>>,
+    room: Option<Room>,
 }
 
 /// The best page so far.
@@ -71,16 +76,20 @@ struct Stretch {
 }
 
 impl Search {
-    pub fn new(caller: Caller, Wanted { filter, cursor, limit, counts }: Wanted) -> Self {
+    pub fn new(
+        caller: Caller,
+        Wanted { filter, cursor, limit, counts }: Wanted,
+        room: Option<Room>,
+    ) -> Self {
         let page = Page {
             cursor: cursor.unwrap_or(Cursor::Older(Position::TOP)),
             is_first: cursor.is_none(),
-            limit,
+            limit: if room.is_some() { limit } else { limit.min(CRAMPED_LINKS_MAX) },
             named: None,
             nearest: BinaryHeap::new(),
             tally: counts.then(Tally::default),
         };
-        Self { caller, filter, page, stretches: None }
+        Self { caller, filter, page, stretches: None, room }
     }
 
     /// True once the page is complete.
@@ -88,7 +97,9 @@ impl Search {
         if self.stretches.is_none() {
             self.stretches = self.plan(shortener);
         }
-        let Self { caller, filter, page, stretches: Some(stretches) } = self else { return false };
+        let Self { caller, filter, page, stretches: Some(stretches), .. } = self else {
+            return false;
+        };
         let Some(from) = page.next_of(stretches).map(|stretch| stretch.last) else { return true };
         let mut matcher = Matcher::new(shortener, caller, filter);
         let mut is_cut_short = false;
@@ -134,7 +145,7 @@ impl Search {
             }
         }
         let (previous, next) = (previous.map(Cursor::Newer), next.map(Cursor::Older));
-        Found { positions, previous, next, tally }
+        Found { positions, previous, next, tally, room: self.room }
     }
 
     /// None while the timeline is still catching up.
@@ -148,7 +159,10 @@ impl Search {
             return Some(vec![whole(LinkId(0), LinkId(u32::MAX))]);
         }
         let mut stretches = Vec::new();
-        for run in runs_of_every_link(shortener)? {
+        let runs = runs_of_every_link(shortener)?;
+        let together = if self.room.is_some() { 1 } else { runs.len() / CRAMPED_RUNS_MAX + 1 };
+        for run in runs.chunks(together).filter_map(|runs| runs.iter().copied().reduce(Run::joined))
+        {
             match named.filter(|id| (run.first..=run.last).contains(id)) {
                 Some(_) => stretches.push(whole(run.first, run.last)),
                 None => stretches.extend(page.stretch_of(run)),

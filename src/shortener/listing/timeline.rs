@@ -27,7 +27,7 @@ pub struct Timeline {
 }
 
 impl Run {
-    fn joined(self, later: Self) -> Self {
+    pub fn joined(self, later: Self) -> Self {
         Self {
             first: self.first,
             last: later.last,

@@ -42,6 +42,26 @@ fn readers_that_pause_hold_up_nobody_and_still_get_everything() {
 }
 
 #[test]
+fn a_list_is_the_same_while_its_keys_other_lists_hold_all_the_room() {
+    let (site, _) = filled();
+    let secret = site.secret(json!({"name": "slow", "admin": true}));
+    let list = |query: &str| {
+        let answer = begin(&site, &secret, &format!("/api/links?{query}")).answer();
+        serde_json::from_slice::<serde_json::Value>(&answer.body).unwrap()
+    };
+    let second = format!("limit=700&cursor={}", list("limit=700")["next_cursor"].as_str().unwrap());
+    let queries =
+        ["limit=63", "limit=64&count=true", "limit=500&q=/2", "limit=1000&q=/7/", &second];
+    let pages = queries.map(list);
+    let back = format!("limit=700&cursor={}", pages[4]["previous_cursor"].as_str().unwrap());
+    let whole = list(&back)["links"].as_array().unwrap().clone();
+
+    let _paused = [(); 2].map(|()| begin(&site, &secret, "/api/links?limit=1000"));
+    assert!(queries.map(list) == pages);
+    assert!(list(&back)["links"].as_array().unwrap()[..] == whole[700 - 63..]);
+}
+
+#[test]
 fn an_export_ends_unfinished_when_its_key_is_revoked_or_rotated() {
     let (site, admin) = filled();
     for (name, method, tail) in [("one", "DELETE", ""), ("two", "POST", "/rotate")] {

@@ -13,7 +13,7 @@ pub fn show(exchange: &mut Exchange) -> Answer {
     let mut query = Fields::of_query(exchange.request)?;
     let mut place = Place::take(&mut query)?;
     let selects_all = query.take_flag("selected")? == Some(true);
-    let Found { mut positions, mut previous, mut next, tally } = find(exchange, &mut place)?;
+    let Found { mut positions, mut previous, mut next, tally, .. } = find(exchange, &mut place)?;
     let tally = tally.unwrap_or_default();
 
     // Long links make a page shorter. Those that it keeps are the nearest to its cursor.
