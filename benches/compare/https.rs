@@ -115,8 +115,8 @@ pub fn unfinished_handshakes(fixture: &Fixture, report: &mut Report) {
     let https = site.turn_https_on();
     let (server, visitors) = (site.start(MEMORY_MIB), Visitors::of(&https, &fixture.links[0]));
     let hello = visitors.trust.hello();
-    // Its record and its message both claim 8 KiB, which is all that a hello may have, and stop short.
-    let endless = [&[22, 3, 1, 0x20, 0, 1, 0, 0x1f, 0xfc][..], &[0; 8_000]].concat();
+    // Its record and its message claim 8 KiB, and stop at what a heavy network's hello may have.
+    let endless = [&[22, 3, 1, 0x20, 0, 1, 0, 0x1f, 0xfc][..], &[0; 3_000]].concat();
     type Source = fn(u32) -> Ipv4Addr;
     let sources: [(&str, Source); 3] = [
         ("250 networks", scattered),
