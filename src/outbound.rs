@@ -26,7 +26,7 @@ pub fn agent(ca_file: Option<&Path>) -> Result<Agent, String> {
     #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
     resolve_without_plugins();
     let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(cryptography())
+        .unversioned_rustls_crypto_provider(Arc::new(cryptography()))
         .root_certs(ca_file.map_or(Ok(RootCerts::WebPki), read_authorities)?);
     let config = Agent::config_builder()
         .tls_config(tls.build())
@@ -50,10 +50,9 @@ pub fn addresses_of(name: &str) -> Vec<IpAddr> {
     (name, 0).to_socket_addrs().into_iter().flatten().map(|address| address.ip()).collect()
 }
 
-/// For the HTTPS port too.
 #[allow(deprecated, reason = "it lacks only post-quantum key exchange")]
-pub fn cryptography() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+pub fn cryptography() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 /// Why a request got no answer. Unlike the error's own words, these never hold the URL.

@@ -126,6 +126,8 @@ pub fn unfinished_handshakes(fixture: &Fixture, report: &mut Report) {
     for (habit, opening) in [("trickle", &endless), ("never end", &hello)] {
         for (whose, source) in sources {
             let [newcomer] = rounds(|| {
+                // Until its earlier handshakes are forgotten, it would be no newcomer.
+                sleep(Duration::from_secs(1));
                 let mut crowd: Vec<_> = (0..HANDSHAKES)
                     .map(|number| visitors.opening(source(number), opening))
                     .collect();

@@ -11,7 +11,8 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use rustls::ServerConfig;
-use rustls::crypto::ring::Ticketer;
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::{Ticketer, kx_group};
 use rustls::server::NoServerSessionStorage;
 
 pub use acme::{has_account, terms_of_service};
@@ -80,7 +81,10 @@ impl Certificates {
 
     /// TLS 1.2 and 1.3. A client keeps its own ticket, so resuming takes no memory here.
     pub fn server_config(&self) -> Result<Arc<ServerConfig>, rustls::Error> {
-        let mut config = ServerConfig::builder_with_provider(outbound::cryptography())
+        // By default P-384 would come first: a round trip more for browsers, and many times the CPU.
+        let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
+        let cryptography = CryptoProvider { kx_groups, ..outbound::cryptography() };
+        let mut config = ServerConfig::builder_with_provider(Arc::new(cryptography))
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_cert_resolver(self.shelf.clone());

@@ -59,6 +59,17 @@ fn links_keys_and_sessions_work_over_https() {
 }
 
 #[test]
+fn a_browser_needs_no_second_hello_and_gets_the_cheapest_key_exchange() {
+    let authority = Authority::new();
+    let secure = serving(&authority.issue(NAME), "");
+    let mut client = authority.trust().connect_as(NAME, [127, 0, 0, 1].into(), secure.https);
+    assert_eq!(client.send(get("/healthz")).answer().status, 200);
+    let group = client.session().negotiated_key_exchange_group().unwrap().name();
+    assert_eq!(group, rustls::NamedGroup::X25519);
+    assert_eq!(client.session().handshake_kind(), Some(rustls::HandshakeKind::Full));
+}
+
+#[test]
 fn the_http_port_follows_links_takes_no_key_and_sends_all_else_to_https() {
     let secure = serving(&Authority::new().issue(NAME), "");
     secure.add_link();
