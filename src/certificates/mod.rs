@@ -81,7 +81,7 @@ impl Certificates {
 
     /// TLS 1.2 and 1.3. A client keeps its own ticket, so resuming takes no memory here.
     pub fn server_config(&self) -> Result<Arc<ServerConfig>, rustls::Error> {
-        // By default P-384 would come first: a round trip more for browsers, and many times the CPU.
+        // Given P-384, rustls insists on it: a round trip more for browsers, and many times the CPU.
         let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
         let cryptography = CryptoProvider { kx_groups, ..outbound::cryptography() };
         let mut config = ServerConfig::builder_with_provider(Arc::new(cryptography))

@@ -69,7 +69,10 @@ impl Issued {
 
     pub fn server_config(&self) -> Arc<ServerConfig> {
         let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).unwrap();
-        let config = ServerConfig::builder_with_provider(provider());
+        let mut provider = Arc::unwrap_or_clone(provider());
+        // As the program does.
+        provider.kx_groups.retain(|group| group.name() != rustls::NamedGroup::secp384r1);
+        let config = ServerConfig::builder_with_provider(Arc::new(provider));
         let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let mut config = config.with_single_cert(vec![self.der()], key).unwrap();
         config.session_storage = Arc::new(rustls::server::NoServerSessionStorage {});
