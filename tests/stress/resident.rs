@@ -1,11 +1,15 @@
 //! A process's peak resident memory, as it would be if the kernel took no page back.
 //!
 //! The kernel may drop cold pages of code at any time, which makes `VmHWM` too low. So a page of a
-//! file that was once seen resident counts from then on, and so does swap.
+//! file that was once seen resident counts from then on, and so does swap. Past 4 MiB the server
+//! gives such pages back itself, so there only those that are resident count.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
+
+/// As in `src/footprint.rs`.
+const KEPT_CODE_BYTES_MAX: u64 = 4 << 20;
 
 const PRESENT: u64 = 1 << 63;
 
@@ -27,11 +31,12 @@ impl Resident {
 
     pub fn sample(&mut self) {
         let status = fs::read_to_string(format!("{}/status", self.process)).unwrap();
-        let [now, high_water, swapped] =
-            ["VmRSS:", "VmHWM:", "VmSwap:"].map(|name| size(&status, name));
+        let [now, high_water, swapped, code] =
+            ["VmRSS:", "VmHWM:", "VmSwap:", "RssFile:"].map(|name| size(&status, name));
         let since_last = if high_water > self.high_water_bytes { high_water } else { now };
         self.high_water_bytes = self.high_water_bytes.max(high_water);
-        self.peak_bytes = self.peak_bytes.max(since_last + swapped + self.dropped_bytes());
+        let dropped = self.dropped_bytes().min(KEPT_CODE_BYTES_MAX.saturating_sub(code));
+        self.peak_bytes = self.peak_bytes.max(since_last.max(now + dropped) + swapped);
     }
 
     fn dropped_bytes(&mut self) -> u64 {
