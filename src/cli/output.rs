@@ -90,6 +90,15 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
 }
 
+/// Asks on standard error, and waits for a line.
+pub fn is_yes(question: &str) -> bool {
+    let mut answer = String::new();
+    // If either fails, there is no answer, and that is a no.
+    let _ = write!(io::stderr(), "{question} [y/N] ");
+    let _ = io::stdin().read_line(&mut answer);
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
 /// `text` with whatever could move the cursor, or reorder a line, written out as an escape.
 pub fn printable(text: &str) -> Cow<'_, str> {
     escaped(text, |character| character.escape_default().to_string())

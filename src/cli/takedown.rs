@@ -11,7 +11,7 @@ use super::columns::Columns;
 use super::control::Control;
 use super::failure::{Failure, Outcome};
 use super::links::print_sweep;
-use super::output::{Grouped, Output, counted, note};
+use super::output::{Grouped, Output, counted, is_yes, note};
 
 /// Block a link, an alert's links, a key's or a network's; or undo that
 ///
@@ -132,11 +132,9 @@ fn confirm() -> Outcome {
     if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
         return Ok(());
     }
-    eprint!("That can't be undone. Go on? [y/N] ");
-    let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => Err(Failure::new("nothing was deleted")),
+    match is_yes("That can't be undone. Go on?") {
+        true => Ok(()),
+        false => Err(Failure::new("nothing was deleted")),
     }
 }
 

@@ -4,7 +4,6 @@ mod checks;
 mod draft;
 mod service;
 
-use std::io::{self, Write};
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -19,7 +18,7 @@ use self::draft::{Draft, Wishes};
 use super::check::fit_stored_links;
 use super::control::Control;
 use super::failure::{Failure, Outcome};
-use super::output::{Output, note};
+use super::output::{Output, is_yes, note};
 
 /// An authority that can't connect takes about half a minute to say so.
 const CERTIFICATE_TIME_MAX: Duration = Duration::from_mins(3);
@@ -140,14 +139,6 @@ fn ask_to_replace(old: &str, new: &str) -> Outcome {
         true => Ok(()),
         false => Err(Failure::new(format_args!("{old} stays; answer y, or add --replace"))),
     }
-}
-
-fn is_yes(question: &str) -> bool {
-    let mut answer = String::new();
-    // If either fails, there is no answer, and that is a no.
-    let _ = write!(io::stderr(), "{question} [y/N] ");
-    let _ = io::stdin().read_line(&mut answer);
-    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
 /// If the service doesn't start with the new settings, it gets the old ones back.
