@@ -183,7 +183,7 @@ fn a_name_that_leads_elsewhere_is_explained_and_a_crash_loop_orders_only_once() 
 #[ignore = "run by tests/acme/run"]
 fn an_order_that_kills_interrupt_is_finished_with_the_same_account() {
     let (mut secure, mut pebble) = with_pebble(90 * DAY);
-    pebble.start(0);
+    pebble.start_trusting();
     secure.start();
     eventually(|| pebble.log().contains("POST /my-order/"));
     secure.crash();

@@ -52,7 +52,17 @@ impl Pebble {
 
     /// Each start makes a new root, and forgets every account.
     pub fn start(&mut self, nonces_rejected_percent: u8) {
+        self.run(Command::new("pebble"), nonces_rejected_percent);
+    }
+
+    /// It takes every challenge as met, so no order fails because the server was down just then.
+    pub fn start_trusting(&mut self) {
         let mut command = Command::new("pebble");
+        command.env("PEBBLE_VA_ALWAYS_VALID", "1");
+        self.run(command, 0);
+    }
+
+    fn run(&mut self, mut command: Command, nonces_rejected_percent: u8) {
         command.args(["-strict", "-config=config.json", &format!("-dnsserver={}", self.dns)]);
         command.env("PEBBLE_VA_NOSLEEP", "1");
         command.env("PEBBLE_WFE_NONCEREJECT", nonces_rejected_percent.to_string());
