@@ -8,6 +8,7 @@ use icu_properties::props::{
     GeneralCategoryGroup,
 };
 use icu_properties::{CodePointMapData, CodePointSetData};
+use percent_encoding::percent_decode_str;
 
 use super::destination::is_blank;
 
@@ -26,9 +27,14 @@ pub const GENERATED_CHARS: usize = 7;
 const RESERVED: [&str; 8] =
     ["api", "admin", "healthz", "readyz", "robots.txt", "favicon.ico", "yourls-api.php", "-"];
 
-/// What a sentence leaves on the end of a URL. No code ends in one of these.
+/// In a short URL these end the code, or a browser or a mail program rewrites them.
+const NOT_IN_A_PATH: &str = "?#\\\"<>`\u{fffd}";
+
+/// What a sentence leaves on the end of a URL. Only an imported code ends in one of these.
 const TRAILING: &str = "/.,;:!)]>*'\"’”»…。，、！）」";
 const TRAILING_CHARS_MAX: usize = 64;
+/// How much of that is tried as a code's own. Each byte costs a visit to an unknown code a look-up.
+const OWN_TRAILING_BYTES_MAX: usize = 3;
 
 const GREEK_ACCENTED: [(char, char); 7] =
     [('ά', 'α'), ('έ', 'ε'), ('ή', 'η'), ('ί', 'ι'), ('ό', 'ο'), ('ύ', 'υ'), ('ώ', 'ω')];
@@ -47,6 +53,12 @@ pub enum CodeError {
     Separator,
     #[error("\"{0}\" is one of linklet's own paths; choose another code")]
     Reserved(&'static str),
+    #[error("a code can't hold {0:?}, which doesn't survive in a short URL")]
+    NotInAPath(char),
+    #[error("a code can't hold a percent-escape such as %2B; write the character itself")]
+    Escape,
+    #[error("a part of the code between slashes is empty, '.' or '..', which browsers drop")]
+    Segment,
 }
 
 impl Code {
@@ -63,13 +75,22 @@ impl Code {
 
     /// Checks a code that someone chose.
     pub fn parse(text: &str) -> Result<Self, CodeError> {
+        Self::checked(text, |code| {
+            code.split(['.', '/']).try_for_each(|part| check_part(part, |it| "-_".contains(it)))
+        })
+    }
+
+    /// Checks a code that another shortener gave out: any will do that a short URL can carry.
+    pub fn parse_imported(text: &str) -> Result<Self, CodeError> {
+        Self::checked(text, |code| code.split('/').try_for_each(check_imported_segment))
+    }
+
+    fn checked(text: &str, check: fn(&str) -> Result<(), CodeError>) -> Result<Self, CodeError> {
         let code = Self::composed(text).ok_or(CodeError::Length)?;
         if !(1..=CODE_CHARS_MAX).contains(&code.0.chars().count()) {
             return Err(CodeError::Length);
         }
-        for part in code.0.split(['.', '/']) {
-            check_part(part)?;
-        }
+        check(&code.0)?;
         match RESERVED.iter().find(|path| path.eq_ignore_ascii_case(first_segment(&code.0))) {
             Some(path) => Err(CodeError::Reserved(path)),
             None => Ok(code),
@@ -88,6 +109,13 @@ impl Code {
         };
         let trailing = text.chars().rev().take(TRAILING_CHARS_MAX).take_while(is_trailing);
         &text[..text.len() - trailing.map(char::len_utf8).sum::<usize>()]
+    }
+
+    /// The codes that `text` may stand for, longest first: `hi!).` may be `hi!` or `hi`.
+    pub fn readings(text: &str) -> impl Iterator<Item = &str> {
+        let shortest = Self::without_trailing(text).len();
+        let ends = shortest..=text.len().min(shortest + OWN_TRAILING_BYTES_MAX);
+        ends.rev().filter_map(|end| text.get(..end))
     }
 
     /// `text` as it would be stored, to look it up by. None if no code is that long.
@@ -133,8 +161,26 @@ fn first_segment(path: &str) -> &str {
     path.split_once('/').map_or(path, |(first, _)| first)
 }
 
+fn check_imported_segment(segment: &str) -> Result<(), CodeError> {
+    if matches!(segment, "" | "." | "..") {
+        return Err(CodeError::Segment);
+    } else if percent_decode_str(segment).count() < segment.len() {
+        return Err(CodeError::Escape);
+    } else if let Some(character) = segment.chars().find(|it| NOT_IN_A_PATH.contains(*it)) {
+        return Err(CodeError::NotInAPath(character));
+    }
+    let is_sign = |character| {
+        let signs = GeneralCategoryGroup::Punctuation.union(GeneralCategoryGroup::Symbol);
+        signs.contains(CodePointMapData::<GeneralCategory>::new().get(character))
+    };
+    match check_part(segment, is_sign) {
+        Err(CodeError::Character(character)) => Err(CodeError::NotInAPath(character)),
+        checked => checked,
+    }
+}
+
 /// Checks the characters between two separators.
-fn check_part(part: &str) -> Result<(), CodeError> {
+fn check_part(part: &str, is_sign: fn(char) -> bool) -> Result<(), CodeError> {
     const KEYCAP: &str = "\u{fe0f}\u{20e3}";
     const PERSIAN_HALF_SPACE: char = '\u{200c}';
     if part.is_empty() {
@@ -153,7 +199,7 @@ fn check_part(part: &str) -> Result<(), CodeError> {
             || (at > 0 && GeneralCategoryGroup::Mark.contains(category));
         let joins_letters = character == PERSIAN_HALF_SPACE
             && part[..at].ends_with(|before: char| before.is_alphabetic() && !before.is_ascii());
-        if !(emoji || joins_letters || (writing && !invisible) || matches!(character, '-' | '_')) {
+        if !(emoji || joins_letters || (writing && !invisible) || is_sign(character)) {
             return Err(CodeError::Character(character));
         }
         in_emoji = emoji;
@@ -215,6 +261,27 @@ mod tests {
             assert_eq!(fold(code), fold(capitals));
         }
         assert_ne!(fold("café"), fold("CAFE"));
+    }
+
+    #[test]
+    fn an_imported_code_may_hold_any_sign_that_a_short_url_can_carry() {
+        for text in ["q&a", "@me", "$5", "c++", "~a=b", "hi!", "a,b:(c)", "50%off", "inc.", "5€"]
+        {
+            assert_eq!(Code::parse_imported(text).unwrap().as_str(), text);
+            assert!(Code::parse(text).is_err(), "{text}");
+        }
+        for (text, error) in [
+            ("a b", CodeError::NotInAPath(' ')),
+            ("a?b", CodeError::NotInAPath('?')),
+            ("<b>", CodeError::NotInAPath('<')),
+            ("a\u{202e}", CodeError::NotInAPath('\u{202e}')),
+            ("a%2Bb", CodeError::Escape),
+            ("a/../b", CodeError::Segment),
+            ("a://b", CodeError::Segment),
+            ("API/x!", CodeError::Reserved("api")),
+        ] {
+            assert_eq!(Code::parse_imported(text), Err(error), "{text:?}");
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ mod slips;
 
 use icu_properties::CodePointSetData;
 use icu_properties::props::{DefaultIgnorableCodePoint, EmojiComponent, JoinControl};
-use url::{Host, ParseError, Url};
+use url::{Host, ParseError, Position, Url};
 
 pub const DESTINATION_BYTES_MAX: usize = 32 * 1024;
 /// Schemes that a number may follow, which is then no port.
@@ -137,11 +137,28 @@ impl Destination {
     pub fn host(&self) -> Option<&str> {
         host_of(&self.0)
     }
+
+    /// Whether a user name or password stands before the host. Only an admin may mean that.
+    pub fn has_user(&self) -> bool {
+        after_scheme(&self.0).is_some_and(|rest| without_user(rest).len() < rest.len())
+    }
+}
+
+fn after_scheme(destination: &str) -> Option<&str> {
+    destination.split_once(':')?.1.strip_prefix("//")
+}
+
+/// What follows a serialised destination's `//`, from its host on.
+pub(super) fn without_user(rest: &str) -> &str {
+    match rest.bytes().position(|byte| matches!(byte, b'@' | b'/' | b'?' | b'#')) {
+        Some(at) if rest.as_bytes()[at] == b'@' => &rest[at + 1..],
+        _ => rest,
+    }
 }
 
 /// The host of a serialised destination, without parsing it again or allocating.
 pub fn host_of(destination: &str) -> Option<&str> {
-    let rest = destination.split_once(':')?.1.strip_prefix("//")?;
+    let rest = without_user(after_scheme(destination)?);
     let end = match rest.starts_with('[') {
         true => rest.find(']')? + 1,
         false => rest.find([':', '/', '?', '#']).unwrap_or(rest.len()),
@@ -166,7 +183,8 @@ impl DestinationRules {
             let scheme = url.scheme().chars().take(32).collect();
             return Err(DestinationError::Scheme { scheme, allowed: self.schemes.join(", ") });
         }
-        if !url.username().is_empty() || url.password().is_some() {
+        // As in `https://example.com write to me@example.org`.
+        if url[Position::BeforeUsername..Position::BeforeHost].contains("%20") {
             return Err(DestinationError::Credentials);
         }
         if self.is_own(url) {
@@ -190,6 +208,8 @@ impl DestinationRules {
         let url = under("https")?;
         match url.host() {
             _ if text.starts_with(['/', '\\', '.']) => Err(DestinationError::NoAddress),
+            // Without a scheme, that is an e-mail address.
+            _ if url.authority().contains('@') => Err(DestinationError::Credentials),
             Some(Host::Domain(name)) if name.trim_matches('.').contains('.') => Ok(url),
             // No public certificate has a name of one label, so such a host seldom speaks https.
             Some(Host::Domain(name)) if url.port().is_some() => {
@@ -324,6 +344,8 @@ mod tests {
     fn the_host_is_found_without_parsing() {
         assert_eq!(host_of("https://a.example:81/x:y"), Some("a.example"));
         assert_eq!(host_of("http://[2001:db8::1]:81/"), Some("[2001:db8::1]"));
+        assert_eq!(host_of("ftp://a.example:b%40c@d.example:81/@e"), Some("d.example"));
+        assert_eq!(host_of("https://a.example/@b"), Some("a.example"));
         assert_eq!(host_of("mailto:a@example.org"), None);
     }
 }

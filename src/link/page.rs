@@ -5,13 +5,14 @@ use std::borrow::Cow;
 use percent_encoding::percent_encode_byte;
 
 use super::Destination;
+use super::destination::without_user;
 
 /// A server tells these from their escapes. It reads any other byte the same either way.
 const DELIMITERS: &[u8] = b"/\\?#&=+;%";
 
 /// What all spellings of a serialised destination's page have in common: no `http://` or
-/// `https://` nor their ports, no dot after the host, no fragment, no empty query, and one way to
-/// write each byte.
+/// `https://` nor their ports, no user name, no dot after the host, no fragment, no empty query,
+/// and one way to write each byte.
 pub fn page_of(destination: &str) -> Cow<'_, str> {
     let mut page = Cow::Borrowed("");
     Destination::spell_page(destination, |piece| match piece {
@@ -30,6 +31,7 @@ impl Destination {
         else {
             return give(whole);
         };
+        let rest = without_user(rest);
         let rest = rest.strip_suffix('?').filter(|rest| !rest.contains('?')).unwrap_or(rest);
         let (site, mut tail) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let port_at = site.rfind(':').filter(|_| !site.ends_with(']'));
@@ -83,6 +85,7 @@ mod tests {
         let page = page_of("https://a.example/log-in%2F");
         for same in [
             "http://a.example/log-in%2F",
+            "https://guest:x@a.example/log-in%2F",
             "https://a.example../log-in%2F#x",
             "https://a.example/log-in%2F?",
             "http://a.example.:443/log-in%2F",

@@ -48,7 +48,7 @@ fn turn_away(exchange: &mut Exchange) -> Answer {
         form_urlencoded::parse(exchange.request.body())
             .any(|(field, value)| field == name && !value.is_empty())
     };
-    let is_yourls = exchange.request.path().ends_with("/yourls-api.php");
+    let is_yourls = exchange.request.path().ends_with("yourls-api.php");
     if exchange.presented_key().is_some() || is_yourls || has_in_form("key") {
         exchange.is_api = true;
         return Err(Cause::Forbidden.because(

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 
 use super::entrance::{Entrance, Services};
 use super::exchange::{Answer, Exchange};
-use super::{cleartext, pages, refusal, table};
+use super::{cleartext, pages, refusal, table, yourls};
 use crate::admission::Action;
 use crate::footprint;
 use crate::http::{Handler, Request, Response};
@@ -56,6 +56,7 @@ fn dispatch(exchange: &mut Exchange) -> Answer {
         Some("") => Some("/"),
         rest => rest.filter(|rest| rest.starts_with('/')),
     };
+    let path = path.map(|path| yourls::path_meant(exchange, path));
     let code = path.and_then(|path| path.strip_prefix('/'));
     let is_link = code.is_some_and(|code| !code.is_empty() && !Code::is_reserved(code));
     if cleartext::is_used(exchange)

@@ -134,7 +134,7 @@ fn send_fallback(exchange: &mut Exchange) -> Answer {
 
 /// The code, if a `+` follows it or ends the whole address.
 fn code_to_preview<'c>(exchange: &Exchange, code: &'c str) -> Option<&'c str> {
-    Code::without_trailing(code).strip_suffix('+').or_else(|| {
+    target::before_plus(exchange, code).or_else(|| {
         let query = exchange.request.query()?;
         // A program's query, or one that the link uses, may end in an escaped space.
         let is_asked = Code::without_trailing(query).ends_with('+')

@@ -7,8 +7,8 @@ use std::num::{NonZeroU32, NonZeroU64};
 use super::rules::parse_rules;
 use super::{Cause, OwnDomains, Problem};
 use crate::link::{
-    AlertId, Code, Destination, DestinationRules, DomainId, Link, LinkId, Password, PasswordHash,
-    Reach, Rules, Tags, Time, TimeError, Title,
+    AlertId, Code, Destination, DestinationError, DestinationRules, DomainId, Link, LinkId,
+    Password, PasswordHash, Reach, Rules, Tags, Time, TimeError, Title,
 };
 use crate::transfer::{Row, WrittenRule};
 
@@ -39,6 +39,8 @@ pub struct Draft {
     pub solution: Option<String>,
     /// A person is there, who can be asked what a space in the URL means.
     pub is_from_a_page: bool,
+    /// As in YOURLS, a title or a code doesn't keep a later request for the URL from finding it.
+    pub is_known_by_url: bool,
 }
 
 /// A draft whose every value is valid.
@@ -72,6 +74,7 @@ impl Draft {
         self,
         rules: &DestinationRules,
         domains: &OwnDomains,
+        may_have_user: &dyn Fn(&str) -> bool,
         now: Time,
     ) -> Result<Changes, Problem> {
         let Self {
@@ -91,8 +94,14 @@ impl Draft {
             password,
             solution: _,
             is_from_a_page,
+            is_known_by_url: _,
         } = self;
-        let parse = |url: &str| Destination::parse_new(url, rules, is_from_a_page);
+        let parse = |text: &str| match Destination::parse_new(text, rules, is_from_a_page)? {
+            url if url.has_user() && !may_have_user(url.as_str()) => {
+                Err(DestinationError::Credentials)
+            }
+            url => Ok(url),
+        };
         let destination = url.as_deref().map(parse);
         let password = match password {
             Some(Some(text)) => Some(Some(NewPassword::Typed(Password::parse(&text)?))),
@@ -300,7 +309,7 @@ pub(super) fn imported(
     let mut link = Link {
         id: LinkId(0),
         destination,
-        code: code.as_deref().map(Code::parse).transpose()?.unwrap_or_else(new_code),
+        code: code.as_deref().map(Code::parse_imported).transpose()?.unwrap_or_else(new_code),
         custom_code: code.is_some() && *custom_code != Some(false),
         created_at: time("created_at", created_at, Time::parse)?.unwrap_or(now),
         clicks: clicks.unwrap_or(0),
@@ -323,12 +332,7 @@ pub(super) fn imported(
         source: None,
     };
     // A row without a code is known again by its destination, so a second import adds nothing.
-    // One that is guarded or steered must not be taken for a plain link to the same place.
-    let is_plain = link.password.is_none()
-        && link.rules.is_empty()
-        && link.starts_at.is_none()
-        && !link.forward_path;
-    link.bare = (code.is_none() && is_plain) || (owner.is_some() && is_only_a_url(&link));
+    link.bare = (code.is_none() && row.is_plain()) || (owner.is_some() && is_only_a_url(&link));
     Ok(link)
 }
 

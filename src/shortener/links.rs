@@ -63,6 +63,11 @@ impl Shortener {
         )))
     }
 
+    /// Whether a link has exactly this code.
+    pub fn has_code(&self, slug: Slug) -> bool {
+        self.store.table().find(slug).is_some()
+    }
+
     /// Whatever its code is by now.
     pub fn link_with_id(&self, caller: &Caller, id: LinkId) -> Option<LinkView> {
         let table = self.store.table();
@@ -82,7 +87,10 @@ impl Shortener {
         let now = self.now();
         let before = self.changeable_link(caller, name)?;
         let owner = draft.owner.take().map(|name| self.owner_in_draft(caller, name)).transpose()?;
-        let mut changes = draft.check(&self.rules, &self.domains(), now)?;
+        // An imported code that is sent back is not held to the rules for new ones.
+        draft.code.take_if(|code| code == before.code.as_str() && Code::parse(code).is_err());
+        let may_have_user = |url: &str| caller.is_admin() || before.urls().any(|old| old == url);
+        let mut changes = draft.check(&self.rules, &self.domains(), &may_have_user, now)?;
         self.check_domain(caller, changes.domain.unwrap_or(before.domain))?;
         self.check_heir(owner.flatten(), changes.domain.unwrap_or(before.domain))?;
         changes.check_span(&before)?;

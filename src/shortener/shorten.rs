@@ -123,7 +123,8 @@ impl Shortener {
             None => caller.key_id(),
             name => self.owner_in_draft(caller, name)?,
         };
-        let mut changes = draft.check(&self.rules, &self.domains(), now)?;
+        let is_known_by_url = draft.is_known_by_url;
+        let mut changes = draft.check(&self.rules, &self.domains(), &|_| caller.is_admin(), now)?;
         let bytes = changes.text_bytes();
         let destination = changes.destination.take().ok_or_else(|| {
             Cause::InvalidRequest.because("`url` is missing; send the address to shorten")
@@ -140,7 +141,11 @@ impl Shortener {
             link.source = Some(self.source_mark(*address));
             self.restrict_anonymous(&mut link)?;
         } else {
-            link.bare = is_only_a_url(&link);
+            link.bare = is_known_by_url || is_only_a_url(&link);
+            // Whoever chooses a code needs that very code to work.
+            if link.custom_code && self.active_twin(&link).is_some_and(|it| it.code != link.code) {
+                link.bare = false;
+            }
         }
         self.check_destination(&link.destination)?;
         Ok((link, bytes))

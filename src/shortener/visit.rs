@@ -289,8 +289,13 @@ fn is_a_strangers(entry: &Entry<'_>) -> bool {
 
 pub(super) fn find_forgivingly<'t>(table: &'t Table, slug: Slug) -> Option<Entry<'t>> {
     table.find(slug).or_else(|| {
-        let code = Code::composed(Code::without_trailing(slug.code))?;
-        let slug = Slug { code: code.as_str(), ..slug };
-        table.find(slug).or_else(|| table.find_folded(slug)).or_else(|| table.find_only_alike(slug))
+        Code::readings(slug.code).find_map(|text| {
+            let code = Code::composed(text)?;
+            let slug = Slug { code: code.as_str(), ..slug };
+            table
+                .find(slug)
+                .or_else(|| table.find_folded(slug))
+                .or_else(|| table.find_only_alike(slug))
+        })
     })
 }

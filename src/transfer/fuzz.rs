@@ -50,7 +50,7 @@ fn import(file: &[u8], options: Options) -> Vec<Row> {
 fn could_be_stored(row: &Row) -> bool {
     let code = row.code.as_deref().unwrap_or_default();
     url::Url::parse(&row.url).is_ok_and(|url| url.as_str() == row.url && url.has_host())
-        && Code::parse(code).is_ok_and(|parsed| parsed.as_str() == code)
+        && Code::parse_imported(code).is_ok_and(|parsed| parsed.as_str() == code)
         && Tags::parse(&row.tags).is_ok_and(|tags| tags.iter().eq(&row.tags))
 }
 

@@ -211,6 +211,19 @@ impl Row {
         Some(Host::split(self.domain.as_deref().or(address)?)?.0)
     }
 
+    /// Whether it is neither guarded nor steered, and so as good as any link to the same place.
+    pub fn is_plain(&self) -> bool {
+        self.distinction() == Self::default().distinction()
+    }
+
+    /// What tells a row without a code from the others of its owner, domain and destination.
+    pub fn distinction(&self) -> String {
+        let is_blocked = self.state.as_deref() == Some(State::Blocked.name());
+        let forwards = self.forward_path == Some(true);
+        let fields = (&self.password_hash, &self.rules, &self.starts_at, forwards, is_blocked);
+        serde_json::to_string(&fields).expect("text and flags encode")
+    }
+
     pub(super) fn read(
         url: String,
         code: Option<String>,

@@ -108,7 +108,7 @@ impl Forecast {
         let destination =
             self.hasher.hash_one(parsed.as_ref().map_or(&*row.url, |url| url.as_str()));
         let domain = row.host().and_then(|host| self.domains.named(host.as_str()).ok()?);
-        let identity = (domain, code.ok_or((&row.owner, destination)));
+        let identity = (domain, code.ok_or_else(|| (&row.owner, destination, row.distinction())));
         (self.hasher.hash_one(identity), destination)
     }
 }

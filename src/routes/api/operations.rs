@@ -73,14 +73,20 @@ pub fn import(
     let report = {
         let _turn = exchange.shortener.import_turn();
         let Json(batch) = batch.read_now(exchange.request)?;
-        exchange.shortener.import(batch.links.0, batch.dry_run)?
+        match batch.salvage {
+            true => exchange.shortener.salvage(batch.links.0, batch.dry_run)?,
+            false => exchange.shortener.import(batch.links.0, batch.dry_run)?,
+        }
     };
     let refused = report.refused.into_iter().map(|(index, problem)| wire::RefusedRow {
         index,
         error: status_and_name(problem.cause).1.into(),
         message: problem.message.into(),
     });
+    let left_behind =
+        report.left_behind.into_iter().map(|(index, message)| wire::LeftBehind { index, message });
     let body = wire::ImportReport {
+        left_behind: left_behind.collect(),
         imported: report.imported,
         unchanged: report.unchanged,
         refused: refused.collect(),

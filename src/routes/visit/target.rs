@@ -33,9 +33,7 @@ impl<'r> Target<'r> {
     #[inline(never)]
     fn split(self, exchange: &Exchange) -> Option<Self> {
         let forwards = |code: &str| exchange.shortener.forwards_path(exchange.slug(code));
-        let is_link = |code: &str| {
-            forwards(Code::without_trailing(code).strip_suffix('+').unwrap_or(code)).is_some()
-        };
+        let is_link = |code: &str| forwards(before_plus(exchange, code).unwrap_or(code)).is_some();
         let segments_max = exchange.shortener.forwarding_segments_max();
         if segments_max == 0 || self.with_code(is_link) {
             return None;
@@ -45,13 +43,22 @@ impl<'r> Target<'r> {
             let (escaped_code, path) = self.escaped_code.split_at(end);
             let start = Self { escaped_code, path };
             if start.with_code(|code| {
-                Code::without_trailing(code) == code && forwards(code) == Some(true)
+                let is_whole = Code::without_trailing(code) == code
+                    || exchange.shortener.has_code(exchange.slug(code));
+                is_whole && forwards(code) == Some(true)
             }) {
                 longest = Some(start);
             }
         }
         longest
     }
+}
+
+/// What stands before a last `+`, unless that is part of an imported code such as `c++`.
+#[inline]
+pub fn before_plus<'c>(exchange: &Exchange, code: &'c str) -> Option<&'c str> {
+    let before = Code::without_trailing(code).strip_suffix('+')?;
+    exchange.shortener.forwards_path(exchange.slug(code)).is_none().then_some(before)
 }
 
 /// None for what can't be a code.

@@ -199,6 +199,7 @@ impl From<LinkFields> for Draft {
             password,
             solution: altcha.filter(|text| !text.is_empty()),
             is_from_a_page: false,
+            is_known_by_url: false,
         }
     }
 }
@@ -245,5 +246,6 @@ pub fn draft_in_form(form: &mut Fields) -> Result<Draft, Problem> {
         password,
         solution: form.take_filled("altcha"),
         is_from_a_page: false,
+        is_known_by_url: false,
     })
 }

@@ -121,6 +121,9 @@ pub struct Import {
     pub links: AtMost<Row, IMPORT_ROWS_MAX>,
     #[serde(default)]
     pub dry_run: bool,
+    /// Imports a link without an owner or a rule that can't be held here, and doesn't refuse it.
+    #[serde(default)]
+    pub salvage: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -131,6 +134,17 @@ pub struct ImportReport {
     pub keys_created: Vec<String>,
     /// Up to 20 domains of rows that went to base_url's instead.
     pub domains_not_added: Vec<String>,
+    /// Only with `salvage`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_behind: Vec<LeftBehind>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct LeftBehind {
+    /// Its row's place in `links`, from 0.
+    pub index: usize,
+    pub message: String,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

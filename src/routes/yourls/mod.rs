@@ -15,18 +15,36 @@ use reply::{Format, Reply};
 
 /// The version of YOURLS whose protocol this is.
 const PROTOCOL_VERSION: &str = "1.10";
+/// That version's layout of its database.
+const DATABASE_VERSION: &str = "507";
 const RANKED_LINKS_MAX: usize = 10_000;
+const PATH: &str = "/yourls-api.php";
+
+/// Some clients append the script's name to an address that ends with it already.
+#[inline]
+pub fn path_meant<'p>(exchange: &Exchange, path: &'p str) -> &'p str {
+    match path.strip_prefix(PATH) {
+        Some("/" | "/yourls-api.php" | "//yourls-api.php") => PATH,
+        // With no slash between them, that is a code which a link may have.
+        Some("yourls-api.php") if !exchange.shortener.has_code(exchange.slug(&path[1..])) => PATH,
+        _ => path,
+    }
+}
 
 pub fn answer(exchange: &mut Exchange) -> Answer {
     exchange.is_api = true;
-    let (format, result) = match fields_in(exchange.request) {
-        Ok(mut fields) => {
-            let format = Format::named(fields.take("format").as_deref());
-            (format, act(exchange, format, fields))
-        }
-        Err(problem) => (Format::Xml, exchange.admit(Action::Other).and(Err(problem))),
+    let mut format = Format::Xml;
+    let fields = fields_in(exchange.request).and_then(|mut fields| {
+        // A callback that is refused must not come back as a script.
+        format = Format::Json;
+        format = Format::asked_in(&mut fields)?;
+        Ok(fields)
+    });
+    let result = match fields {
+        Ok(fields) => act(exchange, &format, fields),
+        Err(problem) => exchange.admit(Action::Other).and(Err(problem)),
     };
-    result.or_else(|problem| refuse(exchange, format, &problem))
+    result.or_else(|problem| refuse(exchange, &format, &problem))
 }
 
 fn fields_in<'r>(request: &Request<'r>) -> Result<Fields<'r>, Problem> {
@@ -36,7 +54,7 @@ fn fields_in<'r>(request: &Request<'r>) -> Result<Fields<'r>, Problem> {
 }
 
 /// Clients send fields of their own, so unknown ones are passed over.
-fn act(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answer {
+fn act(exchange: &mut Exchange, format: &Format, mut fields: Fields) -> Answer {
     let action = fields.take("action").unwrap_or_default();
     check(exchange, &action, &mut fields)?;
     match action.as_str() {
@@ -46,7 +64,11 @@ fn act(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answer {
         "stats" => ranking(exchange, format, fields),
         "db-stats" => totals(exchange, format),
         "version" => succeed(exchange, format, PROTOCOL_VERSION, |reply| {
-            reply.text("version", PROTOCOL_VERSION)
+            reply.text("version", PROTOCOL_VERSION)?;
+            match fields.take("db").as_deref() {
+                Some("1") => reply.text("db_version", DATABASE_VERSION),
+                _ => Ok(()),
+            }
         }),
         _ => Err(invalid(
             "`action` is missing or unknown; send shorturl, expand, url-stats, stats, db-stats or version",
@@ -82,7 +104,7 @@ fn check(exchange: &mut Exchange, action: &str, fields: &mut Fields) -> Answer {
     }
 }
 
-fn shorten(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answer {
+fn shorten(exchange: &mut Exchange, format: &Format, mut fields: Fields) -> Answer {
     exchange.take_disk_turn()?;
     let draft = Draft {
         url: Some(fields.take("url").unwrap_or_default()),
@@ -90,6 +112,7 @@ fn shorten(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answe
         domain: exchange.domain.as_ref().map(|domain| Some(domain.host.to_string())),
         title: fields.take_filled("title").map(Some),
         solution: fields.take_filled("altcha"),
+        is_known_by_url: true,
         ..Draft::default()
     };
     let (view, is_new) = match exchange.shorten(draft)? {
@@ -116,11 +139,11 @@ fn shorten(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answe
         }
         reply.text("title", title(link))?;
         reply.text("shorturl", &view.short_url)?;
-        reply.number("statusCode", 200)
+        reply.text("statusCode", "200")
     })
 }
 
-fn expand(exchange: &mut Exchange, format: Format, fields: Fields) -> Answer {
+fn expand(exchange: &mut Exchange, format: &Format, fields: Fields) -> Answer {
     let LinkView { link, short_url, .. } = named_link(exchange, fields)?;
     succeed(exchange, format, link.destination.as_str(), |reply| {
         reply.text("keyword", link.code.as_str())?;
@@ -130,12 +153,12 @@ fn expand(exchange: &mut Exchange, format: Format, fields: Fields) -> Answer {
     })
 }
 
-fn link_stats(exchange: &mut Exchange, format: Format, fields: Fields) -> Answer {
+fn link_stats(exchange: &mut Exchange, format: &Format, fields: Fields) -> Answer {
     let view = named_link(exchange, fields)?;
     succeed(exchange, format, &view.link.clicks.to_string(), |reply| describe(reply, "link", &view))
 }
 
-fn ranking(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answer {
+fn ranking(exchange: &mut Exchange, format: &Format, mut fields: Fields) -> Answer {
     let order = fields.take_as("filter", "top, bottom, last or rand", |name| match name {
         "top" => Some(Order::MostClicked),
         "bottom" => Some(Order::LeastClicked),
@@ -171,7 +194,7 @@ fn ranking(exchange: &mut Exchange, format: Format, mut fields: Fields) -> Answe
     })
 }
 
-fn totals(exchange: &mut Exchange, format: Format) -> Answer {
+fn totals(exchange: &mut Exchange, format: &Format) -> Answer {
     exchange.take_heavy_turn()?;
     let totals = exchange.shortener.rank(&exchange.caller, Order::Newest, 0)?;
     succeed(exchange, format, &totals.total_links.to_string(), |reply| {
@@ -181,20 +204,21 @@ fn totals(exchange: &mut Exchange, format: Format) -> Answer {
 
 fn succeed(
     exchange: &mut Exchange,
-    format: Format,
+    format: &Format,
     simple: &str,
     fields: impl FnOnce(&mut Reply) -> io::Result<()>,
 ) -> Answer {
     format.send(exchange, 200, simple, |reply| {
         fields(reply)?;
         reply.text("message", "success")?;
-        reply.number("statusCode", 200)
+        reply.text("statusCode", "200")
     })
 }
 
-fn refuse(exchange: &mut Exchange, format: Format, problem: &Problem) -> Answer {
+fn refuse(exchange: &mut Exchange, format: &Format, problem: &Problem) -> Answer {
     let (status, code) = match problem.cause {
         Cause::Unauthorized => (403, None),
+        // A 400 only in the body, since clients look for this `code` only in an answer with a 200.
         Cause::CodeTaken | Cause::InvalidCode => (200, Some("error:keyword")),
         Cause::InvalidUrl => (400, Some("error:nourl")),
         Cause::OwnUrl => (400, Some("error:noloop")),
@@ -211,10 +235,9 @@ fn refuse(exchange: &mut Exchange, format: Format, problem: &Problem) -> Answer 
             reply.text("code", code)?;
         }
         reply.text("message", &problem.message)?;
-        if status != 200 {
-            reply.text("errorCode", &status.to_string())?;
-        }
-        reply.number("statusCode", status.into())
+        let status = if status == 200 { 400 } else { status }.to_string();
+        reply.text("errorCode", &status)?;
+        reply.text("statusCode", &status)
     })
 }
 

@@ -1,28 +1,34 @@
-//! One reply of the YOURLS protocol, written as XML, JSON or a single value.
+//! One reply of the YOURLS protocol, written as XML, JSON, JSONP or a single value.
 
 use std::io::{self, Write};
 
 use crate::routes::exchange::{Answer, Exchange, JSON, TEXT};
+use crate::routes::input::{Fields, invalid};
+use crate::shortener::Problem;
 
-#[derive(Clone, Copy, PartialEq)]
+const CALLBACK_BYTES_MAX: usize = 128;
+
 pub enum Format {
     Xml,
     Json,
+    /// With the name of the function to call.
+    Jsonp(String),
     Simple,
 }
 
 impl Format {
-    pub fn named(name: Option<&str>) -> Self {
-        match name {
+    pub fn asked_in(fields: &mut Fields) -> Result<Self, Problem> {
+        Ok(match fields.take_filled("format").as_deref() {
+            None | Some("xml") => Self::Xml,
             Some("json") => Self::Json,
-            Some("simple") => Self::Simple,
-            _ => Self::Xml,
-        }
+            Some("jsonp") => Self::Jsonp(callback_in(fields)?),
+            Some(_) => Self::Simple,
+        })
     }
 
     /// Sends `simple` alone, or what `fields` writes. Can yield.
     pub fn send(
-        self,
+        &self,
         exchange: &mut Exchange,
         status: u16,
         simple: &str,
@@ -33,18 +39,36 @@ impl Format {
                 return exchange.send_with(status, TEXT, |body| body.write_all(simple.as_bytes()));
             }
             Self::Json => (JSON, "{", "}\n"),
+            Self::Jsonp(_) => ("application/javascript; charset=utf-8", "({", "})"),
             Self::Xml => (
                 "application/xml",
                 "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<root>",
                 "</root>\n",
             ),
         };
+        let callback = if let Self::Jsonp(name) = self { name.as_str() } else { "" };
         exchange.send_with(status, content_type, |out| {
-            out.write_all(opening.as_bytes())?;
-            fields(&mut Reply { out, is_json: self == Self::Json, is_first: true })?;
+            write!(out, "{callback}{opening}")?;
+            let mut reply = Reply { out, is_json: !matches!(self, Self::Xml), is_first: true };
+            fields(&mut reply)?;
+            if !callback.is_empty() {
+                reply.text("callback", callback)?;
+            }
             out.write_all(closing.as_bytes())
         })
     }
+}
+
+/// It is run as a script, so it must be no more than a name.
+fn callback_in(fields: &mut Fields) -> Result<String, Problem> {
+    let name = fields.take("callback").or_else(|| fields.take("jsonp")).unwrap_or_default();
+    let is_in_a_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_$.".contains(&byte);
+    if name.len() > CALLBACK_BYTES_MAX || !name.bytes().all(is_in_a_name) {
+        return Err(invalid(format_args!(
+            "`callback` must be a function's name: up to {CALLBACK_BYTES_MAX} letters, digits, _, $ and ."
+        )));
+    }
+    Ok(name)
 }
 
 /// Writes named values as they come, so that a long list is never held whole.

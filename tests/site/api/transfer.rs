@@ -71,3 +71,98 @@ fn an_import_reports_each_bad_row_and_a_second_one_changes_nothing() {
     let too_many = json!({"links": vec![json!({"url": ""}); 501]});
     assert!(admin.post("/api/import", too_many).refused(400, "invalid_request").contains("500"));
 }
+
+#[test]
+fn a_row_without_a_code_is_imported_once_whatever_its_fields() {
+    let site = Site::open();
+    let admin = site.admin();
+    let hash = format!("$pbkdf2-sha256$i=9${}A${}A", "+".repeat(21), "/".repeat(42));
+    let rows = json!([
+        {"url": "a.example"},
+        {"url": "a.example", "forward_path": true},
+        {"url": "a.example", "forward_path": true, "owner": "ada"},
+        {"url": "a.example", "starts_at": "2040-01-01T00:00:00Z"},
+        {"url": "a.example", "password_hash": hash},
+        {"url": "a.example", "rules": [{"device": "ios", "url": "b.example"}]},
+        {"url": "a.example", "rules": [{"device": "ios", "url": "c.example"}]},
+        {"url": "d.example", "state": "blocked"},
+    ]);
+    for (dry_run, imported) in [(false, 8), (true, 0), (false, 0)] {
+        let report =
+            admin.post("/api/import", json!({"links": rows, "dry_run": dry_run})).json(200);
+        assert_eq!([&report["imported"], &report["unchanged"]], [imported, 8 - imported]);
+    }
+    assert_eq!(export(&admin).len(), 8);
+}
+
+#[test]
+fn salvage_leaves_an_owner_or_a_rule_behind_and_keeps_the_link() {
+    let site = Site::open();
+    let admin = site.admin();
+    let rules =
+        json!([{"country": "AT", "url": "b.example"}, {"device": "ios", "url": "c.example"}]);
+    let rows =
+        json!([{"url": "a.example", "code": "a", "owner": "a+b@example.com", "rules": rules}]);
+    assert_eq!(admin.post("/api/import", json!({"links": rows})).json(200)["imported"], 0);
+    let report = admin.post("/api/import", json!({"links": rows, "salvage": true})).json(200);
+    let said = |at: usize| report["left_behind"][at]["message"].as_str().unwrap();
+    assert!(said(0).contains("country_header") && said(1).contains("owner"), "{report}");
+    let link = admin.get("/api/links/a").json(200);
+    assert_eq!(link["rules"], json!([{"device": "ios", "url": "https://c.example/"}]));
+    assert_eq!(link["owner"], Value::Null);
+}
+
+#[test]
+fn an_imported_code_with_signs_redirects_and_beats_the_preview() {
+    let site = Site::open();
+    let admin = site.admin();
+    let codes = ["c", "c++", "hi", "hi!", "q&a", "wiki_(film)", "50%off", "a/b+"];
+    let rows = codes.iter().enumerate().map(|(number, code)| {
+        json!({"code": code, "url": format!("a.example/{number}"), "forward_path": true})
+    });
+    admin.post("/api/import", json!({"links": rows.collect::<Vec<_>>()})).json(200);
+    for (path, end) in [
+        ("/c++", "1"),
+        ("/C%2B%2B.", "1"),
+        ("/hi.", "2"),
+        ("/hi!", "3"),
+        ("/HI!).", "3"),
+        ("/hi!/there", "3/there"),
+        ("/q&a", "4"),
+        ("/wiki_(film)),", "5"),
+        ("/50%off", "6"),
+        ("/50%25off", "6"),
+        ("/a/b+", "7"),
+    ] {
+        assert_eq!(site.visitor().get(path).location(302), format!("https://a.example/{end}"));
+    }
+    for (path, shown) in [("/c+", "a.example/0"), ("/c+++", "a.example/1")] {
+        assert!(site.visitor().get(path).text().contains(shown), "{path}");
+    }
+    admin
+        .post("/api/shorten", json!({"url": "a.example", "code": "d++"}))
+        .refused(400, "invalid_code");
+    let edited = admin.patch("/api/links/q%26a", json!({"code": "q&a", "title": "Q"})).json(200);
+    assert_eq!(edited["title"], "Q");
+}
+
+#[test]
+fn only_an_admin_or_an_import_keeps_a_user_name_and_it_hides_no_host() {
+    const URL: &str = "https://guest@board.example/a";
+    let site = Site::open();
+    let (admin, ada) = (site.admin(), site.user("ada"));
+    admin.create(json!({"url": URL, "code": "made"}));
+    admin.post("/api/import", json!({"links": [{"url": URL, "code": "old", "owner": "ada"}]}));
+    assert_eq!(site.visitor().get("/old").location(302), URL);
+    for client in [&ada, &site.visitor()] {
+        client.post("/api/shorten", json!({"url": URL})).refused(400, "invalid_url");
+    }
+    let rule = json!({"rules": [{"device": "ios", "url": "https://guest@other.example/"}]});
+    ada.patch("/api/links/old", rule).refused(400, "invalid_url");
+    assert_eq!(ada.patch("/api/links/old", json!({"url": URL, "title": "T"})).status, 200);
+    for slip in ["ada@example.com", "https://example.com or ada@example.org"] {
+        admin.post("/api/shorten", json!({"url": slip})).refused(400, "invalid_url");
+    }
+    assert!(admin.post("/api/blocklist", json!({"domain": "board.example"})).status < 300);
+    site.visitor().get("/made").refused(410, "gone");
+}

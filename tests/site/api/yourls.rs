@@ -35,6 +35,68 @@ fn shorturl_answers_as_yourls_does() {
 }
 
 #[test]
+fn a_url_that_has_a_link_gets_the_first_whatever_the_title() {
+    let site = Site::open();
+    let call = caller(&site);
+    for (host, first) in [("a", ""), ("b", "&title=First"), ("c", "&keyword=k&title=First")] {
+        let made = call(&format!("action=shorturl&url={host}.example{first}")).json(200);
+        for later in ["", "&title=Second", first] {
+            let again = call(&format!("action=shorturl&url={host}.example{later}")).json(200);
+            assert_eq!(again["code"], "error:url");
+            assert_eq!((&again["shorturl"], &again["title"]), (&made["shorturl"], &made["title"]));
+        }
+    }
+    let chosen = call("action=shorturl&url=c.example&keyword=other").json(200);
+    assert_eq!(chosen["shorturl"], "https://sho.rt/other");
+    assert_eq!(call("action=shorturl&url=c.example").json(200)["shorturl"], "https://sho.rt/k");
+}
+
+#[test]
+fn statuses_are_text_and_a_keyword_clash_has_the_fields_of_a_failure() {
+    let site = Site::open();
+    let call = caller(&site);
+    assert_eq!(call("action=shorturl&url=a.example&keyword=k").json(200)["statusCode"], "200");
+    assert_eq!(call("action=db-stats").json(200)["statusCode"], "200");
+    let clash = call("action=shorturl&url=b.example&keyword=k").json(200);
+    let fields = ["status", "code", "errorCode", "statusCode"].map(|name| &clash[name]);
+    assert_eq!(fields, ["fail", "error:keyword", "400", "400"]);
+    assert_eq!(call("action=version&db=1").json(200)["db_version"], "507");
+    assert_eq!(call("action=version").json(200).get("db_version"), None);
+}
+
+#[test]
+fn jsonp_calls_only_a_plain_name_and_an_unknown_format_is_the_simple_one() {
+    let site = Site::open();
+    let call = caller(&site);
+    for parameter in ["callback", "jsonp"] {
+        let reply = call(&format!("action=version&format=jsonp&{parameter}=$.on_1"));
+        assert!(reply.header("content-type").unwrap().starts_with("application/javascript"));
+        let argument = reply.text().strip_prefix("$.on_1(").unwrap().strip_suffix(')').unwrap();
+        assert_eq!(serde_json::from_str::<serde_json::Value>(argument).unwrap()["version"], "1.10");
+    }
+    for name in ["alert(1)//", "a%3Bb", "%5Cu0061", &"a".repeat(129)] {
+        let reply = call(&format!("action=shorturl&url=a.example&format=jsonp&callback={name}"));
+        assert_eq!(reply.json(400)["errorCode"], "400");
+    }
+    assert_eq!(call("action=db-stats").json(200)["db-stats"]["total_links"], 0);
+    assert_eq!(call("action=version&format=txt").text(), "1.10");
+}
+
+#[test]
+fn a_client_may_append_the_scripts_name_again() {
+    let site = Site::open();
+    let ask = |ending| {
+        let query = "action=shorturl&url=a.example&format=json";
+        site.visitor().get(&format!("/yourls-api.php{ending}?{query}"))
+    };
+    for ending in ["/", "/yourls-api.php", "yourls-api.php"] {
+        assert_eq!(ask(ending).json(200)["url"]["url"], "https://a.example/");
+    }
+    site.admin().create(json!({"url": "b.example", "code": "yourls-api.phpyourls-api.php"}));
+    assert_eq!(ask("yourls-api.php").location(302), "https://b.example/");
+}
+
+#[test]
 fn lookups_and_statistics_cover_the_keys_own_links() {
     let site = Site::open();
     let call = caller(&site);
