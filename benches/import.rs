@@ -31,6 +31,7 @@ fn main() -> io::Result<()> {
             r#"{{"address":"c{n}","target":"{URL}{n}","visit_count":{n},"banned":false,"password":false,"created_at":"2024-03-14T09:30:00.000Z","expire_in":null}}"#
         )
     })?;
+    measure("JSON map", &path, ["{", ",\n", "}"], |n| format!(r#""c{n}": "{URL}{n}""#))?;
     let status = std::fs::read_to_string("/proc/self/status")?;
     status.lines().filter(|line| line.starts_with("VmHWM")).for_each(|peak| println!("{peak}"));
     Ok(())

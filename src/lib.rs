@@ -24,7 +24,8 @@ mod lock;
 mod mmdb;
 #[doc(hidden)]
 pub mod notify;
-mod outbound;
+#[doc(hidden)]
+pub mod outbound;
 mod pem;
 mod resident;
 #[doc(hidden)]

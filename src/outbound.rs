@@ -23,6 +23,15 @@ const ERROR_CHARS_MAX: usize = 300;
 /// An agent that trusts the authorities in `ca_file`, or else Mozilla's. Those are built in, so
 /// they need no package and no parsing. It gives any status as an answer, and keeps no connection.
 pub fn agent(ca_file: Option<&Path>) -> Result<Agent, String> {
+    agent_with(ca_file, TIME_MAX, 0)
+}
+
+/// Like [`agent`], for a command's many requests to one host: it keeps the connection.
+pub fn lasting_agent(ca_file: Option<&Path>, time_max: Duration) -> Result<Agent, String> {
+    agent_with(ca_file, time_max, 1)
+}
+
+fn agent_with(ca_file: Option<&Path>, time_max: Duration, kept: usize) -> Result<Agent, String> {
     #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
     resolve_without_plugins();
     let tls = TlsConfig::builder()
@@ -33,8 +42,8 @@ pub fn agent(ca_file: Option<&Path>) -> Result<Agent, String> {
         .proxy(None)
         .max_redirects(0)
         .http_status_as_error(false)
-        .timeout_global(Some(TIME_MAX))
-        .max_idle_connections(0)
+        .timeout_global(Some(time_max))
+        .max_idle_connections(kept)
         .max_response_header_size(HEAD_BYTES_MAX)
         // With room to see that a head is too long.
         .input_buffer_size(HEAD_BYTES_MAX + 1024)

@@ -161,7 +161,8 @@ pub fn warn_of_unknown_variables(source: &Source) {
     let flags = Place::augment_args(Written::augment_args(clap::Command::new("linklet")));
     let is_of_a_flag =
         |name: &str| flags.get_arguments().any(|flag| flag.get_env() == Some(name.as_ref()));
-    for name in source.variables_of_no_table().filter(|name| !is_of_a_flag(name)) {
+    let is_known = |name: &str| is_of_a_flag(name) || name == import::KEY_VARIABLE;
+    for name in source.variables_of_no_table().filter(|name| !is_known(name)) {
         note(format_args!("warning: the variable {name} is no setting, and is ignored"));
     }
 }

@@ -9,6 +9,17 @@ pub fn is_url(text: &str) -> bool {
     })
 }
 
+/// Whether the text could be `https://sho.rt/code` or `sho.rt/code`.
+pub fn is_short_link(text: &str) -> bool {
+    let address = text.split_once("://").filter(|it| is_one_of(it.0, "https http")).map(|it| it.1);
+    address.unwrap_or(text).split_once('/').is_some_and(|(host, code)| {
+        let is_ending = |end: &str| end.len() > 1 && end.chars().all(char::is_alphabetic);
+        (address.is_some() || host.rsplit_once('.').is_some_and(|(_, end)| is_ending(end)))
+            && !code.is_empty()
+            && !text.contains(['?', '#', ' '])
+    })
+}
+
 /// Takes off padding, and the byte-order mark that joining two files leaves behind.
 pub fn trim(text: &str) -> &str {
     text.trim_start_matches('\u{feff}').trim()

@@ -71,6 +71,11 @@ pub fn is_ambiguous(text: &str) -> bool {
     !starts_with_year && matches!(readings(split_clock(text).0), [Some(a), Some(b)] if a != b)
 }
 
+/// Whether the text is a date in any order, and no bare number.
+pub fn is_written_date(text: &str) -> bool {
+    text.contains(['-', '/', ' ', '.']) && readings(split_clock(text).0) != [None, None]
+}
+
 /// Whether the text is how spreadsheets show what they took for a date: `1-Mar`, `3/1/2026`.
 pub fn is_spreadsheet_date(text: &str) -> bool {
     let is_number = |part: &str| part.len() <= 2 && part.parse::<u8>().is_ok();

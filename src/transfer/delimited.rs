@@ -1,53 +1,68 @@
-//! The entries of a CSV file or a plain list.
+//! The entries of a CSV file, a plain list or `_redirects`.
 
 use std::io;
 
 use super::cells::{is_url, trim};
-use super::columns::{Cells, Column, Entry, Layout, Source, ignored_note};
+use super::columns::{Cells, Entry, Layout, Source, ignored_note};
 use super::export::needs_guard;
-use super::shape::Shape;
-use super::split::{SplitError, split};
+use super::list::List;
+use super::shape::{Rows, Shape};
+use super::split::{Split, SplitError, split, split_escaped};
 use super::text::{self, NOT_UTF_8, Text};
-use super::{ReadError, quoted};
+use super::{ColumnChoice, ReadError, habits, redirects};
 
 pub struct Delimited {
     pub text: Text,
     delimiter: u8,
-    /// None for a plain list.
-    layout: Option<Layout>,
+    rows: Rows,
     /// The line of the header or, without one, of the first link, if there is text above it.
     line_after_title: Option<u64>,
 }
 
 impl Delimited {
-    pub fn new(mut text: Text) -> Result<Self, ReadError> {
-        let Shape { delimiter, header, start } = Shape::of(text.ahead())?;
+    pub fn new(mut text: Text, choices: &[ColumnChoice]) -> Result<Self, ReadError> {
+        let Shape { delimiter, rows, start } = Shape::of(text.ahead(), choices)?;
         let is_blank = |byte: &u8| byte.is_ascii_whitespace() || *byte == delimiter;
         let has_title = !text.ahead()[..start].iter().all(is_blank);
         text.advance(start)?;
-        let (layout, line) = (header.map(|names| Layout::of(&names)), text.line());
-        if let Some(cause) = layout.as_ref().and_then(|layout| layout.fault.clone()) {
-            return Err(ReadError::Header { line, cause });
-        }
-        Ok(Self { text, delimiter, layout, line_after_title: has_title.then_some(line) })
+        let line_after_title = has_title.then_some(text.line());
+        Ok(Self { text, delimiter, rows, line_after_title })
     }
 
     pub fn source(&self) -> Source {
-        self.layout.as_ref().map_or(Source::PlainList, |layout| layout.source)
+        match &self.rows {
+            Rows::Table(layout) => layout.source,
+            Rows::List(_) => Source::PlainList,
+            Rows::Redirects => Source::Redirects,
+        }
     }
 
     pub fn notes(&self) -> Vec<String> {
         let title = self
             .line_after_title
             .map(|line| format!("the text above line {line} was taken for a heading"));
-        let ignored = self.layout.as_ref().and_then(|layout| ignored_note(layout.ignored()));
-        title.into_iter().chain(ignored).collect()
+        let of_rows = match &self.rows {
+            Rows::Table(layout) => [
+                habits::note(layout.source, |column| layout.has(column)),
+                ignored_note(layout.ignored()),
+            ],
+            Rows::List(List::Pairs { is_short_first }) => {
+                let (taken, other) = if *is_short_first { ("first", 2) } else { ("second", 1) };
+                let note = format!(
+                    "the {taken} address of each row was taken for the short one; \
+                     --column short_url={other} says otherwise"
+                );
+                [Some(note), None]
+            }
+            _ => [None, None],
+        };
+        title.into_iter().chain(of_rows.into_iter().flatten()).collect()
     }
 
     pub fn next(&mut self) -> io::Result<Option<Entry>> {
         while !self.text.ahead().is_empty() {
             let (ahead, line) = (self.text.ahead(), self.text.line());
-            let cells = match split(ahead, self.delimiter, self.text.sees_end()) {
+            let cells = match self.split(ahead) {
                 Ok(row) => {
                     let texts: Result<Vec<_>, _> =
                         row.cells.iter().map(|cell| str::from_utf8(cell)).collect();
@@ -77,6 +92,21 @@ impl Delimited {
         Ok(None)
     }
 
+    fn split<'t>(&self, ahead: &'t [u8]) -> Result<Split<'t>, SplitError> {
+        let (delimiter, is_whole) = (self.delimiter, self.text.sees_end());
+        match &self.rows {
+            Rows::Table(layout) if layout.source == Source::YourlsTable => {
+                let escaped = split_escaped(ahead, delimiter).filter(|row| {
+                    row.cells.len() == layout.names.len() && (is_whole || row.bytes < ahead.len())
+                });
+                escaped.map_or_else(|| split(ahead, delimiter, is_whole), Ok)
+            }
+            // The line is one cell.
+            Rows::Redirects => split(ahead, 0, is_whole),
+            _ => split(ahead, delimiter, is_whole),
+        }
+    }
+
     /// None for a blank row, a comment or a header, which joined files repeat.
     fn cells_of(&self, all: &[&str], raw: &[u8]) -> Option<Result<Cells, String>> {
         let texts = &all[..=all.iter().rposition(|text| !trim(text).is_empty())?];
@@ -87,7 +117,21 @@ impl Delimited {
         if is_comment && !texts.iter().any(|text| is_url(trim(text))) {
             return None;
         }
-        let Some(layout) = &self.layout else { return Some(list_cells(texts, raw)) };
+        match &self.rows {
+            Rows::Table(layout) => self.cells_under(layout, texts, all.len(), raw),
+            Rows::List(list) => Some(list.cells_of(texts, raw)),
+            Rows::Redirects => redirects::cells_of(first),
+        }
+    }
+
+    /// `width` counts the empty cells at the row's end too.
+    fn cells_under(
+        &self,
+        layout: &Layout,
+        texts: &[&str],
+        width: usize,
+        raw: &[u8],
+    ) -> Option<Result<Cells, String>> {
         if texts.iter().map(|text| trim(text)).eq(&layout.names) {
             return None;
         }
@@ -112,7 +156,7 @@ impl Delimited {
         if texts.iter().any(|text| self.holds_a_row(text)) {
             cells.remarks.push("a quoted cell seems to hold further rows; check its quotes".into());
         }
-        if all.len() < layout.names.len() && !matches!(raw.last(), Some(b'\n' | b'\r')) {
+        if width < layout.names.len() && !matches!(raw.last(), Some(b'\n' | b'\r')) {
             cells.remarks.push("the file ends within this row; check that it is whole".into());
         }
         Some(Ok(cells))
@@ -123,34 +167,4 @@ impl Delimited {
         cell.split_once('\n')
             .is_some_and(|(_, rest)| rest.split(char::from(self.delimiter)).skip(1).any(is_url))
     }
-}
-
-/// Reads `url` or `code,url`. A list is seldom quoted, so the URL runs to the end of the line.
-fn list_cells(texts: &[&str], raw: &[u8]) -> Result<Cells, String> {
-    let first = trim(texts[0]);
-    let spaced = first.split_once(' ').filter(|(_, rest)| is_url(rest.trim_start()));
-    let (code, url, rest) = match (spaced, texts) {
-        _ if is_url(first) => ("", first, &texts[1..]),
-        (Some((code, url)), _) => (code, url.trim_start(), &texts[1..]),
-        (None, [_, url, rest @ ..]) => (first, trim(url), rest),
-        (None, _) => ("", first, &[][..]),
-    };
-    let mut cells = Cells::of_table();
-    cells.set(Column::Code, code.into());
-    cells.set(Column::Url, url.into());
-    if let Some(last) = rest.last().map(|last| trim(last)) {
-        let raw = String::from_utf8_lossy(raw);
-        let whole = raw.find(url).zip(raw.rfind(last));
-        let whole = whole.and_then(|(start, last_start)| raw.get(start..last_start + last.len()));
-        let Some(whole) = whole.filter(|whole| is_url(whole) && !whole.contains([' ', '\t', '"']))
-        else {
-            return Err(format!(
-                "{} follows the URL; write a URL or code,url on each line, or add a header",
-                quoted(last)
-            ));
-        };
-        cells.remarks.push(format!("{} was read as part of the URL", quoted(&whole[url.len()..])));
-        cells.set(Column::Url, whole.into());
-    }
-    Ok(cells)
 }

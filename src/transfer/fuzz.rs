@@ -1,6 +1,6 @@
 //! An entry point for fuzzers: what must hold of an import, whatever the file.
 
-use super::{DateOrder, Format, Options, Outcome, Reader, Row, write_header, write_row};
+use super::{DateOrder, Format, Options, Outcome, Reader, Row, Site, write_header, write_row};
 use crate::link::{Code, Tags};
 
 /// Imports any bytes. Panics if lines are out of order, if a message could steer a terminal, or if
@@ -8,7 +8,10 @@ use crate::link::{Code, Tags};
 pub fn check(file: &[u8]) {
     let rows = import(file, Options::default());
     let encoding = ["utf-16le", "windows-1252", "shift_jis"][file.len() % 3].parse().ok();
-    import(file, Options { encoding, date_order: Some(DateOrder::DayFirst) });
+    let choice = ["code=", "code=1", "url=2", "title=url"][file.len() % 4];
+    let columns = choice.parse().into_iter().collect();
+    let site = Site { base_path: "s".into(), added_domains: Vec::new() };
+    import(file, Options { encoding, date_order: Some(DateOrder::DayFirst), columns, site });
     for format in [Format::Jsonl, Format::Csv] {
         assert_eq!(import(&export(&rows, format), Options::default()), rows, "{format:?}");
     }

@@ -1,29 +1,30 @@
-//! The entries of JSON Lines, of an array, or of `{"data": [...]}`, one object at a time.
+//! The entries of JSON Lines, of an array, of an API's pages or of a map, one at a time.
 
-use std::collections::BTreeSet;
-use std::{fmt, io};
+use std::io;
 
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::columns::{Cells, Column, Entry, IGNORED_NAMES_MAX, Layout, Source, ignored_note};
+use super::columns::{Cells, Entry, Source};
+use super::object::{Members, Objects};
 use super::text::{self, NOT_UTF_8, Text};
-use super::{ReadError, quoted};
+use super::wrapping::{Opening, member, page_end, parse};
+use super::{ColumnChoice, ReadError, quoted};
 
 pub struct Json {
     pub text: Text,
     /// How many brackets are open around the links: 0 in JSON Lines, 1 in an array, 2 in `data`.
     depth: u8,
-    /// Whether links come in `data`. Several such pages may follow each other.
+    /// Each link follows its key.
+    is_map: bool,
+    /// Whether links come within an object. Several such pages may follow each other.
     is_paged: bool,
-    /// The last object's, which the next one is likely to share.
-    layout: Layout,
-    source: Option<Source>,
+    objects: Objects,
     first: Option<Entry>,
-    ignored: BTreeSet<String>,
     entries: u64,
     /// How many links a page says that there are in all.
     total: u64,
+    /// The last page names a next one.
+    has_more: bool,
 }
 
 impl Json {
@@ -33,33 +34,45 @@ impl Json {
         first.is_some_and(|line| line.starts_with(b"{") || is_array(line))
     }
 
-    /// Reads the first entry, whose keys tell the source.
-    pub fn new(text: Text) -> Result<Self, ReadError> {
+    /// Reads the first entry, whose keys tell the source unless that is given.
+    pub fn new(
+        text: Text,
+        source: Option<Source>,
+        choices: &[ColumnChoice],
+    ) -> Result<Self, ReadError> {
         let mut json = Self {
             text,
             depth: 0,
+            is_map: false,
             is_paged: false,
-            layout: Layout::of(&[]),
-            source: None,
+            objects: Objects::new(source, choices),
             first: None,
-            ignored: BTreeSet::new(),
             entries: 0,
             total: 0,
+            has_more: false,
         };
         json.first = json.next()?;
-        Ok(json)
+        match (&json.first, json.objects.doubt.take()) {
+            (Some(Entry { line, .. }), Some(cause)) => Err(ReadError::At { line: *line, cause }),
+            _ => Ok(json),
+        }
     }
 
     pub fn source(&self) -> Source {
-        self.source.unwrap_or(Source::Other)
+        self.objects.source.unwrap_or(Source::Other)
     }
 
     pub fn notes(&self) -> Vec<String> {
         let Self { entries, total, .. } = self;
-        let partial = (entries < total).then(|| {
-            format!("the file holds {entries} of {total} links; import the other pages too")
-        });
-        partial.into_iter().chain(ignored_note(self.ignored.iter())).collect()
+        let partial = match entries < total {
+            true => Some(format!(
+                "the file holds {entries} of {total} links; import the other pages too"
+            )),
+            false => self
+                .has_more
+                .then(|| "the file's last page names a next one; import that too".into()),
+        };
+        partial.into_iter().chain(self.objects.notes()).collect()
     }
 
     pub fn next(&mut self) -> Result<Option<Entry>, ReadError> {
@@ -82,38 +95,87 @@ impl Json {
                     self.depth = 1;
                     self.text.advance(1)?;
                 }
-                ([b']', ..], 1..) => {
+                ([bracket, ..], 1..) if *bracket == if self.is_map { b'}' } else { b']' } => {
+                    let (total, has_more) = page_end(ahead);
+                    (self.total, self.has_more) = (self.total.max(total), has_more);
                     self.skip_brackets(self.depth.into())?;
-                    self.depth = 0;
+                    (self.depth, self.is_map) = (0, false);
                 }
                 _ => {
                     if self.enter_page()? {
                         continue;
                     }
                     self.entries += 1;
-                    return Ok(Some(Entry { line: self.text.line(), cells: self.read_object()? }));
+                    let line = self.text.line();
+                    let cells = if self.is_map { self.read_pair() } else { self.read_object(None) };
+                    return Ok(Some(Entry { line, cells: cells? }));
                 }
             }
         }
     }
 
-    /// Moves into `data` if the text is at an object that has it.
+    /// Moves to the links if the text is at an object around them.
     fn enter_page(&mut self) -> io::Result<bool> {
         let may_be_page = self.depth == 0 && (self.entries == 0 || self.is_paged);
-        let Some((bytes, total)) = may_be_page.then(|| page_start(self.text.ahead())).flatten()
-        else {
+        let opening = may_be_page.then(|| Opening::of(self.text.ahead(), &self.objects.choices));
+        let Some(Opening { bytes, brackets, is_map, total }) = opening.flatten() else {
             return Ok(false);
         };
-        (self.depth, self.is_paged, self.total) = (2, true, self.total.max(total));
+        (self.depth, self.is_map, self.is_paged) = (brackets, is_map, true);
+        self.total = self.total.max(total);
         self.text.advance(bytes).map(|()| true)
     }
 
-    fn read_object(&mut self) -> Result<Result<Cells, String>, ReadError> {
+    /// A map's key, and the URL or the object that it has.
+    fn read_pair(&mut self) -> Result<Result<Cells, String>, ReadError> {
+        let (ahead, line) = (self.text.ahead(), self.text.line());
+        let Some((key, value)) = member(ahead) else {
+            self.skip_line_of_map()?;
+            return Ok(Err(unreadable_pair()));
+        };
+        self.text.advance(ahead.len() - value.len())?;
+        let ahead = self.text.ahead();
+        if ahead.starts_with(b"{") {
+            return self.read_object(Some(key));
+        }
+        let (url, rest) = match parse::<Value>(ahead) {
+            Ok(parsed) => parsed,
+            Err(error) if error.is_eof() && self.text.sees_end() => {
+                return Err(ReadError::CutShort { line });
+            }
+            Err(_) => {
+                self.skip_line_of_map()?;
+                return Ok(Err(unreadable_pair()));
+            }
+        };
+        self.text.advance(ahead.len() - rest.len())?;
+        Ok(match url.is_string() {
+            true => self
+                .objects
+                .cells_of(Members { names: vec!["url".into()], values: vec![url] }, Some(key)),
+            false => Err(format!("{} leads to no URL", quoted(&key))),
+        })
+    }
+
+    /// On one line, a slip leaves no telling where the next pair starts.
+    fn skip_line_of_map(&mut self) -> Result<(), ReadError> {
+        let line = self.text.line();
+        let is_misencoded =
+            str::from_utf8(self.text.ahead()).is_err_and(|it| it.error_len().is_some());
+        self.text.skip_line()?;
+        if is_misencoded || self.text.ahead().trim_ascii().is_empty() {
+            let cause = if is_misencoded { NOT_UTF_8.into() } else { unreadable_pair() };
+            return Err(ReadError::At { line, cause });
+        }
+        Ok(())
+    }
+
+    fn read_object(&mut self, key: Option<String>) -> Result<Result<Cells, String>, ReadError> {
         let ahead = self.text.ahead();
         let error = match parse::<Members>(ahead) {
             Ok((members, rest)) => {
                 self.text.advance(ahead.len() - rest.len())?;
-                return Ok(self.cells_of(members));
+                return Ok(self.objects.cells_of(members, key));
             }
             Err(error) => error,
         };
@@ -161,53 +223,10 @@ impl Json {
         })?;
         if found { Ok(()) } else { Err(ReadError::CutShort { line }) }
     }
+}
 
-    fn cells_of(&mut self, Members(names, values): Members) -> Result<Cells, String> {
-        if names != self.layout.names {
-            self.layout = Layout::of(&names);
-            let room = IGNORED_NAMES_MAX - self.ignored.len();
-            let unseen = self.layout.ignored().filter(|name| !self.ignored.contains(*name));
-            let unseen: Vec<_> = unseen.take(room).cloned().collect();
-            self.ignored.extend(unseen);
-        }
-        if !self.layout.has_url() {
-            return Err("the object has no destination; name its key url".into());
-        }
-        self.source.get_or_insert(self.layout.source);
-        self.layout.fault.clone().map_or(Ok(()), Err)?;
-        let mut cells = Cells::default();
-        for ((name, value), column) in names.iter().zip(values).zip(&self.layout.columns) {
-            let Some(column) = *column else { continue };
-            let text = match value {
-                Value::Null => continue,
-                Value::String(text) if column == Column::Title => text,
-                Value::String(text) => text.trim().into(),
-                Value::Array(ref tags)
-                    if column == Column::Tags && tags.iter().all(Value::is_string) =>
-                {
-                    value.to_string()
-                }
-                Value::Array(_) if column == Column::Rules => value.to_string(),
-                // As text, 1.234 would be a count with a thousands separator.
-                Value::Number(ref number)
-                    if Column::DATES.contains(&column)
-                        || number.as_f64().is_some_and(|number| number.fract() == 0.0) =>
-                {
-                    value.to_string()
-                }
-                Value::Bool(flag) => flag.to_string(),
-                _ => {
-                    return Err(format!(
-                        "{} can't be {}",
-                        quoted(name),
-                        quoted(&value.to_string())
-                    ));
-                }
-            };
-            cells.set(column, text);
-        }
-        Ok(cells)
-    }
+fn unreadable_pair() -> String {
+    "the row is not a pair such as \"code\": \"https://example.com/\", or is too long".into()
 }
 
 /// A table's title may be in brackets too.
@@ -218,53 +237,4 @@ fn is_array(text: &[u8]) -> bool {
 
 fn is_comment(text: &[u8]) -> bool {
     text.starts_with(b"#") || text.starts_with(b"//") || text.starts_with(b"```")
-}
-
-/// The bytes through the `[` of an object's `data` or `links`, and any `total` before it.
-fn page_start(text: &[u8]) -> Option<(usize, u64)> {
-    let (mut rest, mut total) = (text.strip_prefix(b"{")?, 0);
-    loop {
-        let (key, after_key) = parse::<String>(rest).ok()?;
-        let value = after_key.trim_ascii_start().strip_prefix(b":")?.trim_ascii_start();
-        match key.to_ascii_lowercase().as_str() {
-            "data" | "links" if value.starts_with(b"[") => {
-                return Some((text.len() - value.len() + 1, total));
-            }
-            "total" => total = parse(value).map_or(0, |(total, _)| total),
-            _ => {}
-        }
-        rest = parse::<IgnoredAny>(value).ok()?.1.trim_ascii_start().strip_prefix(b",")?;
-    }
-}
-
-/// The first value, and what follows it.
-fn parse<'a, T: Deserialize<'a>>(text: &'a [u8]) -> serde_json::Result<(T, &'a [u8])> {
-    let mut values = serde_json::Deserializer::from_slice(text).into_iter();
-    let value = values.next().unwrap_or_else(|| serde_json::from_slice(text))?;
-    Ok((value, &text[values.byte_offset()..]))
-}
-
-/// An object's keys and values in order, repeated keys included.
-struct Members(Vec<String>, Vec<Value>);
-
-impl<'de> Deserialize<'de> for Members {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::with_capacity(16), Vec::with_capacity(16)))
-    }
-}
-
-impl<'de> Visitor<'de> for Members {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((name, value)) = map.next_entry()? {
-            self.0.push(name);
-            self.1.push(value);
-        }
-        Ok(self)
-    }
 }

@@ -4,6 +4,9 @@ use std::io;
 
 use super::row::Row;
 
+/// The largest YAML or bookmarks file, which is read whole: a million lines of 67 bytes.
+pub const DOCUMENT_BYTES_MAX: usize = 64 << 20;
+
 /// Its texts are phrases to put after "line 7: ", and are safe to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -28,16 +31,24 @@ pub enum ReadError {
     NotText,
     #[error(
         "found neither a list of URLs nor a header with a column of destinations; name that \
-         column url, and the column of codes code"
+         column url and the column of codes code, or add --column url=NAME"
     )]
     Unrecognised,
     #[error(
         "line {line}: the rows have more after the URL, and no header says what; add a first line \
-         that names the columns, such as code,url,title, or put URLs with commas in double quotes"
+         that names the columns, such as code,url,title, or number them with --column \
+         title=2, or put URLs with commas in double quotes"
     )]
     NoHeader { line: u64 },
     #[error("line {line}: {cause}")]
-    Header { line: u64, cause: String },
-    #[error("line {line}: the file ends in the middle of its JSON; export it again")]
+    At { line: u64, cause: String },
+    #[error("found no table of YOURLS's links, such as yourls_url, in this SQL")]
+    NoTable,
+    #[error(
+        "YAML and bookmarks are read up to {} MiB; split the file, or write it as CSV or JSON",
+        DOCUMENT_BYTES_MAX >> 20
+    )]
+    TooLarge,
+    #[error("line {line}: the file ends in the middle of its links; export it again")]
     CutShort { line: u64 },
 }

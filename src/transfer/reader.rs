@@ -5,13 +5,15 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::base_path::{BasePaths, Site};
 use super::columns::{Column, Entry, Source};
-use super::convert;
 use super::dates::{self, DateOrder, Evidence};
 use super::delimited::Delimited;
 use super::json::Json;
 use super::outcome::{Outcome, ReadError};
+use super::sql::Sql;
 use super::text::{Encoding, Text};
+use super::{ColumnChoice, bookmarks, convert, yaml};
 
 /// Yields a [`Record`] for each row of a file, in order, holding one row at a time.
 ///
@@ -45,6 +47,7 @@ use super::text::{Encoding, Text};
 pub struct Reader {
     entries: Entries,
     options: Options,
+    paths: BasePaths,
     /// Opens the file a second time, to settle the order of its dates. None for a pipe.
     reopen: Option<Reopen>,
     /// Gathered when the first ambiguous date is met.
@@ -56,12 +59,14 @@ pub struct Reader {
 
 type Reopen = Box<dyn Fn() -> io::Result<Box<dyn Read + Send>> + Send>;
 
-/// The flags of `import`. Both types are `FromStr`, with errors fit for a user.
-#[derive(Clone, Copy, Debug, Default)]
+/// The flags of `import`, whose types are `FromStr` with errors fit for a user, and its server.
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// For a file without a byte-order mark; UTF-8 if none.
     pub encoding: Option<Encoding>,
     pub date_order: Option<DateOrder>,
+    pub columns: Vec<ColumnChoice>,
+    pub site: Site,
 }
 
 /// One row of the file. Blank rows, comments and headers are none.
@@ -96,9 +101,10 @@ impl Reader {
     }
 
     fn new(input: Box<dyn Read + Send>, options: Options) -> Result<Self, ReadError> {
-        let entries = Entries::new(input, options)?;
+        let entries = Entries::new(input, &options)?;
         Ok(Self {
             entries,
+            paths: BasePaths::new(options.site.clone()),
             options,
             reopen: None,
             evidence: None,
@@ -113,6 +119,7 @@ impl Reader {
         match &self.entries {
             Entries::Delimited(file) => file.source(),
             Entries::Json(json) => json.source(),
+            Entries::Sql(_) => Source::YourlsTable,
         }
     }
 
@@ -121,6 +128,7 @@ impl Reader {
         match &self.entries {
             Entries::Delimited(file) => file.text.bytes_read(),
             Entries::Json(json) => json.text.bytes_read(),
+            Entries::Sql(dump) => dump.text.bytes_read(),
         }
     }
 
@@ -131,11 +139,13 @@ impl Reader {
 
     /// Remarks on the whole file, such as the columns left out. Ask after the last record.
     pub fn notes(&self) -> Vec<String> {
-        match &self.entries {
+        let of_file = match &self.entries {
             _ if self.is_empty => vec!["the file holds no links".into()],
             Entries::Delimited(file) => file.notes(),
             Entries::Json(json) => json.notes(),
-        }
+            Entries::Sql(dump) => dump.notes(),
+        };
+        of_file.into_iter().chain(self.paths.notes()).collect()
     }
 
     fn next_record(&mut self) -> Result<Option<Record>, ReadError> {
@@ -147,7 +157,7 @@ impl Reader {
                 None if Column::DATES.into_iter().any(is_ambiguous) => self.implied_date_order(),
                 given => given,
             };
-            convert::outcome(cells, self.source(), order)
+            convert::outcome(cells, self.source(), order, &self.options.columns, &mut self.paths)
         });
         Ok(Some(Record { line, outcome: outcome.unwrap_or_else(Outcome::Refused) }))
     }
@@ -163,7 +173,7 @@ impl Reader {
     fn gather_evidence(&self) -> Evidence {
         let mut evidence = Evidence::default();
         let input = self.reopen.as_ref().and_then(|reopen| reopen().ok());
-        if let Some(mut entries) = input.and_then(|input| Entries::new(input, self.options).ok()) {
+        if let Some(mut entries) = input.and_then(|input| Entries::new(input, &self.options).ok()) {
             while let Ok(Some(entry)) = entries.next() {
                 if let Ok(cells) = entry.cells {
                     for column in Column::DATES {
@@ -189,27 +199,37 @@ impl Iterator for Reader {
 enum Entries {
     Delimited(Delimited),
     Json(Box<Json>),
+    Sql(Sql),
 }
 
 impl Entries {
-    fn new(input: Box<dyn Read + Send>, options: Options) -> Result<Self, ReadError> {
+    fn new(input: Box<dyn Read + Send>, options: &Options) -> Result<Self, ReadError> {
         let text = Text::new(input, options.encoding)?;
         let start = text.ahead();
         // Archives, workbooks and UTF-16 all begin with many of these.
         if start.iter().take(64).filter(|&&byte| byte == 0).count() > 3 {
             return Err(ReadError::NotText);
         }
-        if Json::begins(start) {
-            Ok(Self::Json(Box::new(Json::new(text)?)))
+        let columns = &options.columns;
+        let (text, source) = if Json::begins(start) {
+            (text, None)
+        } else if bookmarks::begins(start) {
+            (text.rewritten(bookmarks::to_json)?, Some(Source::Bookmarks))
+        } else if Sql::begins(start) {
+            return Ok(Self::Sql(Sql::new(text, columns)));
+        } else if yaml::begins(start) {
+            (text.rewritten(yaml::to_json)?, None)
         } else {
-            Delimited::new(text).map(Self::Delimited)
-        }
+            return Delimited::new(text, columns).map(Self::Delimited);
+        };
+        Ok(Self::Json(Box::new(Json::new(text, source, columns)?)))
     }
 
     fn next(&mut self) -> Result<Option<Entry>, ReadError> {
         match self {
             Self::Delimited(file) => Ok(file.next()?),
             Self::Json(json) => json.next(),
+            Self::Sql(dump) => dump.next(),
         }
     }
 }

@@ -86,20 +86,20 @@ macro_rules! columns {
 // Names in lower case with only their letters and digits; `*` stands for any ending.
 // Of two names for one column, the earlier wins.
 columns! {
-    Url = "longurl longlink destinationurl originalurl targeturl target destination url";
-    Code = "code keyword shortcode address slug alias source";
+    Url = "longurl longlink destinationurl originalurl targeturl target destination url long";
+    Code = "code keyword shortcode address slug slashtag alias source short";
     ShortLink = "shorturl shortlink bitlink link";
     CustomLinks = "customlink custombitlink customlinks custombitlinks";
     Domain = "domain";
     Title = "title description notes";
     Tags = "tags";
     CreatedAt = "createdat datecreated timestamp created date createdat* datecreated*";
-    Clicks = "clicks visits visitcount hits clicksforalltime engagements* clicks*";
-    ExpiresAt = "expiresat expirein expirytime validuntil expires";
+    Clicks = "visitssummarynonbots clicks visits visitcount visitscount hits clicksforalltime engagements* clicks*";
+    ExpiresAt = "expiresat expirein expirytime validuntil metavaliduntil expires";
     UnusedExpiresAt = "unusedexpiresat";
     Keyless = "keyless";
     SparesUrl = "sparesurl";
-    MaxClicks = "maxclicks maxvisits";
+    MaxClicks = "maxclicks maxvisits metamaxvisits";
     ForwardQuery = "forwardquery";
     CustomCode = "customcode";
     Owner = "owner";
@@ -111,19 +111,23 @@ columns! {
     Password = "password haspassword";
     PasswordHash = "passwordhash";
     ForwardPath = "forwardpath";
-    StartsAt = "startsat validsince";
+    StartsAt = "startsat validsince metavalidsince";
     Rules = "rules";
+    HasRules = "hasredirectrules";
+    AllVisits = "visitssummarytotal";
 }
 
 impl Column {
+    pub const CODES: [Self; 3] = [Self::Code, Self::ShortLink, Self::CustomLinks];
     pub const DATES: [Self; 4] =
         [Self::CreatedAt, Self::StartsAt, Self::ExpiresAt, Self::UnusedExpiresAt];
 }
 
 /// The cells of an imported row, as values. `name` is what a refusal calls the column.
 pub trait CellReader {
-    /// Text that means something only in linklet's own files.
-    fn own_text(&mut self, column: Column) -> Option<String>;
+    /// Only in linklet's own files.
+    fn short_url(&mut self) -> Option<String>;
+    fn owner(&mut self) -> Option<String>;
     fn flag(&self, column: Column, name: &str) -> Result<Option<bool>, String>;
     fn count(&mut self, column: Column, name: &str) -> Result<Option<u64>, String>;
     fn time(&self, column: Column, name: &str) -> Result<Option<String>, String>;
@@ -235,10 +239,10 @@ impl Row {
             code,
             domain,
             custom_code: cells.flag(Column::CustomCode, "custom_code")?,
-            short_url: cells.own_text(Column::ShortLink),
+            short_url: cells.short_url(),
             created_at: cells.time(Column::CreatedAt, "the date")?,
             clicks: cells.count(Column::Clicks, "the click count")?,
-            owner: cells.own_text(Column::Owner),
+            owner: cells.owner(),
             owner_signs_in: cells.flag(Column::OwnerSignsIn, "owner_signs_in")?,
             state: cells.state()?,
             flagged: cells.flag(Column::Flagged, "flagged")?,

@@ -54,6 +54,35 @@ pub fn split(text: &[u8], delimiter: u8, is_whole: bool) -> Result<Split<'_>, Sp
     }
 }
 
+/// A row as MySQL's `INTO OUTFILE` writes it, with backslashes for escapes. None if it has none,
+/// or has one that MySQL would not have written.
+pub fn split_escaped(text: &[u8], delimiter: u8) -> Option<Split<'_>> {
+    let line_end = memchr::memchr(b'\n', text).unwrap_or(text.len());
+    memchr::memchr(b'\\', &text[..line_end])?;
+    let (mut cells, mut cell, mut is_quoted) = (Vec::new(), Vec::new(), false);
+    let mut bytes = text.iter().copied().enumerate();
+    loop {
+        match bytes.next() {
+            Some((_, b'\\')) => match bytes.next()?.1 {
+                // NULL.
+                b'N' => {}
+                b'0' => cell.push(0),
+                byte if byte == delimiter || b"\\\"\n\r".contains(&byte) => cell.push(byte),
+                _ => return None,
+            },
+            Some((_, b'"')) if is_quoted || cell.is_empty() => is_quoted = !is_quoted,
+            Some((_, byte)) if is_quoted => cell.push(byte),
+            Some((_, byte)) if byte == delimiter => cells.push(std::mem::take(&mut cell).into()),
+            end @ (None | Some((_, b'\n' | b'\r'))) => {
+                cells.push(cell.into());
+                let bytes = end.map_or(text.len(), |(at, _)| at + 1);
+                return (!is_quoted).then_some(Split { cells, bytes });
+            }
+            Some((_, byte)) => cell.push(byte),
+        }
+    }
+}
+
 /// The text up to the closing quote, and the bytes through that quote.
 fn unquote(text: &[u8]) -> Option<(Cow<'_, [u8]>, usize)> {
     let mut unescaped = Vec::new();

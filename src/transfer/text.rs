@@ -1,12 +1,16 @@
 //! A file as a window of decoded text that knows its line.
 
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::outcome::{DOCUMENT_BYTES_MAX, ReadError};
+
+/// How many lines tell a file's syntax.
+const SAMPLE_LINES_MAX: usize = 50;
 /// The longest row that is read: room for the longest destination with every `/` escaped.
 pub const ROW_BYTES_MAX: usize = 96 << 10;
 const BUFFER_BYTES: usize = 2 * ROW_BYTES_MAX;
@@ -24,6 +28,13 @@ pub struct Text {
     after_return: bool,
 }
 
+/// A file in another syntax, with each entry on the line that it had.
+#[derive(Default)]
+pub struct Rewritten {
+    pub text: String,
+    line_ends: usize,
+}
+
 /// The value of `--encoding`: any label of the WHATWG Encoding standard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoding(&'static encoding_rs::Encoding);
@@ -38,8 +49,29 @@ impl Text {
             .bom_override(true)
             .strip_bom(true)
             .build(Counted { input, bytes_read: bytes_read.clone() });
+        Self::of_decoded(Box::new(decoded), bytes_read)
+    }
+
+    /// Reads the whole file, and goes on with what `rewrite` makes of it.
+    pub fn rewritten(
+        mut self,
+        rewrite: fn(&str) -> Result<Rewritten, ReadError>,
+    ) -> Result<Self, ReadError> {
+        let mut whole = self.buffer;
+        self.decoded.by_ref().take(DOCUMENT_BYTES_MAX as u64).read_to_end(&mut whole)?;
+        if whole.len() > DOCUMENT_BYTES_MAX {
+            return Err(ReadError::TooLarge);
+        }
+        let whole = str::from_utf8(&whole).map_err(|error| ReadError::At {
+            line: 1 + memchr::memchr_iter(b'\n', &whole[..error.valid_up_to()]).count() as u64,
+            cause: NOT_UTF_8.into(),
+        })?;
+        Ok(Self::of_decoded(Box::new(Cursor::new(rewrite(whole)?.text)), self.bytes_read)?)
+    }
+
+    fn of_decoded(decoded: Box<dyn Read + Send>, bytes_read: Arc<AtomicU64>) -> io::Result<Self> {
         let mut text = Self {
-            decoded: Box::new(decoded),
+            decoded,
             bytes_read,
             buffer: Vec::with_capacity(BUFFER_BYTES),
             start: 0,
@@ -103,6 +135,26 @@ impl Text {
     pub fn bytes_read(&self) -> u64 {
         self.bytes_read.load(Ordering::Relaxed)
     }
+}
+
+impl Rewritten {
+    pub fn push_on_line(&mut self, line: usize, text: &str) {
+        let line_ends = line.saturating_sub(1 + self.line_ends);
+        self.line_ends += line_ends;
+        self.text.extend(std::iter::repeat_n('\n', line_ends));
+        self.text += text;
+    }
+}
+
+/// The first lines that are neither blank nor comments, each as far as it is UTF-8.
+pub fn content_lines(text: &[u8]) -> Vec<&str> {
+    let lines = text.split(|byte| matches!(byte, b'\n' | b'\r'));
+    let lines = lines.filter_map(|line| Some(line.utf8_chunks().next()?.valid().trim_end()));
+    let is_content = |line: &&str| {
+        !line.is_empty()
+            && !["#", "```", "--"].iter().any(|mark| line.trim_start().starts_with(mark))
+    };
+    lines.filter(is_content).take(SAMPLE_LINES_MAX).collect()
 }
 
 pub fn too_long() -> String {

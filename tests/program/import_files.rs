@@ -1,5 +1,7 @@
 //! Every source's file, clean and as people save it, through the reader.
 
+mod shapes;
+
 use std::path::Path;
 
 use linklet::transfer::{
@@ -60,6 +62,31 @@ const FIXTURES: &[(&str, &str, &[&str])] = &[
         "report https://example.com/report 2024-03-14T09:30:00Z - Annual report",
         "1GhIjKl https://example.org/press 2024-04-03T18:05:00Z 0",
     ]),
+    ("_redirects", "_redirects", &[
+        "talk https://example.com/talks/2031", "cv https://example.com/cv.pdf", "home https://example.com/",
+    ]),
+    ("bitly-api.json", "Bitly", &[
+        "3aBcDeF https://example.com/fair 2024-02-01T10:00:00Z - Fair events",
+        "fair https://example.com/fair 2024-02-01T10:00:00Z - Fair events",
+    ]),
+    ("bookmarks.html", "bookmarks", &["wiki https://example.com/wiki?a=1&b=2 2024-02-01T10:00:00Z - Q&A wiki"]),
+    ("golink.jsonl", "golink", &["wiki https://example.com/wiki 2024-02-01T10:00:00Z"]),
+    ("kutt-admin.json", "Kutt", &["plan https://example.com/plan 2024-02-01T10:00:00Z 1204"]),
+    ("map.json", "map of codes", &["blog https://example.com/blog", "git https://example.com/code"]),
+    ("map.yaml", "map of codes", &["blog https://example.com/blog", "007 https://example.com/bond#top"]),
+    ("pairs.csv", "plain list", &["blog https://example.com/blog", "git https://example.com/code"]),
+    ("rebrandly.csv", "table of links", &["menu https://example.com/menu - - Menu"]),
+    ("shlink-api.json", "Shlink", &["abc12 https://example.com/a 2024-02-01T10:00:00Z 9 A print 2041-01-01T00:00:00Z"]),
+    ("shlink-base-path.csv", "Shlink", &["s/abc12 https://example.com/a 2024-02-01T10:00:00Z 4"]),
+    ("yourls-dump.sql", "YOURLS table", &[
+        "faq https://example.com/faq 2024-02-01T10:00:00Z 31 It's asked (often), here",
+        "map https://example.com/map?a=1,2 2024-02-02T10:00:00Z 0",
+    ]),
+    ("yourls-punctuation.csv", "YOURLS table", &[
+        "q&a https://example.com/0 2024-02-01T10:00:00Z 0", "@team https://example.com/1 2024-02-01T10:00:00Z 0",
+        "$5off https://example.com/2 2024-02-01T10:00:00Z 0", "c++ https://example.com/3 2024-02-01T10:00:00Z 0",
+    ]),
+    ("yourls-stats.json", "YOURLS", &["faq https://example.com/faq 2024-02-01T10:00:00Z 31 Questions"]),
 ];
 
 #[derive(Debug, Default)]
@@ -223,7 +250,7 @@ fn a_list_keeps_the_commas_of_a_url_and_takes_no_other_column_for_part_of_one() 
         "- d.example",
     ];
     assert_eq!(list.links(), links);
-    assert_says(&list.remarks, &[(2, "part of the URL")]);
+    assert_says(&list.remarks, &[]);
     assert_says(&list.refusals, &[(7, "add a header")]);
     assert_eq!(import("a.example\nhttps://b.example/").rows.len(), 2);
     let wide = try_import("https://a.example/,a\nhttps://b.example/,b\n", Options::default());
@@ -402,7 +429,7 @@ fn export_then_import_gives_every_field_back_and_no_cell_is_a_formula() {
 fn a_damaged_file_gives_printable_messages_in_order_and_links_that_can_be_exported() {
     const BYTES: &[u8] = b"\"\\{}[],;:/\n\r\t -+.'#09eET\0\xc3\xff";
     let mut random = fastrand::Rng::with_seed(1);
-    for (name, ..) in FIXTURES.iter().cycle().take(1200) {
+    for (name, ..) in FIXTURES.iter().cycle().take(2600) {
         let mut bytes = fixture(name).into_bytes();
         for _ in 0..random.usize(1..8) {
             let start = random.usize(..bytes.len());

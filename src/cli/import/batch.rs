@@ -7,10 +7,11 @@ use linklet::transfer::Row;
 
 use crate::cli::control::{Control, ControlError, decode};
 
-const ROWS_BYTES_MAX: usize = BODY_BYTES_MAX - r#"{"dry_run":false,"links":[]}"#.len();
+const ROWS_BYTES_MAX: usize =
+    BODY_BYTES_MAX - r#"{"dry_run":false,"salvage":false,"links":[]}"#.len();
 
-#[derive(Default)]
 pub struct Batch {
+    salvage: bool,
     items: Vec<Item>,
     bytes: usize,
 }
@@ -24,6 +25,14 @@ pub struct Item {
 }
 
 impl Batch {
+    pub fn new(salvage: bool) -> Self {
+        Self { salvage, items: Vec::new(), bytes: 0 }
+    }
+
+    pub fn emptied(&self) -> Self {
+        Self::new(self.salvage)
+    }
+
     pub fn has_room_for(&self, item: &Item) -> bool {
         self.items.len() < IMPORT_ROWS_MAX && self.bytes + item.bytes() <= ROWS_BYTES_MAX
     }
@@ -43,7 +52,8 @@ impl Batch {
         dry_run: bool,
     ) -> Result<wire::ImportReport, ControlError> {
         let rows: Vec<_> = self.items.iter().map(|item| item.json.as_str()).collect();
-        let body = format!(r#"{{"dry_run":{dry_run},"links":[{}]}}"#, rows.join(","));
+        let (salvage, rows) = (self.salvage, rows.join(","));
+        let body = format!(r#"{{"dry_run":{dry_run},"salvage":{salvage},"links":[{rows}]}}"#);
         decode(control.request("POST", "/api/import", body.as_bytes())?)
     }
 }
@@ -55,6 +65,11 @@ impl Item {
         row.short_url = None;
         let json = serde_json::to_string(&row).expect("numbers and text encode");
         Some(Self { line, row, json }).filter(|item| item.bytes() <= ROWS_BYTES_MAX)
+    }
+
+    /// The server is still sent the row that this was made of.
+    pub fn reported_as(self, row: Row) -> Self {
+        Self { row, ..self }
     }
 
     /// With its comma.

@@ -5,15 +5,16 @@ use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
 
 use linklet::config::{MemoryPlan, Settings};
-use linklet::link::{Code, Destination, DestinationRules};
+use linklet::link::{Code, Destination, DestinationRules, Host};
 use linklet::routes::wire;
 use linklet::shortener::{OwnDomains, Problem};
+use linklet::store::DOMAINS_MAX;
 use linklet::transfer::Row;
 
 use super::batch::Batch;
 use super::ledger::Ledger;
 use crate::cli::control::Control;
-use crate::cli::failure::{Failure, Outcome};
+use crate::cli::failure::Outcome;
 use crate::cli::output::counted;
 
 /// The destination's length that the plan's estimate assumes.
@@ -28,6 +29,8 @@ pub struct Forecast {
     hasher: RandomState,
     rules: DestinationRules,
     domains: OwnDomains,
+    /// Those that a real run would have added by now.
+    new_domains: Vec<Host>,
     /// How many more links of typical length the store can take.
     room_links: f64,
     distinct_rows: usize,
@@ -35,18 +38,50 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    pub fn new(settings: &Settings, server: &wire::Status, domains: OwnDomains) -> Outcome<Self> {
-        // There, since /tmp may be held in memory.
-        let earlier = Ledger::new_in(&settings.data_dir).map_err(|error| {
-            let place = settings.data_dir.display();
-            Failure::new(format_args!("a dry run needs a temporary file in {place}: {error}"))
-        })?;
+    pub fn new(
+        settings: &Settings,
+        server: &wire::Status,
+        domains: OwnDomains,
+        earlier: Ledger,
+    ) -> Outcome<Self> {
         let base_url = settings.base_url_at(&settings.listen);
         let rules = DestinationRules { schemes: settings.schemes.clone(), base_url };
         let plan = MemoryPlan::new(&Settings { memory: server.memory, ..settings.clone() })?;
         let room_links = plan.links_capacity() as f64 * (1.0 - server.store_fill);
         let hasher = RandomState::new();
-        Ok(Self { earlier, hasher, rules, domains, room_links, distinct_rows: 0, text_bytes: 0 })
+        Ok(Self {
+            earlier,
+            hasher,
+            rules,
+            domains,
+            new_domains: Vec::new(),
+            room_links,
+            distinct_rows: 0,
+            text_bytes: 0,
+        })
+    }
+
+    pub fn add_domain(&mut self, host: &Host) -> Result<(), String> {
+        if self.domains.added().len() + self.new_domains.len() >= DOMAINS_MAX {
+            return Err(format!("there can be {DOMAINS_MAX} domains"));
+        }
+        self.new_domains.push(host.clone());
+        Ok(())
+    }
+
+    /// What the server is to judge in place of a row on a domain that it doesn't have yet, where
+    /// every valid code is free.
+    pub fn stand_in_for(&self, row: &Row) -> Option<Row> {
+        self.new_domain_of(row)?;
+        Code::parse_imported(row.code.as_deref()?).ok()?;
+        let code = Code::generate(fastrand::u64(..)).to_string();
+        Some(Row { code: Some(code), domain: None, ..row.clone() })
+    }
+
+    fn new_domain_of(&self, row: &Row) -> Option<&Host> {
+        self.new_domains.first()?;
+        let host = row.host()?;
+        self.new_domains.iter().find(|new| **new == host)
     }
 
     /// An estimate only, since it can't be known how well the new links will compress.
@@ -70,7 +105,7 @@ impl Forecast {
         let mut answer = batch.send(control, true)?;
         let refused: Vec<_> = answer.refused.iter().map(|row| row.index).collect();
         let valid = batch.items().iter().enumerate().filter(|(index, _)| !refused.contains(index));
-        let mut repeats = Batch::default();
+        let mut repeats = batch.emptied();
         for (index, item) in valid {
             let code = item.row.code.as_deref().and_then(Code::composed);
             let (identity, destination) = self.fingerprints(&item.row, code.as_ref());
@@ -108,7 +143,11 @@ impl Forecast {
         let destination =
             self.hasher.hash_one(parsed.as_ref().map_or(&*row.url, |url| url.as_str()));
         let domain = row.host().and_then(|host| self.domains.named(host.as_str()).ok()?);
-        let identity = (domain, code.ok_or_else(|| (&row.owner, destination, row.distinction())));
+        let identity = (
+            domain,
+            self.new_domain_of(row),
+            code.ok_or_else(|| (&row.owner, destination, row.distinction())),
+        );
         (self.hasher.hash_one(identity), destination)
     }
 }

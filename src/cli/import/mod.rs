@@ -1,7 +1,9 @@
-//! `linklet import`: a file's rows, a batch at a time, into the running server.
+//! `linklet import`: the links of a file or of another shortener, into the running server.
 
 mod batch;
 mod forecast;
+mod importer;
+mod instance;
 mod ledger;
 mod report;
 
@@ -10,120 +12,110 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use linklet::config::Settings;
 use linklet::routes::wire;
-use linklet::transfer::{DateOrder, Encoding, Options, Outcome as Read, Reader, Record};
+use linklet::shortener::OwnDomains;
+use linklet::transfer::{ColumnChoice, DateOrder, Encoding, Options, Reader, Site};
 
-use self::batch::Batch;
 use self::forecast::Forecast;
-use self::report::{Kind, Report, Stop};
+use self::importer::Importer;
+use self::instance::Instance;
+pub use self::instance::KEY_VARIABLE;
+use self::ledger::Ledger;
+use self::report::{Progress, Report, Stop};
 use super::control::Control;
 use super::failure::{Failure, Outcome};
 use super::output::Output;
 
-/// Import links from a file, whichever shortener it came from
+/// Import links from a file, or from a running Shlink, Kutt or YOURLS
 ///
-/// It recognises exports of linklet, YOURLS, Shlink, Kutt, Chhoto URL, Dub and Bitly, and plain
-/// lists of URLs. Importing a file twice changes nothing. Each row that is left out is reported
-/// with its line and cause; the others go in, and the exit status is 1.
+/// It recognises exports of linklet, YOURLS, Shlink, Kutt, Chhoto URL, Dub, Bitly and golink; lists
+/// of URLs; maps in JSON or YAML; _redirects; and bookmarks. Importing twice changes nothing. Each
+/// row that is left out is reported with its cause; the others go in, and the exit status is 1.
+///
+/// With --from, the old shortener's key comes from LINKLET_IMPORT_KEY, or else is asked for.
 #[derive(Args)]
 #[command(after_help = "Examples:
-  linklet import links.csv --dry-run
+  linklet import --from shlink https://old.example --dry-run
+  linklet import links.csv --column code=handle
   linklet import links.csv --encoding windows-1252 --date-order dmy")]
 pub struct Import {
-    /// The file, or - for standard input
+    /// The file, or - for standard input; with --from, the old shortener's address
+    #[arg(value_name = "FILE|URL")]
     file: PathBuf,
+    /// Read a running shortener of this kind through its API
+    #[arg(long, value_name = "PRODUCT", ignore_case = true, conflicts_with_all = ["column", "encoding", "date_order"])]
+    from: Option<instance::Kind>,
     /// Report what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Which column holds a field, by its name or number; code= alone has codes generated. Repeatable
+    #[arg(long, value_name = "FIELD=NAME")]
+    column: Vec<ColumnChoice>,
     /// The file's encoding, such as windows-1252 [default: its byte-order mark's, else UTF-8]
     #[arg(long, value_name = "NAME")]
     encoding: Option<Encoding>,
     /// How to read 03/04/2026 where the file doesn't settle it: dmy or mdy
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
-}
-
-/// An import under way.
-struct Importer<'o> {
-    control: Control,
-    batch: Batch,
-    /// Only in a dry run.
-    forecast: Option<Forecast>,
-    report: Report<'o>,
+    /// The authorities to trust for the old shortener's certificate [default: Mozilla's]
+    #[arg(long, value_name = "FILE", requires = "from")]
+    ca_file: Option<PathBuf>,
 }
 
 impl Import {
     pub fn run(self, settings: &Settings, out: &mut Output) -> Outcome {
-        let path = if self.file == Path::new("-") { Path::new("/dev/stdin") } else { &self.file };
-        let options = Options { encoding: self.encoding, date_order: self.date_order };
-        let mut reader = Reader::open(path, options)
-            .map_err(|error| Failure::new(format_args!("{}: {error}", self.file.display())))?;
+        let address = self.file.to_string_lossy();
+        if self.from.is_none() && ["http://", "https://"].iter().any(|it| address.starts_with(it)) {
+            return Err(Failure::usage(
+                "to read a running shortener, add --from shlink, kutt or yourls",
+            ));
+        }
         let control = Control::of(settings);
         let server: wire::Status = control.get("/api/status")?;
-        let forecast = self.dry_run.then(|| Forecast::new(settings, &server, control.domains()?));
-        let mut importer = Importer {
-            control,
-            batch: Batch::default(),
-            forecast: forecast.transpose()?,
-            report: Report::start(out, &reader, self.dry_run),
-        };
-        let stop = importer.take_all(&mut reader).err();
-        let Importer { forecast, report, .. } = importer;
-        let mut notes = reader.notes();
-        notes.extend(forecast.and_then(|forecast| forecast.warning_of_room(report.imported())));
-        Failure::unless(report.close(notes, stop))
+        let domains = control.domains()?;
+        let site = site_of(&domains);
+        let forecast =
+            self.dry_run.then(|| Forecast::new(settings, &server, domains, ledger(settings)?));
+        let forecast = forecast.transpose()?;
+        if let Some(kind) = self.from {
+            let mut instance =
+                Instance::open(kind, &address, self.ca_file.as_deref(), site, ledger(settings)?)?;
+            let report = Report::start(out, instance.source, Progress::Links, self.dry_run);
+            let mut importer = Importer::new(control, instance.source, forecast, report);
+            let fed = instance.feed(&mut importer);
+            return importer.close(fed, instance.notes());
+        }
+        let path = if self.file == Path::new("-") { Path::new("/dev/stdin") } else { &self.file };
+        let Self { encoding, date_order, column: columns, .. } = self;
+        let mut reader = Reader::open(path, Options { encoding, date_order, columns, site })
+            .map_err(|error| Failure::new(format_args!("{}: {error}", self.file.display())))?;
+        let progress = if reader.bytes_total().is_some() { Progress::File } else { Progress::Pipe };
+        let report = Report::start(out, reader.source(), progress, self.dry_run);
+        let mut importer = Importer::new(control, reader.source(), forecast, report);
+        let fed = feed(&mut reader, &mut importer);
+        importer.close(fed, reader.notes())
     }
 }
 
-impl Importer<'_> {
-    fn take_all(&mut self, reader: &mut Reader) -> Result<(), Stop> {
-        while let Some(record) = reader.next() {
-            match record {
-                Ok(record) => self.take(record)?,
-                // The rows before the fault still go in.
-                Err(error) => return self.send().and(Err(Stop::anywhere(error))),
-            }
-            self.report.advance(reader);
-            if self.report.is_backed_up() {
-                self.send()?;
-            }
-        }
-        self.send()
+fn feed(reader: &mut Reader, importer: &mut Importer) -> Result<(), Stop> {
+    while let Some(record) = reader.next() {
+        importer.take(record.map_err(Stop::anywhere)?)?;
+        importer.report.advance(reader.bytes_read(), reader.bytes_total());
     }
+    Ok(())
+}
 
-    fn take(&mut self, Record { line, outcome }: Record) -> Result<(), Stop> {
-        match outcome {
-            Read::Skipped(cause) => self.report.remark(line, Kind::Skipped, cause),
-            Read::Refused(cause) => self.report.remark(line, Kind::Refused, cause),
-            Read::Links { rows, remarks } => {
-                for row in rows {
-                    let Some(item) = batch::Item::new(line, row) else {
-                        self.report.remark(line, Kind::Refused, "the row is too long".into());
-                        continue;
-                    };
-                    if !self.batch.has_room_for(&item) {
-                        self.send()?;
-                    }
-                    self.batch.push(item);
-                }
-                for text in remarks {
-                    self.report.remark(line, Kind::Note, text);
-                }
-            }
-        }
-        Ok(())
+fn site_of(domains: &OwnDomains) -> Site {
+    let path = domains.start_of(None).splitn(4, '/').nth(3).unwrap_or_default();
+    Site {
+        base_path: percent_encoding::percent_decode_str(path).decode_utf8_lossy().into(),
+        added_domains: domains.added().iter().map(|domain| domain.host.clone()).collect(),
     }
+}
 
-    /// Sends the batch, and reports on every line so far.
-    fn send(&mut self) -> Result<(), Stop> {
-        let batch = std::mem::take(&mut self.batch);
-        if let Some(first) = batch.items().first() {
-            let answer = match &mut self.forecast {
-                Some(forecast) => forecast.answer(&batch, &self.control),
-                None => batch.send(&self.control, false).map_err(Into::into),
-            };
-            self.report.add(answer.map_err(|error| Stop::at(first.line, error))?, &batch)?;
-        }
-        self.report.print_remarks();
-        Ok(())
-    }
+/// In the data directory, since /tmp may be held in memory.
+fn ledger(settings: &Settings) -> Outcome<Ledger> {
+    Ledger::new_in(&settings.data_dir).map_err(|error| {
+        let place = settings.data_dir.display();
+        Failure::new(format_args!("this import needs a temporary file in {place}: {error}"))
+    })
 }

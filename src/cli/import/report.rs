@@ -1,12 +1,12 @@
 //! What an import tells its user: progress, the rows left out, and the totals.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use linklet::routes::wire;
 use linklet::shortener::DOMAINS_NAMED_MAX;
-use linklet::transfer::Reader;
+use linklet::transfer::Source;
 use serde::Serialize;
 
 use super::batch::Batch;
@@ -22,13 +22,24 @@ pub struct Report<'o> {
     bar: ProgressBar,
     /// Held until the server has answered for the lines before them.
     waiting: Vec<Remark>,
+    /// A running shortener has no lines: its links are numbered, and shown by these names.
+    names: BTreeMap<u64, String>,
     has_remarked: bool,
     totals: Totals,
+}
+
+/// What the bar counts.
+pub enum Progress {
+    File,
+    Pipe,
+    Links,
 }
 
 #[derive(Serialize)]
 struct Remark {
     line: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    link: Option<String>,
     kind: Kind,
     message: String,
 }
@@ -44,11 +55,28 @@ pub enum Kind {
     Note,
 }
 
-/// Why the rest of the file was not imported.
+/// Why the rest of the source was not imported.
 #[derive(Serialize)]
 pub struct Stop {
     line: Option<u64>,
     message: String,
+}
+
+/// Where a sample of the codes lead on the old server, beside where they lead here.
+#[derive(Default, Serialize)]
+pub struct Check {
+    /// Those that neither agree nor differ got no destination from the old server.
+    pub sampled: usize,
+    pub agree: usize,
+    pub differ: Vec<Difference>,
+}
+
+#[derive(Serialize)]
+pub struct Difference {
+    pub link: String,
+    pub theirs: String,
+    /// None if it doesn't redirect here.
+    pub ours: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -60,34 +88,54 @@ struct Totals {
     skipped: usize,
     refused: usize,
     keys_created: BTreeSet<String>,
+    domains_added: Vec<String>,
     /// Their links went to `base_url`'s.
     domains_not_added: BTreeSet<String>,
     notes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check: Option<Check>,
     stopped: Option<Stop>,
 }
 
 impl<'o> Report<'o> {
-    pub fn start(out: &'o mut Output, reader: &Reader, dry_run: bool) -> Self {
-        let (bar, template) = match reader.bytes_total() {
-            Some(bytes) => (ProgressBar::new(bytes), "{wide_bar} {percent:>3}%, {eta} left"),
-            None => (ProgressBar::no_length(), "{spinner} {bytes} read"),
+    pub fn start(out: &'o mut Output, source: Source, progress: Progress, dry_run: bool) -> Self {
+        let template = match progress {
+            Progress::File => "{wide_bar} {percent:>3}%, {eta} left",
+            Progress::Pipe => "{spinner} {bytes} read",
+            Progress::Links => "{wide_bar} {human_pos} of {human_len} links, {eta} left",
         };
+        let bar = ProgressBar::no_length();
         bar.set_style(ProgressStyle::with_template(template).expect("a valid literal"));
         if out.wants_json {
             out.raw("{\"rows\":[");
         }
-        let totals = Totals { source: reader.source().to_string(), dry_run, ..Totals::default() };
-        Self { out, bar, waiting: Vec::new(), has_remarked: false, totals }
+        let totals = Totals { source: source.to_string(), dry_run, ..Totals::default() };
+        Self { out, bar, waiting: Vec::new(), names: BTreeMap::new(), has_remarked: false, totals }
     }
 
-    pub fn advance(&self, reader: &Reader) {
-        self.bar.set_position(reader.bytes_read());
+    pub fn advance(&self, done: u64, total: Option<u64>) {
+        if let Some(total) = total.filter(|_| self.bar.length() != total) {
+            self.bar.set_length(total);
+        }
+        self.bar.set_position(done);
+    }
+
+    pub fn name_line(&mut self, line: u64, name: String) {
+        self.names.insert(line, name);
+    }
+
+    pub fn add_domain(&mut self, host: String) {
+        self.totals.domains_added.push(host);
+    }
+
+    pub fn add_check(&mut self, check: Check) {
+        self.totals.check = Some(check);
     }
 
     pub fn remark(&mut self, line: u64, kind: Kind, message: String) {
         self.totals.refused += usize::from(matches!(kind, Kind::Refused));
         self.totals.skipped += usize::from(matches!(kind, Kind::Skipped));
-        self.waiting.push(Remark { line, kind, message });
+        self.waiting.push(Remark { line, link: self.names.get(&line).cloned(), kind, message });
     }
 
     pub fn is_backed_up(&self) -> bool {
@@ -102,6 +150,9 @@ impl<'o> Report<'o> {
         self.totals.keys_created.extend(answer.keys_created.into_iter().take(room));
         let room = DOMAINS_NAMED_MAX.saturating_sub(self.totals.domains_not_added.len());
         self.totals.domains_not_added.extend(answer.domains_not_added.into_iter().take(room));
+        for wire::LeftBehind { index, message } in answer.left_behind {
+            self.remark(batch.items()[index].line, Kind::Note, message);
+        }
         let mut full = None;
         for wire::RefusedRow { index, error, message } in answer.refused {
             let line = batch.items()[index].line;
@@ -114,6 +165,8 @@ impl<'o> Report<'o> {
     }
 
     pub fn print_remarks(&mut self) {
+        // The last link may be yet to be sent.
+        self.names = self.names.pop_last().into_iter().collect();
         if self.waiting.is_empty() {
             return;
         }
@@ -135,10 +188,13 @@ impl<'o> Report<'o> {
         self.totals.imported
     }
 
-    /// Prints the totals. True if nothing was refused or left unread.
+    /// Prints the totals. True if nothing was refused, left unread or found to lead elsewhere.
     pub fn close(mut self, notes: Vec<String>, stopped: Option<Stop>) -> bool {
         self.print_remarks();
         self.bar.finish_and_clear();
+        // A link's number means nothing to its owner.
+        let stopped =
+            stopped.map(|stop| Stop { line: stop.line.filter(|_| self.names.is_empty()), ..stop });
         let totals = Totals { notes, stopped, ..self.totals };
         if self.out.wants_json {
             // The totals are further fields of the object that `start` opened.
@@ -150,7 +206,9 @@ impl<'o> Report<'o> {
             }
             totals.print(self.out);
         }
-        totals.refused == 0 && totals.stopped.is_none()
+        totals.refused == 0
+            && totals.stopped.is_none()
+            && totals.check.is_none_or(|check| check.differ.is_empty())
     }
 }
 
@@ -168,7 +226,16 @@ impl Totals {
             ("Skipped", some(self.skipped)),
             ("Refused", some(self.refused)),
             ("New keys", (!keys.is_empty()).then(|| keys.join(", "))),
+            (
+                if self.dry_run { "Would add" } else { "New domains" },
+                (!self.domains_added.is_empty()).then(|| self.domains_added.join(", ")),
+            ),
+            ("Checked", self.check.as_ref().map(Check::summary)),
         ]);
+        for Difference { link, theirs, ours } in self.check.iter().flat_map(|check| &check.differ) {
+            let ours = ours.as_deref().map_or("nowhere".into(), |url| format!("to {url}"));
+            out.line(format_args!("Differs: {link} leads to {theirs} there, and {ours} here"));
+        }
         for note in &self.notes {
             out.line(format_args!("Note: {note}"));
         }
@@ -187,10 +254,24 @@ impl Totals {
         if let Some(Stop { line, message }) = &self.stopped {
             let place = line.map_or("early".into(), |line| format!("at line {line}"));
             out.line(format_args!("Stopped {place}: {message}"));
-            out.line("Mend that and import the file again: no link is added twice.");
+            out.line("Mend that and run the import again: no link is added twice.");
         }
         if self.dry_run {
             out.line("This was a dry run. Nothing was changed.");
+        }
+    }
+}
+
+impl Check {
+    fn summary(&self) -> String {
+        let Self { sampled, agree, differ } = self;
+        let summary = format!("{agree} of {sampled} sampled links agree with the old server");
+        match sampled - agree - differ.len() {
+            0 if *sampled == 0 => {
+                "nothing, since no link is both active and without a limit".into()
+            }
+            0 => summary,
+            silent => format!("{summary}, which gave no destination for {silent}"),
         }
     }
 }
@@ -213,6 +294,9 @@ impl Display for Remark {
             Kind::Skipped => "skipped",
             Kind::Note => "note",
         };
-        write!(formatter, "line {}: {kind}: {}", self.line, self.message)
+        match &self.link {
+            Some(link) => write!(formatter, "{link}: {kind}: {}", self.message),
+            None => write!(formatter, "line {}: {kind}: {}", self.line, self.message),
+        }
     }
 }

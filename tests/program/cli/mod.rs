@@ -3,6 +3,7 @@
 mod abuse;
 mod backup;
 mod domains;
+mod instances;
 mod links;
 mod site;
 mod transfer;

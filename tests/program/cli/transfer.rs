@@ -83,6 +83,41 @@ fn an_export_in_either_format_gives_a_fresh_instance_the_same_links() {
 }
 
 #[test]
+fn old_short_urls_work_whatever_their_signs_after_a_restart_and_a_snapshot() {
+    let mut site = Site::running();
+    for name in ["yourls-punctuation.csv", "shlink-escaped-codes.csv", "shlink-base-path.csv"] {
+        site.ok(&["import", &format!("{FIXTURES}/{name}")]);
+    }
+    let signs = "!$%&'()*+,.:;=@[]^{|}~€";
+    site.write("links.csv", format!("handle,url\n\"x{signs}\",https://guest@example.com/board\n"));
+    site.run(&["import", "links.csv"]).fails(1, &["--column"]);
+    site.ok(&["import", "links.csv", "--column", "code=handle"]);
+    for makes_snapshot in [false, true, false] {
+        for (code, end) in [
+            ("q&a", "0"),
+            ("@team", "1"),
+            ("$5off", "2"),
+            ("c++", "3"),
+            ("地図", "map"),
+            ("news+", "news"),
+            ("abc12", "a"),
+        ] {
+            assert_eq!(site.visit(code), format!("https://example.com/{end}"));
+        }
+        assert_eq!(site.visit(&format!("x{signs}")), "https://guest@example.com/board");
+        if makes_snapshot {
+            site.ok(&["compact"]);
+        }
+        site.stop(Signal::KILL);
+        site.start(&[]);
+    }
+    let fresh = Site::running();
+    fresh.write("links.csv", site.ok(&["export", "--format", "csv"]));
+    fresh.ok(&["import", "links.csv"]);
+    assert_eq!(fresh.codes(&[]), site.codes(&[]));
+}
+
+#[test]
 fn a_dry_run_changes_nothing_and_gives_the_real_runs_report() {
     let site = Site::running();
     site.ok(&["add", "https://example.com/here", "--code", "here"]);

@@ -1,0 +1,70 @@
+//! YAML as the JSON that says the same on the same lines, so that `json` can find the links.
+
+use std::collections::BTreeMap;
+
+use saphyr_parser::{Event, Parser, ScalarStyle};
+
+use super::outcome::{DOCUMENT_BYTES_MAX, ReadError};
+use super::text::{Rewritten, content_lines};
+
+/// Most of its lines are `name: ...`, which no table's are.
+pub fn begins(text: &[u8]) -> bool {
+    let is_pair = |line: &&&str| {
+        let name = line.split_once(':').filter(|(_, rest)| !rest.starts_with(|it| it > ' '));
+        name.is_some_and(|(name, _)| !name.contains([',', ';', '|', '\t']))
+    };
+    let lines = content_lines(text);
+    let others = lines.iter().filter(|line| !line.starts_with([' ', '-']) && !is_pair(line));
+    lines.iter().filter(is_pair).count() > others.count()
+}
+
+/// Every value becomes text or null, so that `007` and `no` stay the codes that they are.
+pub fn to_json(yaml: &str) -> Result<Rewritten, ReadError> {
+    let yaml = yaml.replace("\n```", "\n#``");
+    let yaml = yaml.strip_prefix("```").map_or(yaml.clone(), |rest| format!("#{rest}"));
+    let mut json = Rewritten::default();
+    let mut anchored = BTreeMap::new();
+    // For each open collection: whether it is a map, and how many keys and values it has had.
+    let mut open: Vec<(bool, usize)> = Vec::new();
+    for event in Parser::new_from_str(&yaml) {
+        let fault = |line: usize, cause: &str| ReadError::At {
+            line: line as u64,
+            cause: format!("the YAML can't be read: {}", cause.replace(char::is_control, " ")),
+        };
+        let (event, span) = event.map_err(|error| fault(error.marker().line(), error.info()))?;
+        let line = span.start.line();
+        let is_key = open.last().is_some_and(|&(is_map, items)| is_map && items % 2 == 0);
+        let start = match &event {
+            Event::Scalar(text, style, anchor, _) => {
+                let is_null = *style == ScalarStyle::Plain && matches!(&**text, "" | "~" | "null");
+                let value = serde_json::json!((is_key || !is_null).then_some(text)).to_string();
+                if *anchor != 0 {
+                    anchored.insert(*anchor, value.clone());
+                }
+                value
+            }
+            Event::Alias(anchor) => (anchored.get(anchor).cloned())
+                .ok_or_else(|| fault(line, "an alias stands for a list or a map; write it out"))?,
+            Event::MappingStart(..) => "{".into(),
+            Event::SequenceStart(..) => "[".into(),
+            Event::MappingEnd | Event::SequenceEnd => {
+                json.text.push(if matches!(open.pop(), Some((true, _))) { '}' } else { ']' });
+                continue;
+            }
+            _ => continue,
+        };
+        if let Some((is_map, items)) = open.last_mut() {
+            json.text.extend((*items > 0).then_some(if *is_map && !is_key { ':' } else { ',' }));
+            *items += 1;
+        }
+        json.push_on_line(line, &start);
+        if matches!(&*start, "{" | "[") {
+            open.push((start == "{", 0));
+        }
+        // Aliases can make much of little.
+        if json.text.len() > 2 * DOCUMENT_BYTES_MAX {
+            return Err(ReadError::TooLarge);
+        }
+    }
+    Ok(json)
+}
