@@ -1,4 +1,4 @@
-//! How well the bot marks sort user agents, and what a click costs.
+//! How well the bot marks sort user agents, and what reading one costs.
 //!
 //! `BOTS=file BROWSERS=file cargo bench --bench bots`. Each file has an agent a line, or is a YAML
 //! list of them; `#` starts a comment. `VERBOSE=1` prints the agents that were sorted wrongly.
@@ -7,18 +7,15 @@ use std::hint::black_box;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use linklet::clicks::{History, Visit, is_bot};
-use linklet::link::{LinkId, Time};
+use linklet::clicks::{browser_of, device_of, is_bot};
 
 const BROWSER: &str = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 \
                        (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36";
 
 fn main() -> ExitCode {
-    let history = History::new(2 << 20, Time::default());
-    let visit = Visit { bot: false, referer: Some(b"https://www.example.com/a/page") };
     time("is_bot, a browser", |_| _ = black_box(is_bot(black_box(BROWSER.as_bytes()))));
-    time("record, one link", |_| history.record(LinkId(1), visit, Time::default()));
-    time("record, distinct links", |turn| history.record(LinkId(turn), visit, Time::default()));
+    time("device_of", |_| _ = black_box(device_of(black_box(BROWSER.as_bytes()))));
+    time("browser_of", |_| _ = black_box(browser_of(black_box(BROWSER.as_bytes()))));
 
     let caught_enough = share_marked("BOTS", true).is_none_or(|share| share >= 0.9);
     let spared_enough = share_marked("BROWSERS", false).is_none_or(|share| share < 0.01);

@@ -142,7 +142,10 @@ impl Client<'_> {
         }
         let yourls = format!("/yourls-api.php?signature={}&format=xml&action=", self.key);
         self.send("POST", &format!("{yourls}shorturl"), &format!("url=https://b.example/{number}"));
-        self.send("GET", &format!("/{}", link.code), "");
+        // Each has a referrer of its own, so that together they fill what statistics have for those.
+        for _ in 0..100 {
+            self.send("GET", &format!("/{}", link.code), "");
+        }
         for path in
             "/ /-/style.css /-/script.js /admin /admin/live /admin/links /admin/abuse /admin/keys \
                      /admin/new /admin/domains /admin/abuse/ban /admin/keys/give?name=bench \
@@ -162,6 +165,9 @@ impl Client<'_> {
             12..15 => self.send("POST", "/api/takedowns", r#"{"owner":"bench","dry_run":true}"#),
             15..18 => self.send("POST", "/api/prune", ""),
             18..21 => self.send("POST", "/api/checkpoint", ""),
+            21..24 => self.send("GET", "/admin/stats?period=12m", ""),
+            24..27 => self.send("GET", "/api/stats?limit=1000", ""),
+            27..30 => self.send("GET", "/api/stats?format=csv&by=links", ""),
             _ => self.send("GET", "/robots.txt", ""),
         };
     }
@@ -211,6 +217,7 @@ impl Client<'_> {
             .uri(format!("{}{path}", self.origin))
             .header("X-API-Key", self.key)
             .header("Cookie", self.cookie)
+            .header("Referer", format!("https://{:020}.example/", fastrand::u64(..)))
             .header("X-Forwarded-For", Ipv4Addr::from_bits(fastrand::u32(..)).to_string());
         let response = self.agent.run(request.body(body).unwrap());
         let response = response.unwrap_or_else(|error| panic!("{method} {path}: {error}"));

@@ -18,6 +18,7 @@ mod site;
 mod speed;
 #[path = "../../tests/support/stall.rs"]
 mod stall;
+mod statistics;
 #[path = "../../tests/support/threads.rs"]
 #[allow(dead_code, reason = "it is the tests'")]
 mod threads;
@@ -36,7 +37,7 @@ use report::Report;
 
 type Row = fn(&Fixture, &mut Report);
 
-const ROWS: [(&str, Row); 22] = [
+const ROWS: [(&str, Row); 24] = [
     ("memory", capacity::memory),
     ("redirect", speed::redirect),
     ("rules", speed::rules),
@@ -45,6 +46,8 @@ const ROWS: [(&str, Row); 22] = [
     ("start", speed::start),
     ("latency", speed::latency),
     ("idle", speed::idle),
+    ("clicks", statistics::exactness),
+    ("year", statistics::year),
     ("growth", capacity::growth),
     ("smallest", capacity::smallest),
     ("default", capacity::default_memory),

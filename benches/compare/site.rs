@@ -67,13 +67,16 @@ impl Site {
         let (address, authority) = (free_address(), Authority::new());
         let issued = authority.issue(&format!("{HOST} {}", address.ip()));
         fs::write(self.path("pair.pem"), format!("{}{}", issued.certificate, issued.key)).unwrap();
-        let settings = fs::read_to_string(self.path("linklet.toml")).unwrap();
-        let settings = format!(
-            "{settings}limits.redirect.per_second = 1_000_000\n[https]\nlisten = '{address}'\n\
+        self.add_settings(&format!(
+            "limits.redirect.per_second = 1_000_000\n[https]\nlisten = '{address}'\n\
              certificate_file = 'pair.pem'\nkey_file = 'pair.pem'"
-        );
-        fs::write(self.path("linklet.toml"), settings).unwrap();
+        ));
         Https { address, authority, issued }
+    }
+
+    pub fn add_settings(&self, lines: &str) {
+        let settings = fs::read_to_string(self.path("linklet.toml")).unwrap();
+        fs::write(self.path("linklet.toml"), format!("{settings}{lines}\n")).unwrap();
     }
 
     /// For a row that adds links.
@@ -142,7 +145,7 @@ impl Site {
         fs::read_to_string(self.path("log")).unwrap()
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 }

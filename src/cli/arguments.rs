@@ -69,6 +69,7 @@ pub enum Command {
     Add(links::Add),
     List(list::List),
     Show(links::Show),
+    Stats(super::statistics::Statistics),
     Edit(links::Edit),
     Rm(links::Remove),
     Prune(links::Prune),

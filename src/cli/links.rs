@@ -3,6 +3,7 @@
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use linklet::routes::wire;
+use linklet::shortener::OTHER;
 use serde::Serialize;
 
 use super::columns::Column::{Name, Number, Prose, Url};
@@ -114,6 +115,7 @@ impl Show {
             print_link(out, link);
             print_stats(out, stats);
         });
+        super::statistics::warn_of_gaps(&shown.stats.gaps);
         Ok(())
     }
 }
@@ -180,7 +182,9 @@ fn print_stats(out: &mut Output, stats: &wire::Stats) {
     if !stats.referrers.is_empty() || stats.bot_clicks > 0 {
         out.line("");
         let rows = stats.referrers.iter();
-        let rows = rows.map(|from| [from.host.clone(), Grouped(from.clicks).to_string()]);
+        let other = Some((OTHER, stats.other_referrers_clicks)).filter(|other| other.1 > 0);
+        let rows = rows.map(|from| (from.host.as_str(), from.clicks)).chain(other);
+        let rows = rows.map(|(host, clicks)| [host.into(), Grouped(clicks).to_string()]);
         Columns::new([Prose("REFERRER"), Number("CLICKS")]).print(out, rows);
         out.line(format_args!(
             "Visits by bots: {}. Referrers and bots count from {}.",

@@ -23,6 +23,7 @@ mod output;
 mod reply;
 mod setup;
 mod spool;
+mod statistics;
 mod status;
 mod takedown;
 
@@ -64,6 +65,7 @@ fn dispatch(command: Command, source: impl Fn(Written) -> Source, out: &mut Outp
         Command::Add(add) => add.run(&control()?, out),
         Command::List(list) => list.run(&control()?, out),
         Command::Show(show) => show.run(&control()?, out),
+        Command::Stats(statistics) => statistics.run(&control()?, out),
         Command::Edit(edit) => edit.run(&control()?, out),
         Command::Rm(remove) => remove.run(&control()?, out),
         Command::Prune(prune) => prune.run(&control()?, out),

@@ -9,7 +9,7 @@ use super::output::{Grouped, Output, size};
 
 pub fn run(control: &Control, out: &mut Output) -> Outcome {
     out.either(&control.get::<wire::Status>("/api/status")?, |out, status| {
-        let wire::Status { storage, sketch, totals, .. } = status;
+        let wire::Status { storage, history, sketch, totals, .. } = status;
         let links = format!(
             "{} of about {} ({:.0}% full)",
             Grouped(status.links),
@@ -21,6 +21,14 @@ pub fn run(control: &Control, out: &mut Output) -> Outcome {
             size(storage.snapshot_bytes),
             size(storage.journal_bytes)
         );
+        let statistics = match history.lost_clicks {
+            0 => size(history.bytes),
+            lost => format!(
+                "{}; clicks that it lost since the start: {}",
+                size(history.bytes),
+                Grouped(lost)
+            ),
+        };
         let limiter = format!(
             "sketch {:.1}% full, with a {:.3}% chance of refusing early",
             100.0 * sketch.fill,
@@ -46,6 +54,8 @@ pub fn run(control: &Control, out: &mut Output) -> Outcome {
             ("Storage", Some(format!("{} ({files})", storage.state))),
             ("Storage error", storage.error.clone()),
             ("Last snapshot", Some(storage.last_snapshot_at.clone().unwrap_or("none yet".into()))),
+            ("History", Some(statistics)),
+            ("History error", history.error.clone()),
             ("Limiter", Some(limiter)),
             ("Started", Some(status.started_at.clone())),
             ("Since then", Some(since_start)),

@@ -9,9 +9,9 @@ use super::access::Access;
 use super::declare::{Fixed, Live, PerKey, settings};
 use super::limits::LimitsTable;
 use super::values::{
-    AcmeDirectory, BaseUrl, Between, ChallengeMode, Contact, Domains, HeaderName, Interval, Listen,
-    Mailbox, Memory, MetricsListen, PersonName, Proxy, RedirectStatus, RoleName, Scheme,
-    SigningKey, Span, TcpListen, WarningPage, WebUrl,
+    AcmeDirectory, BaseUrl, Between, ChallengeMode, Contact, DiskSize, Domains, HeaderName,
+    Interval, Listen, Mailbox, Memory, MetricsListen, PersonName, Proxy, RedirectStatus, RoleName,
+    Scheme, SigningKey, Span, TcpListen, WarningPage, WebUrl,
 };
 use crate::abuse::Mode;
 use crate::http::ListenAddress;
@@ -100,6 +100,8 @@ settings! {
         https: PerKey<HttpsTable> = {},
         #[arg(skip)]
         sign_in: PerKey<SignInTable> = {},
+        #[arg(skip)]
+        statistics: PerKey<StatisticsTable> = {},
     }
 }
 
@@ -175,6 +177,16 @@ settings! {
         user_header: Fixed<HeaderName>,
         admins: Live<Vec<PersonName>> = [],
         role: Live<RoleName> = "member",
+    }
+}
+
+settings! {
+    pub struct StatisticsSettings;
+
+    #[serde(expecting = "a table, as in `[statistics]` and then `keep = \"800d\"`")]
+    pub struct StatisticsTable {
+        keep: Live<Interval> = "800d",
+        disk: Live<DiskSize> = "256MiB",
     }
 }
 

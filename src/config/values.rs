@@ -140,6 +140,12 @@ text_value!(Memory(usize), |text| {
     }
 });
 
+text_value!(DiskSize(u64), |text| match text.parse() {
+    Ok(ByteSize(bytes)) if bytes >= MIB => Ok(bytes),
+    Ok(_) => Err("it must be at least 1MiB".into()),
+    Err(_) => Err("write a size such as \"256MiB\"".into()),
+});
+
 text_value!(ChallengeMode(Challenge), |text| match text {
     "auto" => Ok(Challenge::Auto),
     "always" => Ok(Challenge::Always),

@@ -25,17 +25,28 @@ pub enum Line {
     Guess,
     /// For reading a little of a file, which is quick unless the disk is slow.
     Lookup,
+    /// For reading a link's history.
+    LinkHistory,
+    /// For adding up that of many, which has memory for one at a time.
+    Survey,
 }
 
 impl Line {
-    pub(super) const ALL: [Self; 5] =
-        [Self::Heavy, Self::Batch, Self::Disk, Self::Guess, Self::Lookup];
+    pub(super) const ALL: [Self; 7] = [
+        Self::Heavy,
+        Self::Batch,
+        Self::Disk,
+        Self::Guess,
+        Self::Lookup,
+        Self::LinkHistory,
+        Self::Survey,
+    ];
 
     pub(super) fn turns(self, slots: usize) -> usize {
         match self {
             Self::Heavy => 3,
-            Self::Batch | Self::Guess => 1,
-            Self::Lookup => 2,
+            Self::Batch | Self::Guess | Self::Survey => 1,
+            Self::Lookup | Self::LinkHistory => 2,
             Self::Disk => (slots / 2).clamp(1, DISK_TURNS_MAX),
         }
     }
@@ -43,7 +54,9 @@ impl Line {
     /// A line is slow once a request has been in it this long. A healthy disk has its pauses too.
     pub(super) fn patience(self) -> Duration {
         match self {
-            Self::Heavy | Self::Guess | Self::Lookup => Duration::from_millis(250),
+            Self::Heavy | Self::Guess | Self::Lookup | Self::LinkHistory | Self::Survey => {
+                Duration::from_millis(250)
+            }
             Self::Batch | Self::Disk => Duration::from_secs(1),
         }
     }

@@ -3,7 +3,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::api::{abuse, domains, keys, links, notify, operations};
+use super::api::{abuse, domains, keys, links, notify, operations, statistics};
 use super::exchange::{Answer, Exchange, JSON};
 use super::route::{self, Limit, Route, Who, api, get, post};
 use super::typed::{self, Content, Output, Reply, Typed};
@@ -42,7 +42,7 @@ pub const ROUTES: &[Route] = &[
         .about("links", "deleteLink", "Delete a link, and free its code")
         .answers(&[("204", "Deleted.")])
         .refuses(&["403"]),
-    api("GET", "/api/links/{code}/stats", Who::Key, &Typed(links::stats))
+    api("GET", "/api/links/{code}/stats", Who::Key, &Typed(statistics::of_link))
         .about("links", "getStats", "Read a link's clicks")
         .answers(&[("200", "Its clicks.")]),
     api("GET", "/api/links/{code}/qr.svg", Who::Key, &Typed(links::qr_svg))
@@ -51,6 +51,10 @@ pub const ROUTES: &[Route] = &[
     api("GET", "/api/links/{code}/qr.png", Who::Key, &Typed(links::qr_png))
         .about("links", "getQrPng", "The short URL as a QR code in PNG")
         .answers(&[("200", "The picture.")]),
+    api("GET", "/api/stats", Who::Key, &Typed(statistics::show))
+        .about("links", "getStatistics", "Add up the clicks of a link, a tag, an owner or a domain")
+        .answers(&[("200", "The clicks of the links that the key may read.")])
+        .refuses(&["404"]),
     api("GET", "/api/domains", Who::Key, &Typed(domains::list))
         .about("domains", "listDomains", "List the domains that were added beside base_url's")
         .answers(&[("200", "In the order of their names.")]),

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use super::exchange::{Answer, Exchange};
 use crate::http::{Claimant, Client, Line, Rank};
 use crate::link::LinkId;
-use crate::shortener::{Caller, Cause, Found, Problem, Wanted};
+use crate::shortener::{Caller, Cause, Found, Inquiry, Problem, Statistics, Subject, Wanted};
 
 impl Exchange<'_, '_> {
     /// Call it before a scan, or before holding a page of a list or a report in memory.
@@ -22,9 +22,27 @@ impl Exchange<'_, '_> {
     /// Call it between the pieces of a long body, holding nothing large. The turn is given up for
     /// as long as the client doesn't read, and other clients go first.
     pub fn pass_heavy_turn(&mut self) -> io::Result<()> {
-        self.response.end_turn();
-        self.response.resume().flush()?;
-        self.wait_for(Line::Heavy).map_err(io::Error::other)
+        self.pass_turn(Line::Heavy)
+    }
+
+    /// Likewise.
+    pub fn pass_survey_turn(&mut self) -> io::Result<()> {
+        self.pass_turn(Line::Survey)
+    }
+
+    pub fn take_survey_turn(&mut self) -> Answer {
+        self.wait_for(Line::Survey)
+    }
+
+    /// It leaves the turn under which the answer may be held.
+    pub fn inquire(&mut self, inquiry: &Inquiry) -> Result<Box<Statistics>, Problem> {
+        if let Subject::Link(_) = inquiry.subject {
+            self.wait_for(Line::LinkHistory)?;
+        }
+        self.shortener.survey_lightly(&self.caller, inquiry).unwrap_or_else(|| {
+            self.take_survey_turn()?;
+            self.shortener.survey(&self.caller, inquiry)
+        })
     }
 
     /// Finds a page of the caller's links, for which it needs a heavy turn.
@@ -65,6 +83,12 @@ impl Exchange<'_, '_> {
         }
     }
 
+    fn pass_turn(&mut self, line: Line) -> io::Result<()> {
+        self.response.end_turn();
+        self.response.resume().flush()?;
+        self.wait_for(line).map_err(io::Error::other)
+    }
+
     fn wait_for(&mut self, line: Line) -> Answer {
         let client = match self.caller.key_id() {
             Some(id) => Client::account(id.0.get()),
@@ -85,7 +109,7 @@ impl Exchange<'_, '_> {
             }
             Line::Guess => "the server is busy checking other passwords; try again in a moment",
             Line::Lookup => "the server's disk is slow just now; try again in a moment",
-            Line::Heavy | Line::Batch => {
+            Line::Heavy | Line::Batch | Line::LinkHistory | Line::Survey => {
                 "the server is busy with other long requests; try again in a moment, with fewer \
                  at once"
             }

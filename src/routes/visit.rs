@@ -80,6 +80,7 @@ fn answer(exchange: &mut Exchange, target: Target, unlocked: Option<LinkId>) -> 
     };
     let first_referer = is_button.then(|| pages::visitor::referer_in_form(exchange)).flatten();
     let referer = first_referer.as_deref().map(str::as_bytes).or_else(|| request.header("referer"));
+    let trace = &traits::trace_of(exchange, visitor, referer);
     let warning_page = match is_button && pages::visitor::is_own_button(exchange) {
         true => WarningPage::Off,
         false => exchange.settings.abuse.warning_page,
@@ -90,7 +91,7 @@ fn answer(exchange: &mut Exchange, target: Target, unlocked: Option<LinkId>) -> 
     let outcome = loop {
         let traits = LazyCell::new(move || traits::of(request, settings, shortener, country_read));
         let (path, traits) = (target.path, &|| *traits);
-        let approach = Approach { visitor, referer, warning_page, path, unlocked, traits };
+        let approach = Approach { visitor, trace, warning_page, path, unlocked, traits };
         let slug = exchange.slug(code);
         match shortener.visit(slug, &approach, now, &mut redirect, || exchange.take_disk_turn())? {
             Outcome::NeedsCountry => {}
@@ -115,6 +116,9 @@ fn answer(exchange: &mut Exchange, target: Target, unlocked: Option<LinkId>) -> 
             return pages::visitor::stop(exchange, code, target.path);
         }
         Outcome::Missing => {
+            if visitor == Visitor::Person {
+                shortener.count_missing(exchange.slug(code), &exchange.caller, now);
+            }
             return pages::go::miss(exchange, code).unwrap_or_else(|| send_fallback(exchange));
         }
     }

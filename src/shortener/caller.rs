@@ -57,6 +57,11 @@ impl Caller {
         (is_own || self.role().is_some_and(Role::reads_every_link)) && self.works_on(domain)
     }
 
+    pub(super) fn reads_everything(&self) -> bool {
+        self.role().is_some_and(Role::reads_every_link)
+            && !matches!(self, Self::Key(key) if key.domains.listed().is_some())
+    }
+
     pub fn works_on(&self, domain: Option<DomainId>) -> bool {
         !matches!(self, Self::Key(key) if !key.domains.include(domain))
     }

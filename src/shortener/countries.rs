@@ -12,6 +12,7 @@ use crate::config::Settings;
 use crate::link::Country;
 use crate::lock::lock;
 use crate::mmdb::Database;
+use crate::store::history::Locate;
 
 /// They take 44 KiB.
 const CACHED_NETWORKS: usize = 2048;
@@ -68,6 +69,25 @@ impl Countries {
         *source = new;
     }
 
+    /// For statistics, which ask from a plain thread.
+    pub fn locator(self: &Arc<Self>) -> Locate {
+        let countries = self.clone();
+        Box::new(move |address, may_read| {
+            countries
+                .cached(address)
+                .unwrap_or_else(|| may_read.then(|| countries.read(address))?)
+        })
+    }
+
+    fn cached(&self, address: IpAddr) -> Option<Option<Country>> {
+        let cache = lock(&self.cache);
+        if cache.is_empty() {
+            return Some(None);
+        }
+        let (network, country) = cache[self.place_of(address)]?;
+        network.contains(&address).then_some(country)
+    }
+
     fn read(&self, address: IpAddr) -> Option<Country> {
         let mut source = lock(&self.source);
         let Source { database, has_failed } = source.as_mut()?;
@@ -100,12 +120,7 @@ impl Countries {
 impl Shortener {
     /// What [`Self::read_country`] would give, if that is known at once. It allocates nothing.
     pub fn cached_country(&self, address: IpAddr) -> Option<Option<Country>> {
-        let cache = lock(&self.countries.cache);
-        if cache.is_empty() {
-            return Some(None);
-        }
-        let (network, country) = cache[self.countries.place_of(address)]?;
-        network.contains(&address).then_some(country)
+        self.countries.cached(address)
     }
 
     /// It needs a turn. Yields.

@@ -10,7 +10,6 @@ use super::draft::{Changes, is_only_a_url};
 use super::giving::give;
 use super::{Caller, Cause, Draft, OwnDomain, Problem, Shortener};
 use crate::admission::Action;
-use crate::clicks::LinkStats;
 use crate::link::{Code, Destination, Link, LinkId, Slug, State, Time};
 use crate::store::table::{Entry, Table};
 use crate::store::{Change, NoteChange};
@@ -39,11 +38,16 @@ impl LinkView {
 impl Shortener {
     /// The caller's link of exactly this name. Another's is as good as missing.
     pub fn link(&self, caller: &Caller, name: &str) -> Result<LinkView, Problem> {
-        let link = self
+        self.link_with_id(caller, self.link_id(caller, name)?).ok_or_else(Problem::no_such_link)
+    }
+
+    /// Like [`Self::link`], without a copy of what may be long.
+    pub fn link_id(&self, caller: &Caller, name: &str) -> Result<LinkId, Problem> {
+        let id = self
             .find(&self.store.table(), name)
             .filter(|entry| caller.manages(entry.owner(), entry.domain()))
-            .map(|entry| entry.to_link());
-        Ok(self.view(link.ok_or_else(|| self.not_found_by(caller, name))?, self.now()))
+            .map(|entry| entry.id());
+        id.ok_or_else(|| self.not_found_by(caller, name))
     }
 
     /// Like [`Self::link`], for a form that may name the link which its page showed.
@@ -166,12 +170,6 @@ impl Shortener {
         }
     }
 
-    /// Yields while the history is read.
-    pub fn stats(self: &Arc<Self>, link: &Link) -> LinkStats {
-        let (id, created_at) = (link.id, link.created_at);
-        self.offload(move |shortener| shortener.history.stats(id, created_at, shortener.now()))
-    }
-
     /// What `draw` makes of the code. Yields, since a long one takes milliseconds.
     pub fn qr_code<T: Send + 'static>(
         self: &Arc<Self>,
@@ -201,9 +199,7 @@ impl Shortener {
         ids: Vec<LinkId>,
         notes: Vec<NoteChange>,
     ) -> Result<usize, Problem> {
-        let deleted = self.store.change_each(ids.clone(), Change::Delete, notes)?;
-        ids.iter().for_each(|id| self.history.forget(*id));
-        Ok(deleted)
+        Ok(self.store.change_each(ids, Change::Delete, notes)?)
     }
 
     pub(super) fn view(&self, link: Link, now: Time) -> LinkView {

@@ -33,12 +33,14 @@ mod selection;
 mod sessions;
 mod shorten;
 mod sources;
+mod statistics;
 mod status;
 mod sweep;
 mod takedown;
 mod visit;
 mod worker;
 
+use std::hash::RandomState;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -65,19 +67,23 @@ pub use reports::Report;
 pub use selection::{Handled, PICKED_LINKS_MAX, Picked, Tagging};
 pub use sessions::SESSION_LIFE;
 pub use shorten::{Attempt, Shortened};
+pub use statistics::{
+    DayClicks, Inquiry, LinkClicks, MissingCode, Statistics, Subject, WantedLists,
+};
 pub use status::{BusyClient, Counts, Status};
 pub use sweep::{Sweep, Swept};
 pub use takedown::{Selection, Takedown, Taken};
 pub use visit::{Approach, Outcome, Redirect, Visitor};
 
+pub use crate::store::history::{OTHER, Period, Ranking};
 pub use crate::store::{Key, KeyDomains, Role};
 
 use crate::abuse::{BlocklistError, Detector};
 use crate::admission::Admission;
-use crate::clicks::History;
 use crate::config::{MemoryPlan, Settings};
 use crate::link::{DestinationRules, Host, Time};
 use crate::lock::lock;
+use crate::store::history::History;
 use crate::store::table::DestinationBuffer;
 use crate::store::{self, OpenError, Store};
 
@@ -86,6 +92,9 @@ pub struct Shortener {
     store: Store,
     admission: Arc<Admission>,
     history: Arc<History>,
+    upkeep: statistics::Upkeep,
+    /// Hashes the addresses that ask for missing codes.
+    askers: RandomState,
     detector: Mutex<Detector>,
     unsaved_alerts: alerts::Unsaved,
     domains: Mutex<blocking::Domains>,
@@ -108,7 +117,7 @@ pub struct Shortener {
     enrolment: people::Enrolment,
     receipt_signer: SipHasher24,
     challenges: challenge::Challenges,
-    countries: countries::Countries,
+    countries: Arc<countries::Countries>,
     reclaimer: reclaim::Reclaimer,
     forgetting: sources::Forgetting,
     report_marker: SipHasher13,
@@ -199,7 +208,7 @@ impl Shortener {
         let now = Time::since_epoch(clock.now().unix);
         let admission =
             Arc::new(Admission::new(settings.limits.clone(), plan.admission, random.key()));
-        let history = Arc::new(History::new(plan.history_bytes, now));
+        let released = Arc::default();
         let options = store::Options {
             table_bytes: plan.table_bytes,
             snapshot_interval: settings.snapshot_interval,
@@ -207,7 +216,9 @@ impl Shortener {
             progress,
         };
         let store =
-            open_store(&settings.data_dir, options, sections::all(&admission, &history, &clock))?;
+            open_store(&settings.data_dir, options, sections::all(&admission, &released, &clock))?;
+        let countries = Arc::new(countries::Countries::new(random.key()));
+        let history = store.open_history(plan.history_bytes, countries.locator())?;
         let sessions = sessions::Sessions::stored_in(&store.registry());
         let shortener = Self {
             own_domains: domains::Current::stored_in(&store, &base_url),
@@ -216,6 +227,8 @@ impl Shortener {
             store,
             admission,
             history,
+            upkeep: statistics::Upkeep::starting_at(now),
+            askers: RandomState::new(),
             unsaved_alerts: alerts::Unsaved::default(),
             blocking_turn: may::sync::Mutex::new(()),
             banning_turn: may::sync::Mutex::new(()),
@@ -227,12 +240,12 @@ impl Shortener {
             timeline: Mutex::default(),
             list_rooms: listing::Rooms::default(),
             counters: status::Counters::starting_at(now),
-            activity: Mutex::new(activity::Activity::starting_at(clock.now().monotonic)),
+            activity: Mutex::new(activity::Activity::starting_at(clock.now())),
             sessions,
             enrolment: people::Enrolment::default(),
             receipt_signer: SipHasher24::new_with_key(&random.key()),
             challenges: challenge::Challenges::new(&random),
-            countries: countries::Countries::new(random.key()),
+            countries,
             reclaimer: reclaim::Reclaimer::default(),
             forgetting: sources::Forgetting::starting_at(now),
             report_marker: SipHasher13::new_with_key(&random.key()),
@@ -242,6 +255,9 @@ impl Shortener {
         };
         shortener.configure_parts(settings)?;
         shortener.forget_absent_people();
+        if shortener.store.has_writer() {
+            shortener.resume_statistics(&released);
+        }
         Ok(Arc::new(shortener))
     }
 
@@ -275,6 +291,7 @@ impl Shortener {
         self.admission.sweep(now);
         self.store.tick(now.monotonic);
         self.sample_activity();
+        self.tend_statistics_soon();
         self.raise_flood_alert();
         self.save_alerts_soon();
         self.save_sessions_soon();
@@ -304,6 +321,9 @@ impl Shortener {
         }
         if let Err(problem) = self.save_sessions() {
             log::warn!("the latest sign-ins and sign-outs were not saved: {problem}");
+        }
+        if self.store.has_writer() {
+            self.close_statistics();
         }
         self.store.close()
     }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::links::footprint;
 use super::{Cause, LinkView, Problem, Shortener};
-use crate::clicks::Visit;
+use crate::clicks::Trace;
 use crate::config::WarningPage;
 use crate::link::{Code, ForwardedPath, LinkId, NeedsCountry, Slug, State, Time, Traits};
 use crate::lock::lock;
@@ -28,7 +28,8 @@ pub enum Visitor {
 #[derive(Clone, Copy)]
 pub struct Approach<'r> {
     pub visitor: Visitor,
-    pub referer: Option<&'r [u8]>,
+    /// What history is to keep of the visit.
+    pub trace: &'r Trace,
     /// Off for one who has read the warning, and goes on.
     pub warning_page: WarningPage,
     /// What follows the code of a link with `forward_path`.
@@ -90,7 +91,7 @@ impl Shortener {
         before_writing: impl FnOnce() -> Result<(), Problem>,
     ) -> Result<Outcome, Problem> {
         self.store.note_visitor();
-        let Approach { visitor, referer, .. } = *approach;
+        let Approach { visitor, trace, .. } = *approach;
         let id = match self.resolve(slug, approach, now, redirect) {
             Ok(id) => id,
             Err(outcome) => return Ok(outcome),
@@ -98,7 +99,7 @@ impl Shortener {
         let spends = redirect.counted && visitor == Visitor::Person;
         if spends {
             before_writing()?;
-            if !self.store.spend_click(id)? {
+            if !self.store.spend_traced_click(id, trace.clone())? {
                 return Ok(Outcome::Inactive(State::Exhausted));
             }
             // Read only now, so that a crowd waiting for the disk holds no long destinations.
@@ -110,8 +111,8 @@ impl Shortener {
                 return Ok(outcome);
             }
         }
-        if visitor != Visitor::Probe {
-            self.history.record(id, Visit { bot: visitor == Visitor::Bot, referer }, now);
+        if visitor == Visitor::Bot {
+            self.history.record(id, 0, trace);
         }
         if redirect.counted && !spends {
             return Ok(Outcome::NeedsPerson);
@@ -203,7 +204,7 @@ impl Shortener {
         redirect.expires_at = if is_unproven { Some(now) } else { entry.expires_at() };
         redirect.counted = entry.max_clicks().is_some();
         self.steer(destination, steering, approach, redirect)?;
-        let (id, mut place) = (entry.id(), entry.place());
+        let (id, mut place, mut clicks) = (entry.id(), entry.place(), entry.clicks());
         if !approach.path.is_empty() {
             // The path makes a page that no check has seen. This one takes the lock itself.
             drop((scratch, table));
@@ -211,13 +212,16 @@ impl Shortener {
                 return Err(Outcome::Inactive(State::Blocked));
             }
             table = self.store.table();
-            place = table.get(id).ok_or(Outcome::Missing)?.place();
+            let entry = table.get(id).ok_or(Outcome::Missing)?;
+            (place, clicks) = (entry.place(), entry.clicks());
         }
         if redirect.counted {
             redirect.destination = SmallVec::new();
         }
         if visitor == Visitor::Person && !redirect.counted {
             table.add_click(place);
+            // Under the lock, so that no total is saved before its click can be.
+            self.history.record(id, clicks.saturating_add(1), approach.trace);
         }
         Ok(id)
     }

@@ -29,6 +29,10 @@ pub struct Worker {
     /// Visitors wait for these two, so nothing else may be ahead of them.
     lookups: Occasional,
     hashing: Occasional,
+    /// Sealing and surveys, which so never need their memory at once.
+    history: Occasional,
+    /// One link's history, which waits for neither.
+    link_history: Occasional,
     pub(super) import_turn: may::sync::Mutex<()>,
 }
 
@@ -39,6 +43,8 @@ impl Worker {
             errands: OnceLock::new(),
             lookups: OnceLock::new(),
             hashing: OnceLock::new(),
+            history: OnceLock::new(),
+            link_history: OnceLock::new(),
             import_turn: Default::default(),
         })
     }
@@ -95,6 +101,27 @@ impl Shortener {
         job: impl FnOnce() -> T + Send + 'static,
     ) -> T {
         self.run_on(self.worker.started(&self.worker.hashing, "hashing"), |_| job())
+    }
+
+    /// Runs a job that reads the history of many links. Yields until it is done.
+    pub(super) fn offload_survey<T: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
+        self.run_on(self.worker.started(&self.worker.history, "history"), job)
+    }
+
+    /// Runs a job that reads the history of one link. Yields until it is done.
+    pub(super) fn offload_link_history<T: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
+        self.run_on(self.worker.started(&self.worker.link_history, "link history"), job)
+    }
+
+    /// Like [`Self::in_background`], for history's upkeep.
+    pub(super) fn in_history_thread(self: &Arc<Self>, job: impl FnOnce(&Self) + Send + 'static) {
+        self.post(self.worker.started(&self.worker.history, "history"), job);
     }
 
     /// Starts a job that may wait for the disk. Its caller must not start another until it has run.

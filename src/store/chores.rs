@@ -40,7 +40,8 @@ impl State {
         let snapshot_due = is_due(&mut agenda.snapshot_at, interval, now);
         let seal = agenda.unsealed && is_idle;
         drop(agenda);
-        let clicks = clicks_due && self.table().has_dirty_clicks();
+        let has_history = || self.history.get().is_some_and(|history| history.has_news());
+        let clicks = clicks_due && (has_history() || self.table().has_dirty_clicks());
         let snapshot = snapshot_due && self.has_news();
         let chores = Chores { retry: false, clicks, snapshot, seal };
         (chores != Chores::default()).then_some(chores)

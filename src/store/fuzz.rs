@@ -111,6 +111,10 @@ impl Disk for Files {
         read_only()
     }
 
+    fn free_bytes(&self) -> io::Result<u64> {
+        Ok(0)
+    }
+
     fn hollow(&self, _: &str, _: std::ops::Range<u64>) -> io::Result<()> {
         read_only()
     }

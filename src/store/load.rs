@@ -85,6 +85,7 @@ pub fn load(
         agenda: Mutex::new(agenda),
         sections,
         traffic: Default::default(),
+        history: Default::default(),
     };
     Ok(Loaded {
         state: Arc::new(state),

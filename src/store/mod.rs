@@ -8,6 +8,7 @@ mod chores;
 pub mod disk;
 mod error;
 pub mod fuzz;
+pub mod history;
 mod key;
 mod load;
 mod names;
@@ -52,11 +53,14 @@ pub use writer::{Change, Created, IDS_PER_CALL_MAX, Imported, LinkEdit, NoteEdit
 
 use self::disk::frame::{PAYLOAD_BYTES_MAX, StoreId};
 use self::disk::{Directory, DiskFile, SNAPSHOT, Watched};
+use self::history::{History, Locate};
+use self::pace::Pace;
 use self::reply::Reply;
 use self::state::State;
 use self::table::{Direction, Entry, Table};
 use self::threads::{QUEUED_MAX, Threads};
 use self::writer::Writer;
+use crate::clicks::Trace;
 use crate::link::{KeyId, Link, LinkId};
 use crate::lock::lock;
 
@@ -77,6 +81,9 @@ pub const SCRATCH_BYTES: usize = registry::REGISTRY_BYTES_MAX
     // A snapshot's frame and page, a record on each thread, and the batch's claims.
     + 5 * 64 * 1024
     + QUEUED_MAX * (size_of::<Link>() + 128);
+
+/// The shortest journal that a snapshot replaces, and as much again for that snapshot.
+const LINKS_ROOM_BYTES_MIN: u64 = 8 << 20;
 
 /// Dropping it without `close` stops its threads and saves nothing more, as a crash would.
 pub struct Store {
@@ -137,6 +144,44 @@ impl Store {
             has_chores_queued: Arc::default(),
             directory,
         }
+    }
+
+    /// Call it once, before any visit.
+    pub fn open_history(
+        &self,
+        memory_bytes: usize,
+        locate: Locate,
+    ) -> Result<Arc<History>, OpenError> {
+        let directory = lock(&self.directory).clone().expect("the store is open");
+        let unusable = OpenError::directory(directory.path());
+        let disk = Arc::new(directory.twin().map_err(&unusable)?);
+        let history =
+            self.state.open_history(disk, self.id, memory_bytes, locate).map_err(&unusable)?;
+        self.leave_room_for_links();
+        if self.has_writer() {
+            let history = history.clone();
+            let thread = std::thread::Builder::new().name("clicks".into());
+            thread.spawn(move || history.drain_when_called()).map_err(&unusable)?;
+        }
+        Ok(history)
+    }
+
+    /// History stops short of the room that the journal and the next snapshot can come to need.
+    fn leave_room_for_links(&self) {
+        let Status { snapshot_bytes, journal_bytes, .. } = self.state.agenda().status;
+        let bytes = 2 * snapshot_bytes + journal_bytes + LINKS_ROOM_BYTES_MIN;
+        self.state.history.get().inspect(|history| history.leave_room(bytes));
+    }
+
+    /// Call what it gives between short steps of long work, on a plain thread, with no lock held.
+    pub fn pacer(&self) -> impl FnMut() {
+        let mut pace = Pace::start();
+        move || pace.give_way(&self.state.traffic)
+    }
+
+    /// False if it was opened only for reading.
+    pub fn has_writer(&self) -> bool {
+        self.threads.is_some()
     }
 
     /// Random, for life, and found only in the store's files and backups: a key for stored hashes.
@@ -222,6 +267,16 @@ impl Store {
         self.call(move |writer, reply| writer.spend_click(id, reply))
     }
 
+    /// Like `spend_click`, with what history keeps of the visit.
+    pub fn spend_traced_click(&self, id: LinkId, trace: Trace) -> Result<bool, WriteError> {
+        self.call(move |writer, reply| writer.spend_traced_click(id, Some(trace), reply))
+    }
+
+    /// Journals click totals now.
+    pub fn save_totals(&self) -> Result<(), WriteError> {
+        self.call(|writer, reply| reply.send(writer.save_totals()))
+    }
+
     pub fn create_key(&self, key: NewKey) -> Result<Key, WriteError> {
         self.call(move |writer, reply| reply.send(writer.create_key(key)))
     }
@@ -290,6 +345,7 @@ impl Store {
     /// Call it each second: the store has no timer. It wakes the writer only if there is work.
     pub fn tick(&self, monotonic: Duration) {
         let Some(threads) = &self.threads else { return };
+        self.leave_room_for_links();
         if !self.has_chores_queued.load(Ordering::Acquire)
             && let Some(chores) = self.state.chores(monotonic)
         {
@@ -311,6 +367,7 @@ impl Store {
     pub fn close(&self) -> io::Result<()> {
         let closed = self.threads.as_ref().map_or(Ok(()), |threads| threads.stop(true));
         self.state.agenda().status.writable = false;
+        self.state.history.get().inspect(|history| history.stop());
         lock(&self.directory).take();
         closed
     }
@@ -329,6 +386,7 @@ impl Drop for Store {
             // Only saving can fail.
             let _ = threads.stop(false);
         }
+        self.state.history.get().inspect(|history| history.stop());
     }
 }
 

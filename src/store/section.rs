@@ -9,8 +9,10 @@ const DICTIONARY_BYTES_MAX: u64 = 1 << 20;
 const PIECE_BYTES: usize = 16 * 1024;
 /// The table's dictionary is a section too, and the only one that is also journalled.
 pub(super) const DICTIONARY: u8 = 0;
+/// Only in a backup.
+pub(super) const HISTORY_FILE: u8 = 15;
 
-/// State that is worth keeping but may be discarded, such as quotas and click history.
+/// State that is worth keeping but may be discarded, such as quotas.
 pub trait Section: Send + Sync {
     /// Permanent. Kinds below 16 are kept for the store.
     fn kind(&self) -> u8;

@@ -103,6 +103,7 @@ impl Snapshot {
                 Stage::Publish { bytes: file.finish()? }
             }
             Stage::Publish { bytes } => {
+                self.state.sync_history();
                 self.disk.rename(SNAPSHOT_DRAFT, SNAPSHOT)?;
                 self.disk.sync_directory()?;
                 if let Err(error) = remove_segments_before(&*self.disk, self.header.segment) {

@@ -4,10 +4,13 @@ use std::borrow::Cow;
 use std::io;
 use std::iter::successors;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::agenda::Agenda;
+use super::disk::Disk;
+use super::disk::frame::StoreId;
 use super::disk::record::Record;
+use super::history::{History, Locate};
 use super::pace::{Pace, Traffic};
 use super::table::{Direction, Entry, Full, PageCopy, Table};
 use super::{Registry, Section};
@@ -21,6 +24,7 @@ pub struct State {
     pub(super) agenda: Mutex<Agenda>,
     pub(super) sections: Vec<Arc<dyn Section>>,
     pub(super) traffic: Traffic,
+    pub(super) history: OnceLock<Arc<History>>,
 }
 
 impl State {
@@ -30,6 +34,32 @@ impl State {
 
     pub fn registry(&self) -> MutexGuard<'_, Registry> {
         lock(&self.registry)
+    }
+
+    /// Raises totals to what its logs know. From now on no total is saved before its history is.
+    pub fn open_history(
+        &self,
+        disk: Arc<dyn Disk>,
+        store: StoreId,
+        memory_bytes: usize,
+        locate: Locate,
+    ) -> io::Result<Arc<History>> {
+        let raise = |id, total: u64| {
+            let mut table = self.table();
+            if table.get(id).is_some_and(|entry| entry.clicks() < total) {
+                // The last is a click, so that the total counts as unsaved.
+                table.raise_clicks(id, total - 1);
+                let place = table.get(id).expect("it was just there").place();
+                table.add_click(place);
+            }
+        };
+        let history = Arc::new(History::open(disk, store, memory_bytes, locate, raise)?);
+        Ok(self.history.get_or_init(|| history).clone())
+    }
+
+    /// Call it after totals are read, and before they are written.
+    pub(super) fn sync_history(&self) {
+        self.history.get().inspect(|history| history.sync());
     }
 
     pub(super) fn agenda(&self) -> MutexGuard<'_, Agenda> {

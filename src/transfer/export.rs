@@ -82,7 +82,8 @@ fn join_tags(tags: &[String]) -> io::Result<String> {
     Ok(if tags.iter().all(is_plain) { tags.join("|") } else { serde_json::to_string(tags)? })
 }
 
-fn write_cell(text: &str, writer: &mut dyn Write) -> io::Result<()> {
+/// One CSV cell, which no spreadsheet will run.
+pub fn write_cell(text: &str, writer: &mut dyn Write) -> io::Result<()> {
     let guard = if needs_guard(text) { "'" } else { "" };
     // Semicolons and tabs too: a spreadsheet that splits on them would start a cell there.
     if text.contains([',', ';', '\t', '"', '\r', '\n']) || text.ends_with(char::is_whitespace) {

@@ -42,7 +42,7 @@ pub use base_path::Site;
 pub use choice::ColumnChoice;
 pub use columns::Source;
 pub use dates::DateOrder;
-pub use export::{Format, FormatError, write_header, write_row};
+pub use export::{Format, FormatError, write_cell, write_header, write_row};
 pub use outcome::{DOCUMENT_BYTES_MAX, Outcome, ReadError};
 pub use reader::{Options, Reader, Record};
 pub use row::Row;

@@ -20,6 +20,9 @@ pub static STYLESHEET: Asset = Asset {
 /// Only the list of links loads it, which keeps the other pages light.
 pub static LINKS_STYLESHEET: Asset =
     Asset { content_type: STYLESHEET.content_type, bytes: include_bytes!("assets/links.css") };
+/// Likewise for the pages with statistics.
+pub static STATISTICS_STYLESHEET: Asset =
+    Asset { content_type: STYLESHEET.content_type, bytes: include_bytes!("assets/stats.css") };
 pub static SCRIPT: Asset = Asset {
     content_type: "text/javascript; charset=utf-8",
     bytes: include_bytes!("assets/script.js"),
@@ -33,7 +36,7 @@ pub static FAVICON: Asset =
 pub fn version() -> &'static str {
     static VERSION: LazyLock<String> = LazyLock::new(|| {
         let mut checksum = crc32fast::Hasher::new();
-        [&STYLESHEET, &LINKS_STYLESHEET, &SCRIPT, &ICON]
+        [&STYLESHEET, &LINKS_STYLESHEET, &STATISTICS_STYLESHEET, &SCRIPT, &ICON]
             .iter()
             .for_each(|asset| checksum.update(asset.bytes));
         format!("v={:08x}", checksum.finalize())

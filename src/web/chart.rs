@@ -28,16 +28,20 @@ impl Bars {
 
     /// The value at the top of the chart: a round number that no bar is above.
     pub fn top(&self) -> Count {
-        let peak = self.bars.iter().map(|bar| bar.0).max().unwrap_or(0).max(4);
-        let step = 10_u64.pow(peak.ilog10());
-        let step = if peak / 2 < step { step / 2 } else { step };
-        Count(peak.div_ceil(step).saturating_mul(step))
+        Count(round_top(self.bars.iter().map(|bar| bar.0).max().unwrap_or(0).max(4)))
     }
 
     /// The bars above zero, newest first.
-    pub fn filled(&self) -> impl Iterator<Item = (Count, &str)> {
+    fn filled(&self) -> impl Iterator<Item = (Count, &str)> {
         self.bars.iter().rev().filter(|bar| bar.0 > 0).map(|bar| (Count(bar.0), bar.1.as_str()))
     }
+}
+
+/// The next round number from `peak`, which is at least 2, on.
+pub fn round_top(peak: u64) -> u64 {
+    let step = 10_u64.pow(peak.ilog10());
+    let step = if peak / 2 < step { step / 2 } else { step };
+    peak.div_ceil(step).saturating_mul(step)
 }
 
 impl Display for Bars {

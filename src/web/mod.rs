@@ -12,6 +12,7 @@ pub mod link_form;
 pub mod links;
 pub mod overview;
 mod rules;
+pub mod statistics;
 mod text;
 pub mod visitor;
 

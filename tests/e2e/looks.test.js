@@ -142,6 +142,8 @@ test("every page fits a phone", async (t) => {
   await tab.enter("Password", "wrong");
   await look("password");
   await visit("links", "/admin/links");
+  await visit("statistics", "/admin/stats");
+  await visit("statistics-of-a-tag", "/admin/stats?tag=front%20of%20house&period=12m");
   await visit("delete", "/admin/link/delete?code=menu");
   await visit("tag-several", "/admin/links/tag?link=1&link=2");
   await visit("delete-several", "/admin/links/delete?link=1&link=2");

@@ -113,25 +113,6 @@ pub fn delete(exchange: &mut Exchange, _: ()) -> Reply<()> {
     typed::nothing(exchange)
 }
 
-pub fn stats(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Stats>> {
-    exchange.take_heavy_turn()?;
-    let link = named_link(exchange)?.link;
-    let stats = exchange.shortener.stats(&link);
-    let days = stats.days.into_iter();
-    let referrers = stats.referrers.into_iter();
-    let body = wire::Stats {
-        clicks: link.clicks,
-        bot_clicks: stats.bot_clicks,
-        days: days
-            .map(|(day, clicks)| wire::Day { date: day.date().to_string(), clicks })
-            .collect(),
-        referrers: referrers.map(|(host, clicks)| wire::Referrer { host, clicks }).collect(),
-        since: stats.since.to_string(),
-        referrers_since: stats.referrers_since.to_string(),
-    };
-    typed::json(exchange, 200, &body)
-}
-
 pub fn qr_svg(exchange: &mut Exchange, Query(look): Query<qr::Look>) -> Reply<Svg> {
     let short_url = named_link(exchange)?.short_url;
     typed::by_hand(qr::send_svg(exchange, short_url, look))

@@ -8,3 +8,4 @@ pub mod links;
 pub mod notify;
 pub mod operations;
 mod reply;
+pub mod statistics;

@@ -49,6 +49,11 @@ pub fn status(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Status>> {
             snapshot_bytes: status.storage.snapshot_bytes,
             journal_bytes: status.storage.journal_bytes,
         },
+        history: wire::History {
+            bytes: status.history.bytes,
+            lost_clicks: status.history.lost_clicks,
+            error: status.history.error,
+        },
         sketch: wire::Sketch {
             width: status.sketch.width,
             depth: status.sketch.depth,

@@ -11,6 +11,10 @@ pub fn links_stylesheet(exchange: &mut Exchange) -> Answer {
     send(exchange, &assets::LINKS_STYLESHEET)
 }
 
+pub fn statistics_stylesheet(exchange: &mut Exchange) -> Answer {
+    send(exchange, &assets::STATISTICS_STYLESHEET)
+}
+
 pub fn script(exchange: &mut Exchange) -> Answer {
     send(exchange, &assets::SCRIPT)
 }

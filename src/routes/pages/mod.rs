@@ -13,6 +13,7 @@ mod overview;
 mod receipt;
 mod reply;
 mod session;
+mod statistics;
 mod table;
 pub mod visitor;
 

@@ -1,10 +1,12 @@
 //! Every page: its path, who may see it, and which limit it costs.
 
 use super::abuse::{self, bans, blocks, takedown};
-use super::{assets, domains, giving, go, home, keys, links, once, overview, session, visitor};
+use super::{
+    assets, domains, giving, go, home, keys, links, once, overview, session, statistics, visitor,
+};
 use crate::admission::Action;
 use crate::routes::ambient;
-use crate::routes::api::operations::export;
+use crate::routes::api::{self, operations::export};
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::repeats::Arrival;
 use crate::routes::route::{self, Limit, Route, Who, get, post, route};
@@ -23,6 +25,7 @@ pub const PAGES: &[Route] = &[
     // The 429 page needs its assets.
     get("/-/style.css", Who::Anyone, assets::stylesheet).limit(Limit::Free),
     get("/-/links.css", Who::Anyone, assets::links_stylesheet).limit(Limit::Free),
+    get("/-/stats.css", Who::Anyone, assets::statistics_stylesheet).limit(Limit::Free),
     get("/-/script.js", Who::Anyone, assets::script).limit(Limit::Free),
     get("/-/icon.svg", Who::Anyone, assets::icon).limit(Limit::Free),
     get("/favicon.ico", Who::Anyone, assets::favicon).limit(Limit::Free),
@@ -41,6 +44,8 @@ pub const PAGES: &[Route] = &[
     get("/admin/links/delete", Who::Writer, links::selection::confirm_delete),
     post("/admin/links/delete", Who::Writer, links::selection::delete),
     get("/admin/export", Who::Key, |exchange| Typed(export).run(exchange)),
+    get("/admin/stats", Who::Key, statistics::show),
+    get("/admin/stats.csv", Who::Key, |exchange| Typed(api::statistics::show).run(exchange)),
     get("/admin/new", Who::Writer, links::form),
     post("/admin/new", Who::Writer, links::create).limit(Limit::Own),
     get("/admin/link", Who::Key, links::show),

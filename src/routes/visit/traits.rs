@@ -1,11 +1,11 @@
-//! What a request says of its visitor, for a link's rules.
+//! What a request says of its visitor, for a link's rules and its statistics.
 
-use crate::clicks::{device_of, language_of};
+use crate::clicks::{Audience, Day, Trace, browser_of, device_of, host_of, language_of};
 use crate::config::Settings;
 use crate::http::{Request, client_address, is_proxy};
 use crate::link::{Country, Traits};
 use crate::routes::exchange::Exchange;
-use crate::shortener::{Problem, Shortener};
+use crate::shortener::{Problem, Shortener, Visitor};
 
 /// `country_read` is what [`read_country`] gave, if it was called. It allocates nothing.
 pub fn of<'r>(
@@ -24,8 +24,24 @@ pub fn of<'r>(
     }
 }
 
+/// It allocates nothing, and leaves a country that is not at hand to be looked up later.
+pub fn trace_of(exchange: &Exchange, visitor: Visitor, referer: Option<&[u8]>) -> Trace {
+    let (request, settings, day) = (exchange.request, exchange.settings, Day::of(exchange.time()));
+    if visitor != Visitor::Person {
+        return Trace::of(Audience::BOTS, day);
+    }
+    let agent = request.header("user-agent").unwrap_or_default();
+    let country = country_at_hand(request, settings, exchange.shortener);
+    Trace {
+        day,
+        audience: Audience::person(country.flatten(), device_of(agent), browser_of(agent)),
+        referrer: referer.and_then(host_of).unwrap_or_default(),
+        address: country.is_none().then(|| client_address(request, &settings.trusted_proxies).ip),
+    }
+}
+
 /// None if only [`read_country`] can tell. It allocates nothing.
-pub fn country_at_hand(
+fn country_at_hand(
     request: &Request,
     settings: &Settings,
     shortener: &Shortener,

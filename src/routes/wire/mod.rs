@@ -9,6 +9,7 @@ mod keys;
 mod link;
 mod patterns;
 mod query;
+mod statistics;
 mod values;
 
 use schemars::JsonSchema;
@@ -21,6 +22,7 @@ pub use keys::*;
 pub(super) use link::draft_in_form;
 pub use link::{Link, LinkFields};
 pub(super) use query::{ExportQuery, LinkQuery, take_cursor, take_filter};
+pub use statistics::*;
 use values::AtMost;
 pub(super) use values::forbid_null;
 
@@ -60,35 +62,6 @@ pub struct Paging {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "u64")]
     pub total: Option<u64>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Stats {
-    pub clicks: u64,
-    pub bot_clicks: u64,
-    pub days: Vec<Day>,
-    pub referrers: Vec<Referrer>,
-    /// Days count from here.
-    #[schemars(extend("format" = "date-time"))]
-    pub since: String,
-    /// Referrers and bots count from here.
-    #[schemars(extend("format" = "date-time"))]
-    pub referrers_since: String,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub struct Day {
-    #[schemars(extend("format" = "date"))]
-    pub date: String,
-    pub clicks: u64,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub struct Referrer {
-    pub host: String,
-    pub clicks: u64,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -179,6 +152,9 @@ pub struct Status {
     /// Null while `[notify]` is off.
     pub notices: Option<Notices>,
     pub storage: Storage,
+    /// The files of statistics.
+    #[serde(default)]
+    pub history: History,
     pub sketch: Sketch,
     pub totals: Totals,
     /// Empty while HTTPS is off.

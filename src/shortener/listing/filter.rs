@@ -34,6 +34,15 @@ impl Filter {
         fields.into_iter().filter_map(|(name, value)| Some((name, value?)))
     }
 
+    /// Cuts the names that are too long to match, so that it is small enough to wait with.
+    pub fn shortened(mut self) -> Self {
+        for name in [&mut self.tag, &mut self.owner, &mut self.domain].into_iter().flatten() {
+            let trimmed = name.trim();
+            *name = trimmed[..trimmed.ceil_char_boundary(NAME_BYTES_MAX + 1)].into();
+        }
+        self
+    }
+
     pub fn is_set(&self) -> bool {
         self.fields().next().is_some()
     }

@@ -51,6 +51,11 @@ impl Directory {
         }
     }
 
+    /// The same directory, without its lock.
+    pub fn twin(&self) -> io::Result<Self> {
+        Ok(Self { path: self.path.clone(), handle: self.open_with(".", OFlags::DIRECTORY)? })
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -164,6 +169,12 @@ impl Disk for Directory {
             fallocate(&file, flags, bytes.start, bytes.end - bytes.start)?;
         }
         Ok(())
+    }
+
+    fn free_bytes(&self) -> io::Result<u64> {
+        let system = rustix::fs::fstatvfs(&self.handle)?;
+        // One that has no size, such as ramfs, reports no blocks at all.
+        Ok(if system.f_blocks == 0 { u64::MAX } else { system.f_bavail * system.f_frsize })
     }
 }
 

@@ -41,6 +41,7 @@ pub trait Disk: Send + Sync {
     fn occupy(&self, name: &str, bytes: u64) -> io::Result<()>;
     /// Frees the room of these bytes, which then read as zeros. The file keeps its length.
     fn hollow(&self, name: &str, bytes: Range<u64>) -> io::Result<()>;
+    fn free_bytes(&self) -> io::Result<u64>;
 }
 
 /// An open file. Appended bytes are durable only after `sync`, and never if `sync` once failed.

@@ -127,6 +127,10 @@ impl Disk for Watched {
     fn hollow(&self, name: &str, bytes: std::ops::Range<u64>) -> io::Result<()> {
         self.check().and_then(|()| self.disk.hollow(name, bytes))
     }
+
+    fn free_bytes(&self) -> io::Result<u64> {
+        self.disk.free_bytes()
+    }
 }
 
 struct WatchedFile {

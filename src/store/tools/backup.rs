@@ -1,4 +1,4 @@
-//! A backup is one file with the snapshot's records followed by the journal's.
+//! A backup is one file with the snapshot's records, then the journal's, then history's files.
 
 use std::fs::{self, File};
 use std::io;
@@ -7,13 +7,16 @@ use std::sync::Arc;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
+use super::history::{Packer, Unpacker};
 use super::report::{BackupReport, Contents, RestoreReport, Tally};
 use super::{Replacement, ToolError, parent_of, read_store};
 use crate::store::disk::frame::{FileHeader, FileKind};
+use crate::store::disk::record::Record;
 use crate::store::disk::{
     Directory, DiskFile, Fault, Listing, Outlet, Reader, RealFile, SnapshotFile,
 };
-use crate::store::{OpenError, existing, locked, random};
+use crate::store::section::HISTORY_FILE;
+use crate::store::{OpenError, existing, history, locked, random};
 
 /// Writes everything that was acknowledged before the call, whether or not a server is running.
 /// The file gets its name only once it is whole, and never replaces another.
@@ -23,7 +26,7 @@ pub fn backup(data_dir: &Path, file: &Path) -> Result<BackupReport, ToolError> {
     let reader = reader_of(&directory, data_dir)?;
     write_whole(file, |output, _| {
         directory.adopt(&output.0).map_err(ToolError::write(file))?;
-        Ok(write_backup(reader, data_dir, Box::new(output), file)?.contents)
+        Ok(write_backup(reader, &directory, Box::new(output), file)?.contents)
     })
 }
 
@@ -35,7 +38,7 @@ pub fn stream_backup(
     name: &Path,
 ) -> Result<BackupReport, ToolError> {
     let directory = existing(data_dir)?;
-    write_backup(reader_of(&directory, data_dir)?, data_dir, Box::new(Outlet(stream)), name)
+    write_backup(reader_of(&directory, data_dir)?, &directory, Box::new(Outlet(stream)), name)
 }
 
 fn reader_of<'d>(directory: &'d Directory, data_dir: &Path) -> Result<Reader<'d>, ToolError> {
@@ -45,17 +48,21 @@ fn reader_of<'d>(directory: &'d Directory, data_dir: &Path) -> Result<Reader<'d>
 
 fn write_backup(
     mut reader: Reader<'_>,
-    data_dir: &Path,
+    directory: &Directory,
     output: Box<dyn DiskFile>,
     name: &Path,
 ) -> Result<BackupReport, ToolError> {
+    // After the links, so that history has every click that their totals count.
+    let history = Packer::open(directory).map_err(OpenError::directory(directory.path()))?;
     let unwritable = ToolError::write(name);
     let (store, format) = (reader.store(), reader.position.format);
     let salt = random().map_err(&unwritable)?.u32(..);
     let header =
         FileHeader { format, kind: FileKind::Backup, store, salt, segment: 0, sequence: 0 };
     let mut output = SnapshotFile::new(output, header).map_err(&unwritable)?;
-    let contents = copy(&mut reader, ToolError::unreadable(data_dir), &mut output, name)?;
+    let contents =
+        copy(&mut reader, ToolError::unreadable(directory.path()), &mut output, None, name)?;
+    history.pack(directory, &mut output, name)?;
     let bytes = output.finish().map_err(&unwritable)?;
     Ok(BackupReport { file: name.to_owned(), bytes, contents })
 }
@@ -111,10 +118,14 @@ pub fn restore(file: &Path, data_dir: &Path, overwrite: bool) -> Result<RestoreR
         return Err(ToolError::StoreExists(data_dir.to_owned()));
     }
     let unwritable = ToolError::write(data_dir);
+    let old_history = history::Listing::of(&*directory).map_err(&unusable)?.names();
+    let mut history = Unpacker::new(directory.clone());
     let mut replacement = Replacement::begin(directory, reader.store(), reader.position.format)
         .map_err(&unwritable)?;
-    let contents = copy(&mut reader, ToolError::BadBackup, &mut replacement.file, data_dir)?;
-    let kept = replacement.install("replaced").map_err(&unwritable)?;
+    let output = &mut replacement.file;
+    let contents = copy(&mut reader, ToolError::BadBackup, output, Some(&mut history), data_dir)?;
+    let kept = replacement.install("replaced", &old_history).map_err(&unwritable)?;
+    history.install().map_err(&unwritable)?;
     Ok(RestoreReport { data_dir: data_dir.to_owned(), contents, kept })
 }
 
@@ -127,12 +138,20 @@ fn copy(
     reader: &mut Reader<'_>,
     unreadable: impl Fn(Fault) -> ToolError,
     output: &mut SnapshotFile,
+    mut history: Option<&mut Unpacker>,
     output_path: &Path,
 ) -> Result<Contents, ToolError> {
     let mut tally = Tally::default();
     while let Some((record, bytes)) = reader.next_record().map_err(&unreadable)? {
         tally.count(&record);
-        output.push_encoded(bytes).map_err(ToolError::write(output_path))?;
+        let written = match (record, &mut history) {
+            (Record::Section { kind: HISTORY_FILE, index, last, bytes }, Some(history)) => {
+                history.take(index, last, bytes)
+            }
+            (Record::Section { kind: HISTORY_FILE, .. }, None) => Ok(()),
+            _ => output.push_encoded(bytes),
+        };
+        written.map_err(ToolError::write(output_path))?;
     }
     Ok(tally.contents())
 }

@@ -2,6 +2,7 @@
 //! so they fit beside a server on the smallest machine.
 
 mod backup;
+mod history;
 mod repair;
 mod report;
 
@@ -41,6 +42,8 @@ pub enum ToolError {
     BadBackup(Fault),
     #[error("the copy of the server's memory broke off ({0}); see its log, and try again")]
     BrokeOff(Fault),
+    #[error("can't read {}: {error}", path.display())]
+    Read { path: PathBuf, error: io::Error },
     #[error("can't write {}: {error}", path.display())]
     Write { path: PathBuf, error: io::Error },
 }
@@ -97,13 +100,16 @@ impl Replacement {
     /// Gives the folder in which the old files are kept, if there were any.
     ///
     /// If this is interrupted, the directory has the old store or refuses to open until the
-    /// command is run again; it never has a mixture.
-    fn install(mut self, label: &str) -> io::Result<Option<PathBuf>> {
+    /// command is run again; it never has a mixture. The files of `history` go with the old store.
+    fn install(mut self, label: &str, history: &[String]) -> io::Result<Option<PathBuf>> {
         self.file.finish()?;
-        let now = Time::since_epoch(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-        let folder = format!("{label}-{}", now.civil().strftime("%Y%m%dT%H%M%SZ"));
-        let old = self.old.names();
-        let kept = (!old.is_empty()).then(|| self.directory.keep(&old, &folder)).transpose()?;
+        let old = [&self.old.names(), history].concat();
+        let kept = (!old.is_empty()).then(|| keep(&self.directory, &old, label)).transpose()?;
+        for name in history {
+            // Without hard links, it has been moved.
+            let _ = self.directory.remove(name);
+        }
+        self.directory.sync_directory()?;
         self.directory.rename(SNAPSHOT_DRAFT, SNAPSHOT)?;
         self.directory.sync_directory()?;
         let FileHeader { format, store, segment, .. } = self.header;
@@ -119,6 +125,12 @@ impl Drop for Replacement {
         // It is gone already if it was installed.
         let _ = self.directory.remove(SNAPSHOT_DRAFT);
     }
+}
+
+/// Gives the new folder that has these files.
+fn keep(directory: &Directory, names: &[String], label: &str) -> io::Result<PathBuf> {
+    let now = Time::since_epoch(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+    directory.keep(names, &format!("{label}-{}", now.civil().strftime("%Y%m%dT%H%M%SZ")))
 }
 
 /// The directory that holds a file.

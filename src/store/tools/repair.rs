@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::backup::read_backup;
 use super::report::{Contents, Damage, RepairReport, Tally, VerifyReport};
-use super::{Replacement, ToolError, parent_of, read_store};
+use super::{Replacement, ToolError, history, keep, parent_of, read_store};
 use crate::link::Code;
 use crate::store::disk::record::Record;
 use crate::store::disk::{Directory, Fault, Found, Problem, Reader, Salvage};
@@ -42,10 +42,18 @@ pub fn repair(data_dir: &Path) -> Result<RepairReport, ToolError> {
     let directory = Arc::new(locked(existing(data_dir)?)?);
     let found = verify_store(&directory)?;
     if found.is_sound() {
-        return Ok(RepairReport { found, kept: None });
+        return Ok(RepairReport { found, kept: None, kept_history: None });
     }
     let (unreadable, unwritable) = (ToolError::unreadable(data_dir), ToolError::write(data_dir));
     let salvage = Salvage::of_store(&*directory).map_err(&unreadable)?;
+    let mut kept_history = None;
+    if let names @ [_, ..] = found.damaged_history.as_slice() {
+        kept_history = Some(keep(&directory, names, "damaged-history").map_err(&unwritable)?);
+        history::mend(&directory, salvage.store(), names).map_err(&unwritable)?;
+    }
+    if found.damage.is_empty() {
+        return Ok(RepairReport { found, kept: None, kept_history });
+    }
     let mut new = Replacement::begin(directory.clone(), salvage.store(), salvage.format())
         .map_err(&unwritable)?;
     let (mut counters, mut lost_ids) = (Counters::default(), 0);
@@ -71,8 +79,8 @@ pub fn repair(data_dir: &Path) -> Result<RepairReport, ToolError> {
     let link = counters.link + lost_ids.min(u64::from(u32::MAX - counters.link) / 16) as u32;
     let kept = written
         .and_then(|()| new.file.push(&Record::Counters { link, key: counters.key }))
-        .and_then(|()| new.install("damaged"));
-    Ok(RepairReport { found, kept: kept.map_err(unwritable)? })
+        .and_then(|()| new.install("damaged", &[]));
+    Ok(RepairReport { found, kept: kept.map_err(unwritable)?, kept_history })
 }
 
 fn verify_store(directory: &Directory) -> Result<VerifyReport, ToolError> {
@@ -87,7 +95,14 @@ fn verify_store(directory: &Directory) -> Result<VerifyReport, ToolError> {
         }
         Err(fault) => Err(fault),
     };
-    report.map_err(ToolError::unreadable(path))
+    let mut report = report.map_err(ToolError::unreadable(path))?;
+    let store = read_store(directory).ok().flatten().map(|reader| reader.store());
+    if let Some(store) = store.or_else(|| Some(Salvage::of_store(directory).ok()?.store())) {
+        let found = history::find_damaged(directory, store);
+        report.damaged_history = found.map_err(OpenError::directory(path))?;
+        report.sound &= report.damaged_history.is_empty();
+    }
+    Ok(report)
 }
 
 fn is_damage(problem: &Problem) -> bool {

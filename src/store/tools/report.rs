@@ -40,6 +40,8 @@ pub struct VerifyReport {
     pub contents: Contents,
     pub damage: Vec<Damage>,
     pub unlisted_damage: usize,
+    /// Files of statistics, whose damage harms no link.
+    pub damaged_history: Vec<String>,
     /// Where an unfinished write ends the journal. That is normal after a crash.
     pub torn_tail: Option<String>,
 }
@@ -49,8 +51,10 @@ pub struct RepairReport {
     /// The state before the repair.
     #[serde(flatten)]
     pub found: VerifyReport,
-    /// The folder that holds the damaged files. None if there was nothing to repair.
+    /// The folder that holds the damaged files. None if the links' files were sound.
     pub kept: Option<PathBuf>,
+    /// Likewise for statistics.
+    pub kept_history: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -89,6 +93,7 @@ impl VerifyReport {
             contents,
             damage: Vec::new(),
             unlisted_damage: 0,
+            damaged_history: Vec::new(),
             torn_tail: None,
         }
     }
@@ -96,6 +101,12 @@ impl VerifyReport {
     fn list_damage(&self, out: &mut Formatter<'_>) -> fmt::Result {
         for damage in &self.damage {
             writeln!(out, "  {damage}")?;
+        }
+        for name in &self.damaged_history {
+            writeln!(
+                out,
+                "  {name} is damaged: it holds statistics, and no link is harmed by that"
+            )?;
         }
         match self.unlisted_damage {
             0 => Ok(()),
@@ -154,9 +165,11 @@ impl Display for VerifyReport {
 
 impl Display for RepairReport {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let Some(kept) = &self.kept else {
+        let kept = self.kept.iter().chain(&self.kept_history);
+        let kept: Vec<_> = kept.map(|folder| folder.display().to_string()).collect();
+        if kept.is_empty() {
             return write!(out, "{}\nThere is nothing to repair.", self.found);
-        };
+        }
         writeln!(
             out,
             "Repaired {}, which now has {}.",
@@ -171,7 +184,7 @@ impl Display for RepairReport {
                  so check `linklet key list` and your latest changes."
             )?;
         }
-        write!(out, "The damaged files are kept in {}.", kept.display())
+        write!(out, "The damaged files are kept in {}.", kept.join(" and "))
     }
 }
 

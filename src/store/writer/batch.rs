@@ -21,6 +21,8 @@ pub struct Batch {
     pub frame: Frame,
     /// What the frame's records need.
     pub format: Format,
+    /// Whether it states any link's clicks.
+    pub has_totals: bool,
     pub reservation: Reservation,
     /// The totals of `max_clicks` links, counting the clicks in this batch.
     pub spent: FxHashMap<LinkId, u64>,
@@ -55,6 +57,7 @@ impl Batch {
         Self {
             frame: Frame::default(),
             format: Format::V1,
+            has_totals: false,
             reservation: Reservation::default(),
             spent: FxHashMap::default(),
             store,
@@ -81,6 +84,8 @@ impl Batch {
 
     pub fn push(&mut self, record: &Record<'_>) {
         self.format = self.format.max(Format::needed_by(record));
+        self.has_totals |= matches!(record, Record::Clicks(..))
+            || matches!(record, Record::Link(link) if link.clicks > 0);
         record.encode(&self.store, &mut self.record);
         self.frame.extend(&self.record);
     }
@@ -92,7 +97,7 @@ impl Batch {
     /// Answers everyone, and empties the batch.
     pub fn finish(&mut self, is_durable: bool) {
         self.frame.clear();
-        self.format = Format::V1;
+        (self.format, self.has_totals) = (Format::V1, false);
         self.reservation = Reservation::default();
         self.spent.clear();
         self.claims.clear();

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::batch::Claim;
 use super::{Urgency, Writer};
+use crate::clicks::Trace;
 use crate::link::{LINK_BYTES_MAX, Link, LinkId, Reach, State};
 use crate::store::disk::record::Record;
 use crate::store::notes::kind as note_kind;
@@ -100,7 +101,11 @@ impl Writer {
 
     /// Joins the batch. The click is durable before its visitor is sent on.
     pub fn spend_click(&mut self, id: LinkId, reply: Reply<bool>) {
-        match self.stage_click(id) {
+        self.spend_traced_click(id, None, reply);
+    }
+
+    pub fn spend_traced_click(&mut self, id: LinkId, trace: Option<Trace>, reply: Reply<bool>) {
+        match self.stage_click(id, trace) {
             // A refusal waits too: the clicks that it counted may yet fail.
             Ok(is_spent) => self.batch.answer_when_durable(reply, is_spent),
             Err(error) => reply.send(Err(error)),
@@ -226,7 +231,7 @@ impl Writer {
         Ok(link)
     }
 
-    fn stage_click(&mut self, id: LinkId) -> Result<bool, WriteError> {
+    fn stage_click(&mut self, id: LinkId, trace: Option<Trace>) -> Result<bool, WriteError> {
         if self.batch.is_full() || !self.batch.spent.contains_key(&id) {
             self.claim(&[Some(Claim::Link(id))])?;
         }
@@ -238,6 +243,9 @@ impl Writer {
         }
         drop(table);
         *clicks = clicks.saturating_add(1);
+        if let Some((history, trace)) = self.state.history.get().zip(trace) {
+            history.record(id, *clicks, &trace);
+        }
         let record = Record::Clicks(id, *clicks);
         self.batch.push(&record);
         Ok(true)

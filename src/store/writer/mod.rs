@@ -132,6 +132,9 @@ impl Writer {
 
     fn append_batch(&mut self) -> io::Result<()> {
         self.journal.require(self.batch.format);
+        if self.batch.has_totals {
+            self.state.sync_history();
+        }
         match self.batch.frame.is_empty() {
             // Even "nothing to change" is true only once a write that failed can't come back.
             true => self.journal.reopen(),

@@ -70,6 +70,7 @@ impl Writer {
             return self.snapshots.waiting.push(Box::new(|writer| writer.checkpoint(reply)));
         }
         self.flush();
+        self.state.sync_history();
         self.check_files();
         if !self.state.has_news() && !self.state.status().is_lost {
             return reply.send(Ok(()));
@@ -161,7 +162,16 @@ impl Writer {
         self.publish();
     }
 
+    /// With the history that goes with them.
+    pub fn save_totals(&mut self) -> Result<(), WriteError> {
+        self.flush();
+        self.save_clicks();
+        self.check_writable()
+    }
+
     fn save_clicks(&mut self) {
+        let history = self.state.history.get().cloned();
+        let closed_logs = history.as_ref().map(|history| history.before_totals());
         // Visitors go on clicking, so stop after as many totals as there are links.
         let rounds = self.state.table().usage().links / CLICKS_PER_LOCK + 1;
         let mut totals = Vec::with_capacity(CLICKS_PER_LOCK);
@@ -183,6 +193,9 @@ impl Writer {
             pace.give_way(&self.state.traffic);
         }
         self.flush();
+        if let Some((history, logs)) = history.zip(closed_logs).filter(|_| self.failure.is_none()) {
+            history.release(logs);
+        }
     }
 
     fn start_snapshot(&mut self) {

@@ -7,17 +7,15 @@ use askama::Template;
 
 use super::Frame;
 use super::abuse::Done;
-use super::chart::Bars;
 use super::link_form::Form;
 use super::rules::conditions_in_words;
-use super::text::{Count, Moment, Share, clip, date, exact, without_https};
-use crate::clicks::LinkStats;
+use super::statistics::Panel;
+use super::text::{Count, Moment, clip, exact, without_https};
 use crate::link::{State, Time};
 use crate::shortener::LinkView;
 
 const DESTINATION_CHARS_MAX: usize = 200;
 const RULE_CHARS_MAX: usize = 100;
-const DAY_SECONDS: u64 = 86_400;
 
 pub struct ShortLink {
     pub(super) code: String,
@@ -56,10 +54,8 @@ pub struct Detail {
     short: ShortLink,
     view: LinkView,
     now: Time,
-    days: Bars,
-    days_shown: u64,
-    first_day: String,
-    stats: LinkStats,
+    /// None beside a form that was refused.
+    pub statistics: Option<Box<Panel>>,
     pub form: Form,
     /// The query of the list that led here.
     pub list: Option<String>,
@@ -69,29 +65,16 @@ pub struct Detail {
 }
 
 impl Detail {
-    pub fn new(frame: Frame, view: LinkView, stats: LinkStats, now: Time) -> Self {
-        let today = now.unix() / DAY_SECONDS;
-        let has_older =
-            stats.days.first().is_some_and(|day| day.0.unix() / DAY_SECONDS + 30 <= today);
-        let days_shown = if has_older { 90 } else { 30 };
-        let first = today.saturating_sub(days_shown - 1);
-        let midnight = |day| Time::from_unix(day * DAY_SECONDS).unwrap_or_default();
-        let days = (first..=today).map(midnight).map(|day| {
-            let clicks = stats.days.iter().find(|counted| counted.0 == day).map_or(0, |day| day.1);
-            (clicks, day.civil().strftime("%-d %b").to_string())
-        });
+    pub fn new(frame: Frame, view: LinkView, now: Time) -> Self {
         let form = Form::of(&view);
         Self {
             frame,
             short: ShortLink::of(&view),
             marks: form.marks(),
             form,
-            days: Bars::new("click", days),
-            days_shown,
-            first_day: date(midnight(first)),
             view,
             now,
-            stats,
+            statistics: None,
             list: None,
             done: None,
         }
@@ -118,33 +101,6 @@ impl Detail {
 
     fn expiry(&self) -> Option<String> {
         self.view.link.last_second().map(exact)
-    }
-
-    fn clicks(&self) -> Count {
-        Count(self.view.link.clicks)
-    }
-
-    fn click_limit(&self) -> Option<Count> {
-        self.view.link.max_clicks.map(|max| Count(max.get()))
-    }
-
-    fn bot_clicks(&self) -> Count {
-        Count(self.stats.bot_clicks)
-    }
-
-    fn days_since(&self) -> String {
-        date(self.stats.since)
-    }
-
-    fn referrers_since(&self) -> String {
-        date(self.stats.referrers_since)
-    }
-
-    fn referrers(&self) -> impl Iterator<Item = (&str, Count, Share)> {
-        let most = self.stats.referrers.first().map_or(0, |referrer| referrer.1);
-        let referrers = self.stats.referrers.iter();
-        referrers
-            .map(move |(host, clicks)| (host.as_str(), Count(*clicks), Share::of(*clicks, most)))
     }
 
     fn is_editable(&self) -> bool {

@@ -6,5 +6,6 @@ mod domains;
 mod instances;
 mod links;
 mod site;
+mod statistics;
 mod transfer;
 mod usage;

@@ -92,7 +92,7 @@ fn every_route_but_the_open_ones_needs_a_key_and_all_but_links_an_admins() {
         site.visitor().send(route.method, &path, "").refused(401, "unauthorized");
         let forbidden = ada.send(route.method, &path, "").status == 403;
         let is_about_links = path.starts_with("/api/links")
-            || path == "/api/export"
+            || ["/api/export", "/api/stats"].contains(&&*path)
             || (route.method, &*path) == ("GET", "/api/domains");
         assert_eq!(forbidden, !is_about_links, "{path}");
     }

@@ -21,6 +21,7 @@ mod rules;
 mod scheduling;
 mod sharing;
 mod shorten;
+mod statistics;
 mod takedowns;
 mod transfer;
 mod visits;

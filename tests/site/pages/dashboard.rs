@@ -71,6 +71,7 @@ fn every_empty_view_says_what_to_do_first() {
         ("/admin/abuse", "Visitors report a link from its preview"),
         ("/admin/abuse", "Enter a domain to block it"),
         ("/admin/keys", "a key of its own"),
+        ("/admin/stats", "Share a link"),
     ] {
         assert_shows(&browser.page(path), advice);
     }
@@ -135,8 +136,9 @@ fn a_links_page_shows_its_days_and_referrers() {
         site.visitor().with("Referer", "https://news.example/item").get("/p");
     }
     let page = browser.page("/admin/link?code=p");
-    assert_eq!(between(&page, "\"><title>", "</title>"), ["1, 14 Mar", "2, 16 Mar"]);
-    assert_shows(&page, "news.example</bdi> <span class=\"number\">2<");
+    let days = between(&page, "\"><title>", "</title>");
+    assert_eq!(days[27..], ["Fri 14 Mar: 1 click", "Sat 15 Mar: 0 clicks", "Sun 16 Mar: 2 clicks"]);
+    assert_shows(&page, "news.example</bdi> <b>2</b> <small>67%<");
 }
 
 #[test]

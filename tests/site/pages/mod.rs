@@ -8,5 +8,6 @@ mod every_page;
 mod list;
 mod once;
 mod sessions;
+mod statistics;
 mod visitors;
 mod warning;

@@ -20,6 +20,7 @@ const TABLE: &str = r#"
     reads    GET     /api/links/{code}/stats
     reads    GET     /api/links/{code}/qr.svg
     reads    GET     /api/links/{code}/qr.png
+    reads    GET     /api/stats                  code=CODE
     key      GET     /api/domains
     admin    POST    /api/domains
     admin    PATCH   /api/domains/{host}
@@ -73,6 +74,7 @@ const TABLE: &str = r#"
     anyone   GET     /-/opensearch.xml
     anyone   GET     /-/style.css
     anyone   GET     /-/links.css
+    anyone   GET     /-/stats.css
     anyone   GET     /-/script.js
     anyone   GET     /-/icon.svg
     anyone   GET     /favicon.ico
@@ -88,6 +90,8 @@ const TABLE: &str = r#"
     writer   GET     /admin/links/delete
     changes  POST    /admin/links/delete         link=ID:CODE
     lists    GET     /admin/export
+    key      GET     /admin/stats
+    reads    GET     /admin/stats.csv            code=CODE
     writer   GET     /admin/new
     writer   POST    /admin/new                  url=https://example.com/form
     reads    GET     /admin/link                 code=CODE

@@ -230,6 +230,10 @@ impl Disk for FakeDisk {
         Ok(())
     }
 
+    fn free_bytes(&self) -> io::Result<u64> {
+        Ok(self.inner().free_bytes())
+    }
+
     fn occupy(&self, name: &str, bytes: u64) -> io::Result<()> {
         let mut disk = self.inner();
         disk.call()?;

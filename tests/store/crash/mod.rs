@@ -8,6 +8,7 @@ mod history;
 mod keys;
 mod limits;
 mod machine;
+mod statistics;
 
 use disk::Omission;
 use history::Coverage;

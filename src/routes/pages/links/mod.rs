@@ -9,17 +9,19 @@ pub mod selection;
 use self::place::Place;
 use super::abuse::{tell_at, told};
 use super::reply::{self, frame};
+use super::statistics::{panel, span_in};
 use crate::admission::Action;
 use crate::routes::exchange::{Answer, Exchange};
 use crate::routes::input::Fields;
 use crate::routes::wire::draft_in_form;
-use crate::shortener::{Cause, Draft, LinkView, Problem, Shortened};
+use crate::shortener::{Cause, Draft, LinkView, Problem, Shortened, Subject};
 use crate::web::link_form::{Form, Marks};
 use crate::web::links::{Delete, Detail, New};
 
 pub fn form(exchange: &mut Exchange) -> Answer {
-    let mut domain = Fields::of_query(exchange.request)?.take_filled("domain");
-    let form = Form::sent(|name| domain.take_if(|_| name == "domain"));
+    let mut query = Fields::of_query(exchange.request)?;
+    let form =
+        Form::sent(|name| query.take_filled(name).filter(|_| ["code", "domain"].contains(&name)));
     reply::page(exchange, &New { frame: frame(exchange), form })
 }
 
@@ -44,8 +46,16 @@ pub fn create(exchange: &mut Exchange) -> Answer {
 }
 
 pub fn show(exchange: &mut Exchange) -> Answer {
-    exchange.take_heavy_turn()?;
-    let mut page = detail(exchange, named_link(exchange)?)?;
+    let name = code_in_query(exchange)?;
+    let (id, span) = (exchange.shortener.link_id(&exchange.caller, &name)?, span_in(exchange)?);
+    let list = Place::carried_by(exchange)?.to_carry().map(|list| ("list", list));
+    let place = [("code", name)].into_iter().chain(list).collect();
+    // Its turn is also the one under which the link is held.
+    let mut statistics = panel(exchange, Subject::Link(id), span, "/admin/link", place)?;
+    let view = named_link(exchange)?;
+    statistics.show_total(&view.link);
+    let mut page = detail(exchange, view)?;
+    page.statistics = Some(statistics);
     page.done = told(exchange)?;
     reply::page(exchange, &*page)
 }
@@ -114,10 +124,8 @@ fn see_link(exchange: &mut Exchange, view: &LinkView, said: &str) -> Answer {
     tell_at(exchange, "/admin/link", &query, said.into())
 }
 
-/// It needs a heavy turn. Yields.
 fn detail(exchange: &Exchange, view: LinkView) -> Result<Box<Detail>, Problem> {
-    let stats = exchange.shortener.stats(&view.link);
-    let mut page = Box::new(Detail::new(frame(exchange), view, stats, exchange.time()));
+    let mut page = Box::new(Detail::new(frame(exchange), view, exchange.time()));
     page.list = Place::carried_by(exchange)?.to_carry();
     Ok(page)
 }
