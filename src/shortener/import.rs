@@ -9,12 +9,14 @@ use super::keys::check_name;
 use super::people::check_person_name;
 use super::rules::parse_rules;
 use super::shorten::CODE_ATTEMPTS_MAX;
-use super::{Cause, Problem, Shortener};
+use super::{Caller, Cause, DayClicks, Problem, Shortener};
 use crate::link::{Code, Destination, DomainId, KeyId, LINK_BYTES_MAX, Link, Rules, Time};
 use crate::store::{Imported, KEYS_MAX, Role, WriteError};
 use crate::transfer::{Row, WrittenRule};
 
 pub const IMPORT_ROWS_MAX: usize = 500;
+/// Of one call, so that they fit a request.
+pub const IMPORT_DAYS_MAX: usize = 1000;
 pub const DOMAINS_NAMED_MAX: usize = 20;
 const MISTYPED_DOMAIN_CHARS_MAX: usize = 64;
 /// Another product's many users must not leave the operator unable to make a key.
@@ -74,6 +76,17 @@ impl Shortener {
         dry_run: bool,
     ) -> Result<ImportReport, Problem> {
         self.import_as(rows, Mode { dry_run, salvage: true })
+    }
+
+    /// Gives a link the history that it had elsewhere, and says how many days were new. Yields.
+    pub fn import_days(
+        self: &Arc<Self>,
+        caller: &Caller,
+        name: &str,
+        days: Vec<DayClicks>,
+    ) -> Result<usize, Problem> {
+        let id = self.link(caller, name)?.link.id;
+        self.offload_writing(move |shortener| shortener.adopt_days(id, &days))
     }
 
     fn import_as(self: &Arc<Self>, rows: Vec<Row>, mode: Mode) -> Result<ImportReport, Problem> {

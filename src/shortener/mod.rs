@@ -56,7 +56,7 @@ pub use domains::{
     DOMAIN_URL_BYTES_MAX, DomainView, FallbackDraft, Fallbacks, OwnDomain, OwnDomains, code_under,
 };
 pub use draft::{Draft, TAGS_SENT_MAX};
-pub use import::{DOMAINS_NAMED_MAX, IMPORT_ROWS_MAX, ImportReport};
+pub use import::{DOMAINS_NAMED_MAX, IMPORT_DAYS_MAX, IMPORT_ROWS_MAX, ImportReport};
 pub use keys::IssuedKey;
 pub use links::LinkView;
 pub use listing::{CURSOR_PATTERN, Cursor, Filter, Found, Part, Position, Tally, Wanted};

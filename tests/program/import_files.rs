@@ -427,7 +427,7 @@ fn export_then_import_gives_every_field_back_and_no_cell_is_a_formula() {
 
 #[test]
 fn a_damaged_file_gives_printable_messages_in_order_and_links_that_can_be_exported() {
-    const BYTES: &[u8] = b"\"\\{}[],;:/\n\r\t -+.'#09eET\0\xc3\xff";
+    const BYTES: &[u8] = b"\"\\{}[],;:/\n\r\t -+.'#09eET()<>&*%`\0\xc3\xff";
     let mut random = fastrand::Rng::with_seed(1);
     for (name, ..) in FIXTURES.iter().cycle().take(2600) {
         let mut bytes = fixture(name).into_bytes();

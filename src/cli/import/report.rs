@@ -10,7 +10,7 @@ use linklet::transfer::Source;
 use serde::Serialize;
 
 use super::batch::Batch;
-use crate::cli::output::{Grouped, Output, printable, to_json};
+use crate::cli::output::{Grouped, Output, counted, printable, to_json};
 
 const WAITING_REMARKS_MAX: usize = 500;
 const KEYS_LISTED_MAX: usize = linklet::store::KEYS_MAX;
@@ -89,6 +89,8 @@ struct Totals {
     refused: usize,
     keys_created: BTreeSet<String>,
     domains_added: Vec<String>,
+    /// Each is one link's clicks on one day. A dry run reads none.
+    days_added: usize,
     /// Their links went to `base_url`'s.
     domains_not_added: BTreeSet<String>,
     notes: Vec<String>,
@@ -126,6 +128,10 @@ impl<'o> Report<'o> {
 
     pub fn add_domain(&mut self, host: String) {
         self.totals.domains_added.push(host);
+    }
+
+    pub fn set_days(&mut self, days: usize) {
+        self.totals.days_added = days;
     }
 
     pub fn add_check(&mut self, check: Check) {
@@ -230,6 +236,7 @@ impl Totals {
                 if self.dry_run { "Would add" } else { "New domains" },
                 (!self.domains_added.is_empty()).then(|| self.domains_added.join(", ")),
             ),
+            ("History", (self.days_added > 0).then(|| counted(self.days_added, "day"))),
             ("Checked", self.check.as_ref().map(Check::summary)),
         ]);
         for Difference { link, theirs, ours } in self.check.iter().flat_map(|check| &check.differ) {

@@ -4,11 +4,14 @@ use std::io::Write;
 use std::time::SystemTime;
 
 use super::reply::swept;
+use crate::clicks::Day;
 use crate::link::{LinkId, Time};
 use crate::routes::exchange::Exchange;
+use crate::routes::input::invalid;
 use crate::routes::refusal::status_and_name;
 use crate::routes::typed::{self, Content, Json, Output, Query, Reply, Unread};
 use crate::routes::wire;
+use crate::shortener::{DayClicks, Problem};
 
 pub fn status(exchange: &mut Exchange, _: ()) -> Reply<Json<wire::Status>> {
     let status = exchange.shortener.status();
@@ -75,12 +78,15 @@ pub fn import(
     batch: Unread<Json<wire::Import>>,
 ) -> Reply<Json<wire::ImportReport>> {
     exchange.take_batch_turn()?;
-    let report = {
+    let (report, days_added) = {
         let _turn = exchange.shortener.import_turn();
         let Json(batch) = batch.read_now(exchange.request)?;
+        // First, so that its refusal leaves everything as it was.
+        let history = batch.history.filter(|_| !batch.dry_run);
+        let days_added = history.map(|history| import_history(exchange, history)).transpose()?;
         match batch.salvage {
-            true => exchange.shortener.salvage(batch.links.0, batch.dry_run)?,
-            false => exchange.shortener.import(batch.links.0, batch.dry_run)?,
+            true => (exchange.shortener.salvage(batch.links.0, batch.dry_run)?, days_added),
+            false => (exchange.shortener.import(batch.links.0, batch.dry_run)?, days_added),
         }
     };
     let refused = report.refused.into_iter().map(|(index, problem)| wire::RefusedRow {
@@ -92,6 +98,7 @@ pub fn import(
         report.left_behind.into_iter().map(|(index, message)| wire::LeftBehind { index, message });
     let body = wire::ImportReport {
         left_behind: left_behind.collect(),
+        days_added,
         imported: report.imported,
         unchanged: report.unchanged,
         refused: refused.collect(),
@@ -99,6 +106,15 @@ pub fn import(
         domains_not_added: report.domains_not_added,
     };
     typed::json(exchange, 200, &body)
+}
+
+fn import_history(exchange: &Exchange, history: wire::ImportedHistory) -> Result<usize, Problem> {
+    let days = history.days.0.into_iter().map(|wire::ImportedDay { date, clicks, bot_clicks }| {
+        let day = Day::parse(&date).ok_or_else(|| invalid("write each `date` as 2031-03-14"))?;
+        Ok(DayClicks { day, clicks: clicks.unwrap_or(0), bot_clicks: bot_clicks.unwrap_or(0) })
+    });
+    let days = days.collect::<Result<_, Problem>>()?;
+    exchange.shortener.import_days(&exchange.caller, &history.link, days)
 }
 
 pub struct Export;

@@ -26,8 +26,8 @@ pub use statistics::*;
 use values::AtMost;
 pub(super) use values::forbid_null;
 
-use crate::shortener::IMPORT_ROWS_MAX;
-use crate::transfer::Row;
+use crate::shortener::{IMPORT_DAYS_MAX, IMPORT_ROWS_MAX};
+use crate::transfer::{Row, whole_number};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Error {
@@ -97,6 +97,33 @@ pub struct Import {
     /// Imports a link without an owner or a rule that can't be held here, and doesn't refuse it.
     #[serde(default)]
     pub salvage: bool,
+    /// The clicks by day that a link which is here already had elsewhere. A dry run ignores them.
+    pub history: Option<ImportedHistory>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+pub struct ImportedHistory {
+    /// Its short URL or, on base_url's domain, its code.
+    pub link: String,
+    #[schemars(with = "Vec<ImportedDay>", length(max = IMPORT_DAYS_MAX))]
+    pub days: AtMost<ImportedDay, IMPORT_DAYS_MAX>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+pub struct ImportedDay {
+    /// In UTC.
+    #[schemars(extend("format" = "date"))]
+    pub date: String,
+    #[serde(default, deserialize_with = "whole_number")]
+    #[schemars(range(max = u32::MAX))]
+    pub clicks: Option<u32>,
+    #[serde(default, deserialize_with = "whole_number")]
+    #[schemars(range(max = u32::MAX))]
+    pub bot_clicks: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -110,6 +137,10 @@ pub struct ImportReport {
     /// Only with `salvage`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_behind: Vec<LeftBehind>,
+    /// Only with `history`. A day is left out if it has visits already, or statistics don't reach it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "usize")]
+    pub days_added: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

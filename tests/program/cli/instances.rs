@@ -158,7 +158,9 @@ fn full_shlink() -> Mock {
         shlink_link("news+", json!({})),
         shlink_link("over", json!({"meta": {"validUntil": "2024-03-01T00:00:00+00:00"}})),
     ];
-    Mock::new(shlink(links, json!({"go.example/menu/redirect-rules": {"redirectRules": rules}})))
+    let no_visits = json!({"visits": {"data": [], "pagination": {"totalItems": 0}}});
+    let parts = json!({"go.example/menu/redirect-rules": {"redirectRules": rules}, "/ticket/visits": no_visits});
+    Mock::new(shlink(links, parts))
 }
 
 #[test]
@@ -215,6 +217,44 @@ fn a_dry_run_adds_no_link_and_no_domain_and_gives_the_real_runs_report() {
     foreseen["dry_run"] = false.into();
     assert_eq!(foreseen["domains_added"], json!(["go.example"]));
     assert_eq!(foreseen, mock.import(&site, "shlink", &["--json"]).json());
+}
+
+#[test]
+fn shlinks_visits_become_days_once_and_only_of_their_own_link() {
+    // The program has its own clock, and these stay days of the past whenever it runs.
+    let mut site = Site::stopped("[statistics]\nkeep = '36500d'");
+    site.start(&[]);
+    site.ok(&["add", "https://example.com/mine", "--code", "taken"]);
+    let visits = [
+        ("2024-03-02T10:00:00+00:00", false),
+        ("2024-03-02T00:30:00+01:00", false),
+        ("2024-03-01T12:00:00+00:00", true),
+        ("2024-03-01T11:00:00+00:00", false),
+    ];
+    let visits = visits.map(|(date, is_bot)| json!({"date": date, "potentialBot": is_bot}));
+    let visited = || json!({"visitsSummary": {"total": 4, "nonBots": 3}});
+    let links = ["taken", "a", "b"].map(|code| shlink_link(code, visited()));
+    let (mut is_broken, mut others) = (true, shlink(links.into(), json!({})));
+    let mock = Mock::new(move |asked| match asked.path.ends_with("/visits") {
+        true if asked.text("page") == "2" && std::mem::take(&mut is_broken) => status("400 Bad"),
+        true => {
+            let data = visits.chunks(3).nth(asked.number("page") - 1);
+            ok(json!({"visits": {"data": data, "pagination": {"totalItems": 4}}}))
+        }
+        false => others(asked),
+    });
+    let broken = mock.import(&site, "shlink", &[]).with_status(1).out;
+    assert_has(&broken, &["some visits are missing"]);
+    assert_eq!(site.visit("b"), "https://example.com/b", "the links go on without them");
+    for added in [4, 0] {
+        assert_eq!(mock.import(&site, "shlink", &["--json"]).json()["days_added"], added);
+        let stats =
+            |code| site.json(&["stats", code, "--from", "2024-03-01", "--to", "2024-03-02"]);
+        let days =
+            json!([{"date": "2024-03-01", "clicks": 2}, {"date": "2024-03-02", "clicks": 1}]);
+        assert_eq!([&stats("a")["days"], &stats("a")["bot_clicks"]], [&days, &json!(1)]);
+        assert_eq!([&stats("taken")["clicks"], &link(&site, "a")["clicks"]], [0, 3]);
+    }
 }
 
 #[test]

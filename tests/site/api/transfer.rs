@@ -166,3 +166,21 @@ fn only_an_admin_or_an_import_keeps_a_user_name_and_it_hides_no_host() {
     assert!(admin.post("/api/blocklist", json!({"domain": "board.example"})).status < 300);
     site.visitor().get("/made").refused(410, "gone");
 }
+
+#[test]
+fn imported_days_need_a_link_and_real_dates_and_count_once() {
+    let site = Site::open();
+    let admin = site.admin();
+    admin.create(json!({"url": "a.example", "code": "a"}));
+    let send = |link, days: Value| {
+        admin.post("/api/import", json!({"links": [], "history": {"link": link, "days": days}}))
+    };
+    let day = json!({"date": "2031-03-01", "clicks": 5});
+    send("b", json!([day])).refused(404, "not_found");
+    send("a", json!([day, {"date": "1 March"}])).refused(400, "invalid_request");
+    assert!(send("a", json!(vec![&day; 1001])).refused(400, "invalid_request").contains("1000"));
+    for added in [1, 0] {
+        assert_eq!(send("a", json!([day, day])).json(200)["days_added"], added);
+    }
+    assert_eq!(admin.get("/api/stats?code=a").json(200)["clicks"], 5);
+}

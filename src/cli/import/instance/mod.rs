@@ -1,6 +1,8 @@
 //! `linklet import --from`: a running shortener's links, a page at a time.
 
 mod client;
+mod here;
+mod history;
 mod kutt;
 mod product;
 mod sample;
@@ -17,6 +19,7 @@ use linklet::transfer::{Answers, Outcome as Read, Record, Site, Source};
 use url::Url;
 
 use self::client::Client;
+use self::history::History;
 use self::product::{Link, Name, Page, Place, Product};
 use self::sample::Sample;
 use super::importer::Importer;
@@ -46,6 +49,7 @@ pub struct Instance {
     hasher: RandomState,
     links: u64,
     sample: Sample,
+    history: History,
     started_at: Time,
 }
 
@@ -78,6 +82,7 @@ impl Instance {
             hasher: RandomState::new(),
             links: 0,
             sample: Sample::default(),
+            history: History::default(),
             started_at: Time::since_epoch(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
         })
     }
@@ -102,11 +107,11 @@ impl Instance {
             importer.is_dry_run().then_some(&|row| importer.would_accept(row)),
         );
         importer.report.add_check(check.map_err(Stop::anywhere)?);
-        Ok(())
+        self.history.fault.take().map_or(Ok(()), |fault| Err(Stop::anywhere(fault)))
     }
 
     pub fn notes(&self) -> Vec<String> {
-        [self.answers.notes(), self.product.notes()].concat()
+        [self.answers.notes(), self.history.notes().collect(), self.product.notes()].concat()
     }
 
     /// Gives the number of links that the last page claims.
@@ -130,6 +135,16 @@ impl Instance {
                 }
                 importer.report.advance(self.links, Some(total));
             }
+            if self.history.is_waiting() {
+                importer.send()?;
+                self.history.carry_over(
+                    &*self.product,
+                    &self.client,
+                    &importer.control,
+                    self.started_at,
+                );
+                importer.report.set_days(self.history.days_added);
+            }
             if place.links >= total {
                 return Ok(total);
             }
@@ -146,10 +161,14 @@ impl Instance {
         {
             self.answers.site_mut().added_domains.push(host);
         }
+        let has_visits = self.product.has_visits(&link) && !importer.is_dry_run();
         let mut outcome = self.answers.outcome(link);
         if let Read::Links { rows, remarks } = &mut outcome {
             remarks.extend(left_behind);
             self.sample.offer(&name, &rows[0], self.started_at);
+            if has_visits {
+                self.history.wait_for(&name, &rows[0]);
+            }
         }
         importer.take(Record { line: self.links, outcome })
     }

@@ -1,5 +1,6 @@
 //! What an import needs of each product's API.
 
+use linklet::link::Time;
 use serde_json::{Map, Value};
 
 use super::client::{Client, Fault};
@@ -15,6 +16,22 @@ pub trait Product {
     /// Adds what takes further requests. Gives remarks on what was left behind.
     fn complete(&mut self, _: &Client, _: &mut Link) -> Result<Vec<String>, Fault> {
         Ok(Vec::new())
+    }
+
+    /// Whether [`Self::visits`] has any for the link.
+    fn has_visits(&self, _: &Link) -> bool {
+        false
+    }
+
+    /// A page of a link's visits before `end`, from page 1. None if the link is gone.
+    fn visits(
+        &self,
+        _: &Client,
+        _: &Name,
+        _end: Time,
+        _page: u64,
+    ) -> Result<Option<Visits>, Fault> {
+        Ok(None)
     }
 
     /// Where the old server sends a visitor, if it says. It counts no click.
@@ -37,6 +54,13 @@ pub struct Place {
 
 pub struct Page {
     pub links: Vec<Link>,
+    /// Of all pages.
+    pub total: u64,
+}
+
+pub struct Visits {
+    /// When each was, and whether it was a bot's.
+    pub visits: Vec<(Time, bool)>,
     /// Of all pages.
     pub total: u64,
 }

@@ -1,14 +1,12 @@
 //! The closing check: whether some of the codes lead to the same place on both servers.
 
-use linklet::link::{Slug, Time};
-use linklet::routes::wire;
+use linklet::link::Time;
 use linklet::transfer::Row;
-use percent_encoding::percent_decode_str;
-use url::Url;
 
 use super::client::Client;
+use super::here::{self, is_same_url};
 use super::product::{Name, Product};
-use crate::cli::control::{Control, ControlError, item_path};
+use crate::cli::control::{Control, ControlError};
 use crate::cli::import::report::{Check, Difference};
 
 const LINKS_MAX: usize = 20;
@@ -55,17 +53,9 @@ impl Sample {
                 // Each further link would wait through the same attempts.
                 Err(_) => break,
             };
-            let domain = row.host().and_then(|host| domains.named(host.as_str()).ok());
-            let slug =
-                Slug { domain: domain.flatten(), code: row.code.as_deref().unwrap_or_default() };
-            let here = match control.get::<wire::Link>(&item_path("links", &domains.name_of(slug)))
-            {
-                // Its domain is yet to be added.
-                _ if would_import.is_some() && name.domain.is_some() && domain.is_none() => None,
-                Ok(link) => Some(link),
-                Err(ControlError::Refused(_)) => None,
-                Err(error) => return Err(error),
-            };
+            let is_domain_to_come = would_import.is_some()
+                && name.domain.as_deref().is_some_and(|host| domains.named(host).is_err());
+            let here = here::link_of(&row, control, &domains)?.filter(|_| !is_domain_to_come);
             let ours = match here {
                 Some(link) => (link.state == "active").then_some((link.url, link.rules)),
                 None => would_import
@@ -74,20 +64,14 @@ impl Sample {
             };
             // Our own request may have met a rule there, such as one for our country.
             let ours = ours.map(|(url, rules)| {
-                let met = rules.into_iter().find(|rule| spelling(&rule.url) == spelling(&theirs));
+                let met = rules.into_iter().find(|rule| is_same_url(&rule.url, &theirs));
                 met.map_or(url, |rule| rule.url.into())
             });
-            match ours.as_deref().is_some_and(|ours| spelling(ours) == spelling(&theirs)) {
+            match ours.as_deref().is_some_and(|ours| is_same_url(ours, &theirs)) {
                 true => check.agree += 1,
                 false => check.differ.push(Difference { link: name.to_string(), theirs, ours }),
             }
         }
         Ok(check)
     }
-}
-
-/// Each server escapes a URL in its own way, and Shlink writes its query anew.
-fn spelling(url: &str) -> Vec<u8> {
-    let url = Url::parse(url).map_or(url.into(), String::from);
-    percent_decode_str(&url).map(|byte| if byte == b'+' { b' ' } else { byte }).collect()
 }

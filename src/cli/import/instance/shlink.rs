@@ -1,13 +1,14 @@
 //! Shlink's REST API.
 
-use linklet::link::RULES_MAX;
+use linklet::link::{RULES_MAX, Time};
 use linklet::transfer::WrittenRule;
 use serde_json::Value;
 
 use super::client::{Client, Fault, in_a_path};
-use super::product::{Link, Name, Page, Place, Product, take, text};
+use super::product::{Link, Name, Page, Place, Product, Visits, take, text};
 
 const PAGE_LINKS: u64 = 500;
+const PAGE_VISITS: u64 = 5000;
 
 pub struct Shlink {
     api_version: u8,
@@ -59,6 +60,35 @@ impl Product for Shlink {
         }
         link.insert("rules".into(), serde_json::json!(rules));
         Ok(remarks)
+    }
+
+    fn has_visits(&self, link: &Link) -> bool {
+        let summary = link.get("visitsSummary").map(|summary| &summary["total"]);
+        summary.or_else(|| link.get("visitsCount")).and_then(Value::as_u64) > Some(0)
+    }
+
+    fn visits(
+        &self,
+        client: &Client,
+        name: &Name,
+        end: Time,
+        page: u64,
+    ) -> Result<Option<Visits>, Fault> {
+        // The newest come first, so without an end each new visit would repeat an old one.
+        let query =
+            format!("page={page}&itemsPerPage={PAGE_VISITS}&endDate={}%2B00:00", end.civil());
+        let Some(answer) = self.about(client, name, "visits", &query)? else { return Ok(None) };
+        let visit = |visit: &Value| {
+            Some((Time::parse(visit["date"].as_str()?).ok()?, visit["potentialBot"] == true))
+        };
+        let (data, pagination) = (&answer["visits"]["data"], &answer["visits"]["pagination"]);
+        let visits = data.as_array().and_then(|data| data.iter().map(visit).collect());
+        // Another page than the one asked for would be counted twice.
+        let is_asked = pagination["currentPage"].as_u64().is_none_or(|given| given == page);
+        match (visits, pagination["totalItems"].as_u64()) {
+            (Some(visits), Some(total)) if is_asked => Ok(Some(Visits { visits, total })),
+            _ => Err(client.unexpected("Shlink")),
+        }
     }
 
     fn notes(&self) -> Vec<String> {
