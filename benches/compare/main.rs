@@ -6,6 +6,7 @@
 mod capacity;
 #[path = "../support/corpus.rs"]
 mod corpus;
+mod counts;
 mod crowd;
 mod flood;
 mod https;
@@ -37,12 +38,13 @@ use report::Report;
 
 type Row = fn(&Fixture, &mut Report);
 
-const ROWS: [(&str, Row); 24] = [
+const ROWS: [(&str, Row); 25] = [
     ("memory", capacity::memory),
     ("redirect", speed::redirect),
     ("rules", speed::rules),
     ("connection", speed::connection),
     ("create", speed::create),
+    ("counts", counts::per_request),
     ("start", speed::start),
     ("latency", speed::latency),
     ("idle", speed::idle),

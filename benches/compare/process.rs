@@ -61,6 +61,10 @@ impl Process {
         true
     }
 
+    pub fn id(&self) -> u32 {
+        self.0.id()
+    }
+
     pub fn catches(&self, signal: Signal) -> bool {
         let caught = u64::from_str_radix(&self.word("status", "SigCgt:"), 16).unwrap();
         caught & (1 << (signal.as_raw() - 1)) != 0

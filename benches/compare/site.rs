@@ -95,6 +95,17 @@ impl Site {
         self.launch(memory_mib, adjust).unwrap_or_else(|| panic!("linklet ended: {}", self.log()))
     }
 
+    /// `wrapper` is a program that runs it, and that program's arguments.
+    pub fn start_under(&self, wrapper: &[&str], memory_mib: usize) -> Server<'_> {
+        self.start_with(memory_mib, |command| {
+            let mut arguments = command.get_args().map(|word| word.to_str().unwrap());
+            arguments.find(|word| *word == program());
+            let program = program().into_string().unwrap();
+            let words: Vec<_> = wrapper[1..].iter().copied().chain([&*program]).chain(arguments).collect();
+            *command = Process::server_command(wrapper[0], &words, &self.path("log"));
+        })
+    }
+
     /// Returns once it answers. None if its links don't fit.
     pub fn try_start(&self, memory_mib: usize) -> Option<Server<'_>> {
         self.launch(memory_mib, |_| {})

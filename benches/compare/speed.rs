@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::links::{Fixture, MILLION, MILLION_MIB, agent, visits_to, write_lines};
+use crate::links::{Fixture, Link, MILLION, MILLION_MIB, agent, visits_to, write_lines};
 use crate::process::{output_of, scratch_folder, seconds};
 use crate::report::Target::{AtLeast, AtMost};
 use crate::report::{Report, Runs, rounds};
@@ -103,6 +103,16 @@ pub fn connection(fixture: &Fixture, report: &mut Report) {
     server.stop();
 }
 
+/// A request to shorten a URL that is like the link's, and new.
+pub fn creation(link: &Link, number: u32, key: &str) -> String {
+    let body = json!({ "url": format!("{}#{number:x}", link.url) }).to_string();
+    format!(
+        "POST /api/shorten HTTP/1.1\r\nHost: sho.rt\r\nAuthorization: Bearer {key}\r\n\
+         Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
+}
+
 pub fn create(fixture: &Fixture, report: &mut Report) {
     /// More than a run can send, since a repeated URL makes no link.
     const PREPARED: usize = 400_000;
@@ -113,14 +123,8 @@ pub fn create(fixture: &Fixture, report: &mut Report) {
     let (key, redis) = (server.key(), Redis::holding(&fixture.links, Layout::Keys));
     let mut random = fastrand::Rng::with_seed(4);
     let [ours, redis] = rounds(|| {
-        let requests = Requests::new(fixture.links[..PREPARED].iter().map(|link| {
-            let body = json!({ "url": format!("{}#{:x}", link.url, random.u32(..)) }).to_string();
-            format!(
-                "POST /api/shorten HTTP/1.1\r\nHost: sho.rt\r\nAuthorization: Bearer {key}\r\n\
-                 Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
-                body.len()
-            )
-        }));
+        let links = fixture.links[..PREPARED].iter();
+        let requests = Requests::new(links.map(|link| creation(link, random.u32(..), &key)));
         let before = server.links();
         let outcome = requests.send(server.address);
         assert!((server.links() - before) as f64 >= outcome.answered, "an answer made no link");
@@ -128,7 +132,7 @@ pub fn create(fixture: &Fixture, report: &mut Report) {
     });
     report.note(format_args!("linklet, creations a second on {CONNECTIONS} connections"), &ours);
     report.note("Redis with appendfsync always", &redis);
-    report.judge("Durable creations, over Redis's", &ours.over(&redis), AtLeast(0.6));
+    report.judge("Durable creations, over Redis's", &ours.over(&redis), AtLeast(0.7));
 }
 
 pub fn start(fixture: &Fixture, report: &mut Report) {
