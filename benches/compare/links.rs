@@ -125,7 +125,10 @@ pub fn visits_to(targets: impl Iterator<Item = String>, more_headers: &str) -> R
 }
 
 /// Up to 20,000 addresses, each asking for the next of `targets`.
-pub fn visit_requests(targets: impl Iterator<Item = String>, more_headers: &str) -> impl Iterator<Item = String> {
+pub fn visit_requests(
+    targets: impl Iterator<Item = String>,
+    more_headers: &str,
+) -> impl Iterator<Item = String> {
     targets.zip(0..VISITORS as u32).map(move |(target, visitor)| {
         // 198.18.0.0/15 is set aside for benchmarks.
         let address = Ipv4Addr::from_bits(Ipv4Addr::new(198, 18, 0, 0).to_bits() + visitor);

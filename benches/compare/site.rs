@@ -101,7 +101,8 @@ impl Site {
             let mut arguments = command.get_args().map(|word| word.to_str().unwrap());
             arguments.find(|word| *word == program());
             let program = program().into_string().unwrap();
-            let words: Vec<_> = wrapper[1..].iter().copied().chain([&*program]).chain(arguments).collect();
+            let words: Vec<_> =
+                wrapper[1..].iter().copied().chain([&*program]).chain(arguments).collect();
             *command = Process::server_command(wrapper[0], &words, &self.path("log"));
         })
     }

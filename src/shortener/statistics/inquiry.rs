@@ -206,7 +206,8 @@ impl Shortener {
         tags: Option<Tally>,
         limit: usize,
     ) -> Box<Report> {
-        let (reach, kept) = (self.reach(), self.terms().first_day.start());
+        let kept = self.terms().first_day.start();
+        let since = lock(&self.upkeep.state).since;
         let sees_all = caller.reads_everything();
         Box::new(Report {
             clicks: survey.clicks(),
@@ -221,13 +222,8 @@ impl Shortener {
                 .into_iter()
                 .map(|(day, lost)| (day, lost.filter(|_| sees_all)))
                 .collect(),
-            since: reach.map(|since| since.max(kept)),
+            since: since.map(|since| since.max(kept)),
         })
-    }
-
-    fn reach(&self) -> [Time; 2] {
-        let reach = lock(&self.upkeep.state).reach;
-        [reach.days, reach.referrers]
     }
 
     /// The next links of the subject, and where to go on from.

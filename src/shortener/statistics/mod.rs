@@ -46,12 +46,14 @@ pub struct Upkeep {
 
 #[derive(Default)]
 struct State {
-    reach: Reach,
+    /// From when history has every click, and every referrer.
+    since: [Time; 2],
     /// The last day that the clock is believed to have reached.
     believed_day: Day,
     leapt_at: Option<Duration>,
     tended_for: Option<Terms>,
-    retry_at: Duration,
+    /// After a failure: the terms that failed, and when to try them again.
+    retry: Option<(Terms, Duration)>,
     /// What changes with the notes: at the last tick, and when they were saved.
     seen: [u64; 4],
     saved: [u64; 4],
@@ -61,8 +63,7 @@ struct State {
 /// On disk, in postcard's encoding. New fields go at the end.
 #[derive(Serialize, Deserialize)]
 struct Notes {
-    days_since: u64,
-    referrers_since: u64,
+    since: [u64; 2],
     believed_day: Day,
     activity: SavedActivity,
     missing: Vec<missing::Saved>,
@@ -70,8 +71,7 @@ struct Notes {
 
 impl Upkeep {
     pub fn starting_at(now: Time) -> Self {
-        let reach = Reach { days: now, referrers: now };
-        let state = State { reach, believed_day: Day::of(now), ..State::default() };
+        let state = State { since: [now; 2], believed_day: Day::of(now), ..State::default() };
         Self {
             state: Mutex::new(state),
             missing: Mutex::default(),
@@ -106,11 +106,13 @@ impl Shortener {
             notes.transpose().map_err(io::Error::other)
         });
         let mut state = lock(&self.upkeep.state);
+        if let Some((oldest, newest)) = self.history.days_found {
+            (state.since, state.believed_day) = ([oldest.start(); 2], newest);
+        }
         match read {
             Ok(Some(notes)) => {
                 let time = |unix| Time::from_unix(unix).unwrap_or_default();
-                let (days, referrers) = (time(notes.days_since), time(notes.referrers_since));
-                (state.reach, state.believed_day) = (Reach { days, referrers }, notes.believed_day);
+                (state.since, state.believed_day) = (notes.since.map(time), notes.believed_day);
                 self.resume_activity(&notes.activity);
                 lock(&self.upkeep.missing).resume(notes.missing);
             }
@@ -119,8 +121,9 @@ impl Shortener {
         }
         state.saved = self.revision_of_notes(&state);
         released.hand_over(|saved| match self.history.take_over_released(saved) {
-            Ok(reach) => {
-                state.reach = reach;
+            Ok(Reach { days, referrers, newest_day }) => {
+                state.since = [days, referrers];
+                state.believed_day = newest_day.unwrap_or(state.believed_day);
                 true
             }
             Err(error) => {
@@ -143,14 +146,14 @@ impl Shortener {
         let has_notes = state.saved != revision && now >= state.saved_at + period;
         let has_upkeep = has_logs || state.tended_for != Some(terms);
         if (has_notes || has_upkeep)
-            && now >= state.retry_at
+            && state.retry.is_none_or(|(failed, at)| failed != terms || now >= at)
             && !self.upkeep.is_busy.swap(true, Ordering::AcqRel)
         {
             self.in_history_thread(move |shortener| {
                 let tended = if has_upkeep { shortener.tend_statistics(terms) } else { Ok(()) };
                 if let Err(error) = tended.and(shortener.save_notes()) {
                     shortener.history.complain(&error);
-                    lock(&shortener.upkeep.state).retry_at = now + RETRY_PERIOD;
+                    lock(&shortener.upkeep.state).retry = Some((terms, now + RETRY_PERIOD));
                 }
                 shortener.upkeep.is_busy.store(false, Ordering::Release);
             });
@@ -174,9 +177,8 @@ impl Shortener {
         let tended = self.history.tend(terms, &mut pruned, &mut self.store.pacer());
         let mut state = lock(&self.upkeep.state);
         let after = |day: Option<Day>| day.map(|day| day.plus(1).start()).unwrap_or_default();
-        state.reach.days = state.reach.days.max(after(pruned.removed));
-        state.reach.referrers =
-            state.reach.referrers.max(after(pruned.removed.max(pruned.stripped)));
+        let lost = [pruned.removed, pruned.removed.max(pruned.stripped)];
+        state.since = [0, 1].map(|at| state.since[at].max(after(lost[at])));
         state.tended_for = tended.is_ok().then_some(terms);
         tended
     }
@@ -184,13 +186,12 @@ impl Shortener {
     /// If they have changed. It waits for the disk.
     pub(super) fn save_notes(&self) -> io::Result<()> {
         let state = lock(&self.upkeep.state);
-        let (revision, Reach { days, referrers }) = (self.revision_of_notes(&state), state.reach);
+        let revision = self.revision_of_notes(&state);
         if revision == state.saved {
             return Ok(());
         }
         let notes = Notes {
-            days_since: days.unix(),
-            referrers_since: referrers.unix(),
+            since: state.since.map(Time::unix),
             believed_day: state.believed_day,
             activity: self.saved_activity(),
             missing: lock(&self.upkeep.missing).saved(),
@@ -203,7 +204,7 @@ impl Shortener {
     }
 
     fn revision_of_notes(&self, state: &State) -> [u64; 4] {
-        let (counts, Reach { days, referrers }) = (self.counts(), state.reach);
+        let (counts, [days, referrers]) = (self.counts(), state.since);
         let requests = counts.redirects + counts.creations + counts.refusals;
         [requests, lock(&self.upkeep.missing).revision, days.unix(), referrers.unix()]
     }

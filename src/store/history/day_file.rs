@@ -8,12 +8,13 @@ use super::event::LOST;
 use super::facts::{Fact, FactReader, FactWriter};
 use super::files::{Files, damaged, day_name};
 use super::log::Mark;
-use super::pages::{PageWriter, Stream, stored_bytes};
+use super::pages::{PageWriter, Stream, stored_bytes, stream_bytes};
 use crate::clicks::{Day, HostName};
 use crate::store::disk::DiskFile;
 
 const ENDING: &[u8; 8] = b"linkletH";
 const VERSION: u8 = 1;
+const END_OF_FACTS: u64 = 1 << 32;
 const TRAILER_BYTES_MAX: usize = 128;
 const INDEX_STEP_BYTES: u64 = 4096;
 const INDEX_ENTRIES_MAX: usize = 512;
@@ -30,6 +31,7 @@ pub struct Trailer {
     /// Those whose number is known.
     pub lost_clicks: u64,
     pub has_details: bool,
+    pub last_link: u32,
     /// The most referrers that any link has.
     pub names_max: u32,
     /// What links' referrers take past the modest number.
@@ -57,6 +59,24 @@ impl<'a> DayFile<'a> {
         Ok(Some(Self { files, day, file, trailer, bytes }))
     }
 
+    /// Its facts can be read up to the first bad page. Its dictionary can't be found.
+    pub fn open_without_trailer(files: &'a Files, day: Day) -> io::Result<Self> {
+        let file = files.disk.open(&day_name(day))?;
+        let bytes = file.length()?;
+        let stream_of = |stored| Stream { files, day, file: &*file, bytes: stream_bytes(stored) };
+        // The last page is short, and ends somewhere in the place of the trailer.
+        let mut ends =
+            (bytes.saturating_sub(TRAILER_BYTES_MAX as u64)..=bytes).rev().map(stream_of);
+        let end = ends.find(|stream| stream.ends_whole()).unwrap_or(stream_of(bytes)).bytes;
+        let trailer = Trailer {
+            dictionary_start: end,
+            index_start: end,
+            stream_bytes: end,
+            ..Trailer::default()
+        };
+        Ok(Self { files, day, file, trailer, bytes })
+    }
+
     pub fn facts(&self) -> FactReader<'_> {
         FactReader::new(self.stream(), 0..self.trailer.dictionary_start, 0)
     }
@@ -76,16 +96,34 @@ impl<'a> DayFile<'a> {
         Ok(FactReader::new(self.stream(), span, link_before as u32))
     }
 
+    /// From the first record past `position` that the index knows.
+    pub fn facts_after(&self, position: u64) -> io::Result<Option<FactReader<'_>>> {
+        let mut index = self.stream().read_from(self.trailer.index_start);
+        while index.position() < self.trailer.stream_bytes {
+            let (link_before, start) = (index.number()? as u32, index.number()?);
+            if start > position {
+                return Ok(Some(FactReader::new(
+                    self.stream(),
+                    start..self.trailer.dictionary_start,
+                    link_before,
+                )));
+            }
+        }
+        Ok(None)
+    }
+
     /// Visits the dictionary's names in order, up to `count` of them.
     pub fn each_name(&self, count: usize, mut visit: impl FnMut(usize, &[u8])) -> io::Result<()> {
         let mut names = self.stream().read_from(self.trailer.dictionary_start);
-        let mut name = HostName::new();
+        let mut spare = HostName::new();
+        if count > 0 && names.number()? != END_OF_FACTS {
+            return Err(damaged());
+        }
         for place in 0..count {
             if names.position() >= self.trailer.index_start {
                 break;
             }
-            names.bytes(&mut name)?;
-            visit(place, &name);
+            visit(place, names.bytes(&mut spare)?);
         }
         Ok(())
     }
@@ -179,6 +217,7 @@ impl DayWriter<'_> {
         }
         let start = self.facts.pages.position();
         self.facts.push(fact)?;
+        self.trailer.last_link = fact.link;
         self.trailer.lost_clicks += if fact.link == LOST { fact.clicks } else { 0 };
         self.trailer.has_details |= fact.label.audience().is_none_or(|it| it.is_detailed());
         if fact.label.is_name() {
@@ -207,6 +246,8 @@ impl DayWriter<'_> {
         self.facts.end_record();
         let mut pages = self.facts.pages;
         let dictionary_start = pages.position();
+        // No record starts so, which tells a reader without the trailer where the facts end.
+        pages.number(END_OF_FACTS);
         for name in dictionary {
             pages.bytes(name);
             pages.write_full_page()?;

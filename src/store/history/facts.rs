@@ -177,6 +177,10 @@ impl<'a> FactReader<'a> {
         }
     }
 
+    pub fn position(&self) -> u64 {
+        self.pages.position()
+    }
+
     /// False at the end.
     #[inline]
     pub fn advance(&mut self) -> io::Result<bool> {
@@ -209,7 +213,11 @@ impl<'a> FactReader<'a> {
                 return Ok(false);
             }
             UNNAMED => Label::UNNAMED,
-            SPELT_OUT => self.pages.bytes(&mut self.fact.name).map(|()| Label::SPELT_OUT)?,
+            SPELT_OUT => {
+                let name = HostName::from_slice(self.pages.bytes(&mut HostName::new())?);
+                self.fact.name = name.map_err(|_| damaged())?;
+                Label::SPELT_OUT
+            }
             number if number - FIRST_LISTED < DICTIONARY_NAMES_MAX as u64 => {
                 Label::listed((number - FIRST_LISTED) as usize)
             }

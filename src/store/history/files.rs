@@ -23,6 +23,8 @@ pub struct Files {
 pub struct Listing {
     pub logs: Vec<u64>,
     pub days: Vec<Day>,
+    /// Days whose losses no log could take. Their files are empty, and so need no room.
+    pub gaps: Vec<Day>,
     pub has_notes: bool,
 }
 
@@ -83,14 +85,19 @@ impl Listing {
         let mut days: Vec<_> = names.iter().filter_map(|name| day_named(name)).collect();
         logs.sort_unstable();
         days.sort_unstable();
-        Ok(Self { logs, days, has_notes: names.iter().any(|name| name == NOTES) })
+        let mut gaps: Vec<_> = names.iter().filter_map(|name| gap_named(name)).collect();
+        gaps.sort_unstable();
+        Ok(Self { logs, days, gaps, has_notes: names.iter().any(|name| name == NOTES) })
     }
 
-    /// The logs, then the days from the newest back, then the notes.
+    /// The logs, then the days from the newest back, then the rest.
     pub fn names(&self) -> Vec<String> {
         let logs = self.logs.iter().map(|number| log_name(*number));
         let days = self.days.iter().rev().map(|day| day_name(*day));
-        logs.chain(days).chain(self.has_notes.then(|| NOTES.to_owned())).collect()
+        logs.chain(days)
+            .chain(self.gaps.iter().copied().map(gap_name))
+            .chain(self.has_notes.then(|| NOTES.to_owned()))
+            .collect()
     }
 }
 
@@ -103,7 +110,15 @@ pub fn day_name(day: Day) -> String {
 }
 
 pub fn is_history(name: &str) -> bool {
-    name == NOTES || log_named(name).is_some() || day_named(name).is_some()
+    name == NOTES || log_named(name).is_some() || day_named(name).or(gap_named(name)).is_some()
+}
+
+pub fn gap_name(day: Day) -> String {
+    format!("history-gap-{day}")
+}
+
+fn gap_named(name: &str) -> Option<Day> {
+    Day::parse(name.strip_prefix("history-gap-")?)
 }
 
 pub fn log_named(name: &str) -> Option<u64> {

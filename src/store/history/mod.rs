@@ -16,6 +16,7 @@ mod queue;
 mod recorder;
 mod released;
 mod retention;
+mod rewrite;
 mod runs;
 mod seal;
 mod survey;
@@ -36,7 +37,7 @@ pub use tally::{Ranking, Tally};
 use self::day_file::DayFile;
 use self::event::Event;
 use self::facts::DICTIONARY_NAMES_MAX;
-use self::files::{DRAFT, RUNS, damaged, day_named, log_named};
+use self::files::{DRAFT, NOTES, RUNS, damaged, day_named, log_named};
 use self::log::Log;
 use self::queue::Queue;
 use self::recorder::Logs;
@@ -55,6 +56,8 @@ pub type Locate = Box<dyn Fn(IpAddr, bool) -> Option<Country> + Send + Sync>;
 pub struct History {
     files: Files,
     pub sizes: Sizes,
+    /// The oldest and the newest that it had at the start.
+    pub days_found: Option<(Day, Day)>,
     locate: Locate,
     /// Never held while the disk is asked for anything.
     queue: Mutex<Queue>,
@@ -137,12 +140,15 @@ impl History {
     ) -> io::Result<Self> {
         let (files, sizes) = (Files { disk, store }, Sizes::within(memory_bytes));
         let mut logs = Logs::default();
-        for number in Listing::of(&*files.disk)?.logs {
+        let listing = Listing::of(&*files.disk)?;
+        let mut newest_day = listing.days.last().copied();
+        for number in listing.logs {
             let Some(mut log) = Log::open(&files, number)? else { continue };
             // After a kill it may be only in the page cache, and its totals are about to be saved.
             let _ = log.sync().and_then(|()| files.disk.sync_directory());
             let mut frames = log.frames(&files, 0);
             while let Some(frame) = frames.next()? {
+                newest_day = newest_day.max(frame.events().next().map(|event| event.day));
                 let counted = frame.events().filter(|event| event.total > 0);
                 counted.for_each(|event| raise(LinkId(event.link), event.total));
             }
@@ -151,6 +157,7 @@ impl History {
         Ok(Self {
             files,
             sizes,
+            days_found: newest_day.map(|newest| (*listing.days.first().unwrap_or(&newest), newest)),
             locate,
             queue: Mutex::new(Queue::new(sizes.queue_bytes)),
             call: Mutex::new(Call::Wait),
@@ -348,11 +355,30 @@ impl Files {
         if let Some(day) = day_named(name) {
             return DayFile::open(self, day)?.map_or(Ok(()), |file| file.check());
         }
-        let Some(number) = log_named(name) else { return self.read_notes().map(drop) };
+        if name == NOTES {
+            return self.read_notes().map(drop);
+        }
+        let Some(number) = log_named(name) else { return Ok(()) };
         let Some(log) = Log::open(self, number)? else { return Ok(()) };
         let mut frames = log.frames(self, 0);
         while frames.next()?.is_some() {}
         if frames.is_damaged { Err(damaged()) } else { Ok(()) }
+    }
+
+    /// The highest id in any file that can be read.
+    pub fn last_link(&self) -> io::Result<u32> {
+        let mut last = 0;
+        // The logs first, since they turn into days.
+        for number in Listing::of(&*self.disk)?.logs {
+            let Some(log) = Log::open(self, number)? else { continue };
+            let mut frames = log.frames(self, 0);
+            while let Some(frame) = frames.next()? {
+                last = frame.events().map(|event| event.link).fold(last, u32::max);
+            }
+        }
+        let days = Listing::of(&*self.disk)?.days.into_iter();
+        let files = days.filter_map(|day| DayFile::open(self, day).ok()?);
+        Ok(files.map(|file| file.trailer.last_link).fold(last, u32::max))
     }
 
     /// Keeps what can be read of one of the files. A day or a log then shows a gap.

@@ -1,6 +1,6 @@
 //! A bounded set of names, each known by its place.
 
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hasher, RandomState};
 use std::ops::Range;
 
 const TEXT_BYTES_PER_NAME: usize = 24;
@@ -92,7 +92,10 @@ impl Names {
 
     /// The name's place, or else the free slot for it.
     fn search(&self, name: &[u8]) -> Result<usize, usize> {
-        let mut slot = self.hasher.hash_one(name) as usize;
+        // Without its length, which would take another round.
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(name);
+        let mut slot = hasher.finish() as usize;
         loop {
             slot &= self.slots.len() - 1;
             match self.slots[slot] {

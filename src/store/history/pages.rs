@@ -3,7 +3,7 @@
 use std::io;
 
 use super::files::{Files, damaged};
-use crate::clicks::Day;
+use crate::clicks::{Day, HOST_BYTES_MAX, HostName};
 use crate::store::disk::DiskFile;
 
 const PAGE_BYTES: usize = 4096;
@@ -15,6 +15,12 @@ const UNSYNCED_PAGES_MAX: u64 = 1024;
 /// The length of a stream's pages.
 pub fn stored_bytes(stream_bytes: u64) -> u64 {
     stream_bytes + 4 * stream_bytes.div_ceil(PAYLOAD_BYTES as u64)
+}
+
+/// The other way round.
+pub fn stream_bytes(stored_bytes: u64) -> u64 {
+    let (pages, rest) = (stored_bytes / PAGE_BYTES as u64, stored_bytes % PAGE_BYTES as u64);
+    pages * PAYLOAD_BYTES as u64 + rest.saturating_sub(4)
 }
 
 fn checksum(files: &Files, day: Day, page: u64, payload: &[u8]) -> [u8; 4] {
@@ -99,6 +105,10 @@ pub struct PageReader<'a> {
 }
 
 impl<'a> Stream<'a> {
+    pub fn ends_whole(self) -> bool {
+        self.read_from(self.bytes.saturating_sub(1)).byte().is_ok()
+    }
+
     pub fn read_from(self, position: u64) -> PageReader<'a> {
         PageReader { stream: self, payload: Vec::new(), payload_position: position, read_bytes: 0 }
     }
@@ -122,22 +132,19 @@ impl PageReader<'_> {
         Err(damaged())
     }
 
-    pub fn bytes<const MAX: usize>(
-        &mut self,
-        bytes: &mut heapless::Vec<u8, MAX, u8>,
-    ) -> io::Result<()> {
+    /// Bytes that span two pages are gathered in `spare`.
+    #[inline]
+    pub fn bytes<'b>(&'b mut self, spare: &'b mut HostName) -> io::Result<&'b [u8]> {
         let length = self.number()? as usize;
-        bytes.clear();
-        while bytes.len() < length {
-            if self.read_bytes == self.payload.len() {
-                self.read_page()?;
-            }
-            let rest = &self.payload[self.read_bytes..];
-            let piece = &rest[..rest.len().min(length - bytes.len())];
-            bytes.extend_from_slice(piece).map_err(|_| damaged())?;
-            self.read_bytes += piece.len();
+        if length <= HOST_BYTES_MAX && self.read_bytes + length <= self.payload.len() {
+            self.read_bytes += length;
+            return Ok(&self.payload[self.read_bytes - length..self.read_bytes]);
         }
-        Ok(())
+        spare.clear();
+        for _ in 0..length {
+            spare.push(self.byte()?).map_err(|_| damaged())?;
+        }
+        Ok(spare)
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::History;
 use super::day_file::DayFile;
 use super::event::Event;
-use super::files::{Files, Listing, is_damage, log_name};
+use super::files::{Files, Listing, gap_name, is_damage, log_name};
 use super::log::{Mark, encode_frame};
 use super::queue::{PAGE_BYTES, Page};
 use crate::clicks::Day;
@@ -25,6 +25,8 @@ pub struct Logs {
     pub closed: Vec<(u64, u64)>,
     /// The closed logs before this number may go: the journal has their totals.
     pub released_before: u64,
+    /// Those that this process has marked, and whose number it knows.
+    pub marked_gaps: Vec<Day>,
     /// None until the files have been asked.
     next_number: Option<u64>,
     loss_notes_bytes: u64,
@@ -54,6 +56,7 @@ impl History {
             self.queue().give_up();
             // The trouble is known by now.
             let _ = self.note_losses(&mut logs);
+            self.mark_gaps(&mut logs);
         }
         let Some(open) = logs.open.as_ref().filter(|open| open.synced_bytes < open.end.offset)
         else {
@@ -66,7 +69,15 @@ impl History {
             synced.and_then(|()| if is_new { self.files.disk.sync_directory() } else { Ok(()) });
         let mut logs = lock(&self.logs);
         match (synced, logs.open.as_mut().filter(|open| open.end.log == end.log)) {
-            (Ok(()), Some(open)) => open.synced_bytes = end.offset,
+            (Ok(()), Some(open)) => {
+                open.synced_bytes = end.offset;
+                if open.end == end && self.queue().losses().is_empty() {
+                    // One that stays only makes a loss's number unknown.
+                    logs.marked_gaps
+                        .drain(..)
+                        .for_each(|day| _ = self.files.disk.remove(&gap_name(day)));
+                }
+            }
             (Ok(()), None) => {}
             (Err(error), _) => {
                 self.complain(&error);
@@ -122,6 +133,17 @@ impl History {
             event.encode(&mut placed);
         }
         page.bytes.clone_from(&placed);
+    }
+
+    /// For the losses that no log has: totals may yet be saved, and the process may end.
+    fn mark_gaps(&self, logs: &mut Logs) {
+        let (losses, disk) = (self.queue().losses(), &self.files.disk);
+        for Event { day, .. } in losses {
+            let is_new = matches!(self.files.open(&gap_name(day)), Ok(None));
+            if is_new && disk.create(&gap_name(day)).and_then(|_| disk.sync_directory()).is_ok() {
+                logs.marked_gaps.push(day);
+            }
+        }
     }
 
     fn note_losses(&self, logs: &mut Logs) -> io::Result<()> {

@@ -56,6 +56,7 @@ struct Slot<'a> {
 pub struct Reach {
     pub days: Time,
     pub referrers: Time,
+    pub newest_day: Option<Day>,
 }
 
 impl History {
@@ -98,7 +99,10 @@ fn each_event(saved: &[u8], visit: &mut dyn FnMut(Event) -> io::Result<()>) -> i
         match postcard::from_bytes(bytes).map_err(|_| damaged())? {
             Record::End => break,
             Record::DaysStartOver { since } => (reach.days, days) = (time(since), Vec::new()),
-            Record::Days { .. } => days.push(bytes),
+            Record::Days { last_at, .. } => {
+                reach.newest_day = Some(Day::of(time(last_at)));
+                days.push(bytes);
+            }
             Record::Set { complete_since, slots, .. } => {
                 reach.referrers = reach.referrers.max(time(complete_since));
                 for mut slot in slots {

@@ -21,6 +21,8 @@ const NAMES_MAX: u32 = 8192;
 const NAMES_MIN: u32 = 8;
 /// Once a day has this part of `disk`, its links are allowed ever fewer referrers.
 const DAY_SHARE: u64 = 32;
+/// One link and the dictionary can't fill this, so a flood on one holds back no other.
+const DAY_SHARE_BYTES_MIN: u64 = 1 << 20;
 
 impl History {
     pub(super) fn seal(
@@ -129,7 +131,7 @@ fn dictionary_of(old: Option<&DayFile>, names_max: usize) -> io::Result<Names> {
 
 /// It halves with each eighth that the day is past its share, so the heaviest links are held first.
 fn names_max(day_bytes: u64, disk_bytes: u64) -> u32 {
-    let share = disk_bytes / DAY_SHARE;
+    let share = (disk_bytes / DAY_SHARE).max(DAY_SHARE_BYTES_MIN);
     let halvings = day_bytes.saturating_sub(share).div_ceil(share / 8 + 1);
     (NAMES_MAX >> halvings.min(31)).max(NAMES_MIN)
 }

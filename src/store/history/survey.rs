@@ -277,7 +277,10 @@ impl History {
         let oldest = Mark { log: logs.first().map_or(u64::MAX, |log| log.number), offset: 0 };
         let mut sealed = BTreeMap::new();
         let Period { compared_from, to, .. } = survey.period;
-        let days = Listing::of(&*self.files.disk)?.days;
+        let Listing { days, mut gaps, .. } = Listing::of(&*self.files.disk)?;
+        let counted = lock(&self.logs).marked_gaps.clone();
+        gaps.retain(|day| *day <= to && !counted.contains(day));
+        gaps.into_iter().for_each(|day| survey.add_gap(day, None));
         for day in days.into_iter().filter(|day| (compared_from..=to).contains(day)) {
             let added = DayFile::open(&self.files, day).and_then(|file| {
                 let Some(file) = file else { return Ok(()) };

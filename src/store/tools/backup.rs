@@ -62,7 +62,7 @@ fn write_backup(
     let mut output = SnapshotFile::new(output, header).map_err(&unwritable)?;
     let contents =
         copy(&mut reader, ToolError::unreadable(directory.path()), &mut output, None, name)?;
-    history.pack(directory, &mut output, name)?;
+    history.pack(directory, store, &mut output, name)?;
     let bytes = output.finish().map_err(&unwritable)?;
     Ok(BackupReport { file: name.to_owned(), bytes, contents })
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::ToolError;
+use crate::store::OpenError;
 use crate::store::disk::frame::StoreId;
 use crate::store::disk::record::Record;
 use crate::store::disk::{Directory, Disk, DiskFile, SnapshotFile};
@@ -16,10 +17,18 @@ const PIECE_BYTES: usize = 16 * 1024;
 const DAYS_OPENED_EARLY: usize = 2;
 const DRAFT_PREFIX: &str = "restoring-";
 
+/// A file, and its length then.
+type Opened = (Box<dyn DiskFile>, u64);
+
+fn open(directory: &Directory, name: &str) -> io::Result<Opened> {
+    let file = directory.open(name)?;
+    file.length().map(|length| (file, length))
+}
+
 /// The files as they are now. In a backup each is a section, whose first piece is its name.
 pub struct Packer {
     names: Vec<String>,
-    opened: Vec<Option<Box<dyn DiskFile>>>,
+    opened: Vec<Option<Opened>>,
 }
 
 impl Packer {
@@ -27,13 +36,14 @@ impl Packer {
         let listing = Listing::of(directory)?;
         let names = listing.names();
         let early = names.iter().take(listing.logs.len() + DAYS_OPENED_EARLY);
-        let opened = early.map(|name| directory.open(name).ok()).collect();
+        let opened = early.map(|name| open(directory, name).ok()).collect();
         Ok(Self { names, opened })
     }
 
     pub fn pack(
         self,
         directory: &Directory,
+        store: StoreId,
         output: &mut SnapshotFile,
         output_path: &Path,
     ) -> Result<(), ToolError> {
@@ -44,11 +54,11 @@ impl Packer {
         };
         for name in self.names {
             let unreadable = |error| ToolError::Read { path: directory.path().join(&name), error };
-            let file = match opened.next().flatten().map_or_else(|| directory.open(&name), Ok) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                file => file.map_err(unreadable)?,
-            };
-            let length = file.length().map_err(unreadable)?;
+            let (file, length) =
+                match opened.next().flatten().map_or_else(|| open(directory, &name), Ok) {
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                    file => file.map_err(unreadable)?,
+                };
             push(0, length == 0, name.as_bytes())?;
             for (offset, index) in (0..length).step_by(PIECE_BYTES).zip(1..) {
                 piece.resize((length - offset).min(PIECE_BYTES as u64) as usize, 0);
@@ -56,7 +66,14 @@ impl Packer {
                 push(index, offset + piece.len() as u64 == length, &piece)?;
             }
         }
-        Ok(())
+        // A file may have changed since the links were read. No new link may inherit from it.
+        let last_link = files_of(directory, store).and_then(|files| files.last_link());
+        match last_link.map_err(OpenError::directory(directory.path()))? {
+            0 => Ok(()),
+            link => output
+                .push(&Record::Counters { link, key: 0 })
+                .map_err(ToolError::write(output_path)),
+        }
     }
 }
 
@@ -102,13 +119,17 @@ impl Drop for Unpacker {
     }
 }
 
+fn files_of(directory: &Directory, store: StoreId) -> io::Result<Files> {
+    Ok(Files { disk: Arc::new(directory.twin()?), store })
+}
+
 fn draft_of(name: &str) -> String {
     format!("{DRAFT_PREFIX}{name}")
 }
 
 /// The names of the files that can't be read whole.
 pub fn find_damaged(directory: &Directory, store: StoreId) -> io::Result<Vec<String>> {
-    let files = Files { disk: Arc::new(directory.twin()?), store };
+    let files = files_of(directory, store)?;
     let mut damaged = Vec::new();
     for name in Listing::of(directory)?.names() {
         match files.check(&name) {
@@ -121,7 +142,7 @@ pub fn find_damaged(directory: &Directory, store: StoreId) -> io::Result<Vec<Str
 }
 
 pub fn mend(directory: &Directory, store: StoreId, names: &[String]) -> io::Result<()> {
-    let files = Files { disk: Arc::new(directory.twin()?), store };
+    let files = files_of(directory, store)?;
     names.iter().try_for_each(|name| files.mend(name))?;
     directory.sync_directory()
 }

@@ -177,6 +177,9 @@ impl Display for RepairReport {
             self.found.contents
         )?;
         self.found.list_damage(out)?;
+        if self.kept_history.is_some() {
+            writeln!(out, "Statistics keep what could be read, and show a gap on those days.")?;
+        }
         if self.found.loses_records {
             writeln!(
                 out,

@@ -1,10 +1,12 @@
 //! `stats`, and what the other commands do with history.
 
 use std::fs;
+use std::io::Read;
+use std::process::Stdio;
 
 use rustix::process::Signal;
 
-use super::site::Site;
+use super::site::{Site, numbered_links};
 use crate::support::program::assert_has;
 
 /// Two clicks in a day's file, and one since.
@@ -62,4 +64,31 @@ fn verify_names_a_damaged_day_which_harms_no_link_and_repair_mends_it() {
     site.stop(Signal::TERM);
     assert_has(&site.ok(&["repair"]), &[&name, "damaged-history-"]);
     site.ok(&["verify"]);
+}
+
+#[test]
+fn a_link_made_during_a_backup_leaves_no_history_to_one_made_after_its_restore() {
+    let mut site = site_with_history();
+    // More than a pipe holds, so that the backup waits with the files open.
+    site.write("links.csv", numbered_links(20_000));
+    site.ok(&["import", "links.csv"]);
+    let mut backup = site
+        .command(&["backup", "-"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let (mut stream, mut bytes) = (backup.stdout.take().unwrap(), vec![0; 1]);
+    stream.read_exact(&mut bytes).unwrap();
+    site.ok(&["add", "example.com/secret", "--code", "secret"]);
+    ["secret", "menu"].iter().for_each(|code| _ = site.visit(code));
+    site.ok(&["stats"]);
+    stream.read_to_end(&mut bytes).unwrap();
+    assert!(backup.wait().unwrap().success());
+    site.write("backup", bytes);
+    site.stop(Signal::TERM);
+    site.ok(&["restore", "backup", "--force"]);
+    site.start(&[]);
+    site.ok(&["add", "example.com/new", "--code", "new"]);
+    assert_eq!(site.ok(&["stats", "--by", "links", "--csv"]), "code,domain,clicks\r\nmenu,,3\r\n");
 }

@@ -260,8 +260,10 @@ fn days_past_keep_go_but_not_because_the_clock_was_wrong_for_a_while() {
     click(&site.visitor(), "menu");
     site.restart();
     let file = site.settings().data_dir.join("history-2031-03-14");
+    std::fs::remove_file(file.with_file_name("history-notes")).unwrap();
     site.clock.set_ahead(3000 * DAY);
     site.restart();
+    site.visitor().get("/missing");
     site.restart();
     site.clock.set_ahead(Duration::ZERO);
     for _ in 0..2 {

@@ -185,11 +185,13 @@ fn flood(server: &Server, id: u32, day: i32, names: std::ops::Range<u32>) {
 #[test]
 fn a_flood_of_forged_referrers_is_merged_and_blurs_no_other_link() {
     let mut server = Server::with_links(&FakeDisk::new(1));
+    let terms = Terms { disk_bytes: 4 << 20, ..TERMS };
     for round in 0..2 {
         flood(&server, 1, 1, round * 9000..(round + 1) * 9000);
         (0..2).for_each(|_| server.click(1, &trace(1, "zzz.honest.example")));
+        server.seal(terms);
         flood(&server, 2, 1, 50_000..53_000);
-        server.seal(TERMS);
+        server.seal(terms);
     }
     let (flooded, spared) = (server.referrers(1), server.referrers(2));
     assert_eq!(flooded.values().sum::<u64>(), 18_004);
@@ -282,4 +284,58 @@ fn any_damaged_byte_is_noticed_and_mended_and_harms_no_other_day() {
             );
         }
     }
+}
+
+#[test]
+fn a_loss_shows_after_a_restart_even_if_the_disk_had_no_byte_for_it() {
+    let disk = FakeDisk::new(1);
+    let mut server = Server::with_links(&disk);
+    disk.fill(0);
+    server.click(1, &trace(2, ""));
+    server.save();
+    assert_eq!(server.survey(1).gaps, [(Day(2), Some(1))].into());
+    let restarted = disk.fork();
+    restarted.cut_power();
+    assert_eq!(Server::boot(&restarted).survey(1).gaps, [(Day(2), None)].into());
+    disk.inner().capacity_bytes = None;
+    server.save();
+    assert_eq!(Server::boot(&disk).survey(1).gaps, [(Day(2), Some(1))].into());
+}
+
+#[test]
+fn a_lower_disk_takes_breakdowns_and_not_days_even_where_room_is_short() {
+    let disk = FakeDisk::new(1);
+    let mut server = Server::with_links(&disk);
+    (1..=5).for_each(|day| flood(&server, 1, day, 0..200));
+    server.seal(TERMS);
+    disk.fill(1000);
+    server
+        .history
+        .tend(Terms { disk_bytes: 10_000, ..TERMS }, &mut Default::default(), &mut || {})
+        .unwrap();
+    assert_eq!((server.survey(1).clicks(), server.referrers(1)["(other)"]), (1000, 800));
+}
+
+#[test]
+fn mending_a_long_day_loses_only_what_is_near_the_damage() {
+    let sound = FakeDisk::new(1);
+    let mut server = Server::with_links(&sound);
+    (1..=LINKS).for_each(|id| flood(&server, id, 1, 0..2000));
+    server.seal(TERMS);
+    drop(server);
+    let (name, store) = ("history-1970-01-02", Reader::of_store(&sound).unwrap().unwrap().store());
+    let file = sound.open(name).unwrap();
+    let mut whole = vec![0; file.length().unwrap() as usize];
+    file.read_at(&mut whole, 0).unwrap();
+    let mended = |bytes: &[u8]| {
+        let disk = sound.fork();
+        disk.create(name).unwrap().append(bytes).unwrap();
+        Files { disk: Arc::new(disk.clone()), store }.mend(name).unwrap();
+        Server::boot(&disk)
+    };
+    let cut = mended(&whole[..whole.len() - 1]);
+    assert_eq!([1, 2, 3, 4].map(|id| cut.survey(id).clicks()), [2000; 4]);
+    whole[100] ^= 1;
+    let flipped = mended(&whole);
+    assert_eq!((flipped.survey(1).clicks(), flipped.referrers(LINKS).len()), (0, 2000));
 }
