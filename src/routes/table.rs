@@ -157,7 +157,8 @@ pub const ROUTES: &[Route] = &[
         .answers(&[("200", "Its status.")]),
     api("POST", "/api/import", Who::Admin, &Typed(operations::import))
         .about("instance", "import", "Import a batch of links")
-        .answers(&[("200", "What became of the rows."), ("404", "`history` names no link.")]),
+        .answers(&[("200", "What became of the rows.")])
+        .refuses(&["404"]),
     api("GET", "/api/export", Who::Key, &Typed(operations::export))
         .about(
             "instance",

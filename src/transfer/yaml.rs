@@ -20,13 +20,14 @@ pub fn begins(text: &[u8]) -> bool {
 
 /// Every value becomes text or null, so that `007` and `no` stay the codes that they are.
 pub fn to_json(yaml: &str) -> Result<Rewritten, ReadError> {
-    let yaml = yaml.replace("\n```", "\n#``");
-    let yaml = yaml.strip_prefix("```").map_or(yaml.clone(), |rest| format!("#{rest}"));
+    // Markdown's fences may have been copied with it.
+    let fenced = yaml.strip_prefix("```").map(|rest| rest.trim_start_matches(char::is_alphabetic));
+    let yaml = fenced.map_or(yaml, |inside| inside.trim_end().trim_end_matches('`'));
     let mut json = Rewritten::default();
     let mut anchored = BTreeMap::new();
     // For each open collection: whether it is a map, and how many keys and values it has had.
     let mut open: Vec<(bool, usize)> = Vec::new();
-    for event in Parser::new_from_str(&yaml) {
+    for event in Parser::new_from_str(yaml) {
         let fault = |line: usize, cause: &str| ReadError::At {
             line: line as u64,
             cause: format!("the YAML can't be read: {}", cause.replace(char::is_control, " ")),
