@@ -59,6 +59,9 @@ pub fn per_request(fixture: &Fixture, report: &mut Report) {
         let mut each =
             totals.split(' ').map(|total| total.parse::<f64>().unwrap() / REQUESTS as f64);
         report.note(format_args!("Instructions for a {what}"), each.next().unwrap().round());
-        report.note("System calls", format_args!("{:.2}", each.next().unwrap()));
+        report.note(
+            "System calls, and readings of the clock",
+            format_args!("{:.2}", each.next().unwrap()),
+        );
     }
 }

@@ -1,5 +1,6 @@
 //! What a request says of its visitor, and the little of it that statistics keep.
 
+mod agents;
 mod audience;
 mod bots;
 mod browser;
@@ -10,6 +11,7 @@ mod referrer;
 
 use std::net::IpAddr;
 
+pub use agents::{Agent, Agents};
 pub use audience::Audience;
 pub use bots::is_bot;
 pub use browser::{Browser, browser_of};

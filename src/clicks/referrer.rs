@@ -17,7 +17,8 @@ pub fn host_of(referer: &[u8]) -> Option<HostName> {
     if authority.len() > AUTHORITY_BYTES_MAX {
         return None;
     }
-    let host = authority.rsplit(|&byte| byte == b'@').next()?.split(|&byte| byte == b':').next()?;
+    let host = &authority[memchr::memrchr(b'@', authority).map_or(0, |at| at + 1)..];
+    let host = &host[..memchr::memchr(b':', host).unwrap_or(host.len())];
     let mut host = host.strip_suffix(b".").unwrap_or(host);
     if host.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(b"www.")) {
         host = &host[4..];
@@ -25,14 +26,17 @@ pub fn host_of(referer: &[u8]) -> Option<HostName> {
     while host.len() > HOST_BYTES_MAX {
         host = &host[memchr::memchr(b'.', host)? + 1..];
     }
-    let is_label = |label: &[u8]| {
-        label.first().is_some_and(u8::is_ascii_alphanumeric)
-            && label.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
-    };
     let top_level = &host[memchr::memrchr(b'.', host)? + 1..];
-    let plausible = top_level.first().is_some_and(u8::is_ascii_alphabetic)
-        && host.split(|&byte| byte == b'.').all(is_label);
-    plausible.then(|| host.iter().map(u8::to_ascii_lowercase).collect())
+    let mut name = HostName::from_slice(host).ok()?;
+    let (mut is_plausible, mut before) = (top_level.first()?.is_ascii_alphabetic(), b'.');
+    for byte in &mut name {
+        // A label starts with a letter or a digit.
+        is_plausible &=
+            byte.is_ascii_alphanumeric() || (before != b'.' && matches!(byte, b'-' | b'_' | b'.'));
+        before = *byte;
+        byte.make_ascii_lowercase();
+    }
+    is_plausible.then_some(name)
 }
 
 #[cfg(test)]

@@ -17,11 +17,40 @@ pub struct Head {
     /// The path and query.
     pub target: Span,
     pub headers: heapless::Vec<(Span, Span), HEADERS_MAX>,
+    pub first_headers: FirstHeaders,
     pub body: Body,
     pub is_http_1_0: bool,
     pub is_head_method: bool,
     pub keep_alive: bool,
     pub expects_continue: bool,
+}
+
+/// Where to start looking for a header, by its name's length and first letter. A redirect asks for
+/// about ten, most of which are not there.
+pub struct FirstHeaders([u8; 64]);
+
+impl Default for FirstHeaders {
+    fn default() -> Self {
+        Self([u8::MAX; 64])
+    }
+}
+
+impl FirstHeaders {
+    /// No header of this name comes before that place.
+    #[inline]
+    pub fn place_of(&self, name: &str) -> usize {
+        self.0[Self::slot_of(name)].into()
+    }
+
+    fn note(&mut self, name: &str, place: usize) {
+        let first = &mut self.0[Self::slot_of(name)];
+        *first = (*first).min(place as u8);
+    }
+
+    #[inline]
+    fn slot_of(name: &str) -> usize {
+        (usize::from(name.bytes().next().unwrap_or(0) | 0x20) * 13 + name.len()) % 64
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -105,6 +134,7 @@ impl Head {
         let (mut length, mut coding, mut expectation) = (None, None, None);
         let (mut asks_close, mut asks_keep_alive) = (false, false);
         self.headers.clear();
+        self.first_headers = FirstHeaders::default();
         for &httparse::Header { name, mut value } in headers {
             if name.eq_ignore_ascii_case("host") {
                 hosts += 1;
@@ -128,6 +158,7 @@ impl Head {
                 expectation = Some(value);
             }
             let spans = (Span::new(name.as_bytes(), bytes), Span::new(value, bytes));
+            self.first_headers.note(name, self.headers.len());
             self.headers.push(spans).map_err(|_| Refusal::TOO_MANY_HEADERS)?;
         }
         if hosts > 1 || (hosts == 0 && !self.is_http_1_0) {

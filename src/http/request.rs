@@ -85,7 +85,7 @@ impl<'a> Request<'a> {
     /// Every header of this name, in any case.
     pub fn headers_named(&self, name: &str) -> impl DoubleEndedIterator<Item = &'a [u8]> {
         let bytes = self.bytes;
-        (self.head.headers.iter())
+        (self.head.headers.get(self.head.first_headers.place_of(name)..).unwrap_or_default().iter())
             .filter(move |(found, _)| {
                 found.len() == name.len() && found.of(bytes).eq_ignore_ascii_case(name.as_bytes())
             })

@@ -161,7 +161,10 @@ pub fn host_of(destination: &str) -> Option<&str> {
     let rest = without_user(after_scheme(destination)?);
     let end = match rest.starts_with('[') {
         true => rest.find(']')? + 1,
-        false => rest.find([':', '/', '?', '#']).unwrap_or(rest.len()),
+        false => rest
+            .bytes()
+            .position(|byte| matches!(byte, b':' | b'/' | b'?' | b'#'))
+            .unwrap_or(rest.len()),
     };
     Some(&rest[..end]).filter(|host| !host.is_empty())
 }

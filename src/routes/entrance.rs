@@ -2,13 +2,15 @@
 
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::repeats::Repeats;
 use crate::admission::Address;
 use crate::certificates::{CertificateStatus, Certificates};
+use crate::clicks::{Agent, Agents};
 use crate::config::Settings;
 use crate::http::{self, Request, Response};
+use crate::lock::lock;
 use crate::notify::{NoticeStatus, Notifier, TestError};
 use crate::shortener::{Caller, Cause, Problem, Shortener, secret};
 
@@ -24,6 +26,7 @@ pub struct Entrance {
     /// Empty, or a path with no slash at its end.
     pub base_path: String,
     pub(super) repeats: Repeats,
+    agents: Mutex<Agents>,
     notifier: Option<Arc<Notifier>>,
     pub certificates: Option<Arc<Certificates>>,
     kind: Kind,
@@ -59,6 +62,7 @@ impl Entrance {
             shortener,
             base_path,
             repeats: Repeats::new(secret()),
+            agents: Mutex::default(),
             notifier,
             certificates,
             kind,
@@ -83,6 +87,10 @@ impl Entrance {
         }
         response.set_client(client.ip);
         Caller::Anonymous(Address::new(client.ip, settings.ipv6_prefix))
+    }
+
+    pub fn agent_of(&self, request: &Request) -> Agent {
+        lock(&self.agents).read(request.header("user-agent").unwrap_or_default())
     }
 
     /// A proxy that is missing from `trusted_proxies`: the one that `request` came through, or a

@@ -1,7 +1,5 @@
 //! The headers that tell a client where it stands with its limits.
 
-use std::fmt::{self, Write};
-
 use crate::admission::{Ruling, Sharers};
 use crate::http::Response;
 use crate::limit::Standing;
@@ -25,7 +23,7 @@ pub fn write(response: &mut Response, ruling: &Ruling, with_ietf_headers: bool) 
         // A limit shared with other clients is named only when it is the one that matters.
         if !standing.shared || standing == scarcest {
             let (quota, window) = (standing.limit, standing.period.seconds());
-            add_item(&mut policy, &standing, *sharers, format_args!("q={quota};w={window}"));
+            add_item(&mut policy, &standing, *sharers, [(";q=", quota.into()), (";w=", window)]);
         }
     }
     let mut state = Value::new();
@@ -33,12 +31,12 @@ pub fn write(response: &mut Response, ruling: &Ruling, with_ietf_headers: bool) 
         &mut state,
         &scarcest,
         *sharers,
-        format_args!("r={};t={more_in_seconds}", scarcest.remaining),
+        [(";r=", scarcest.remaining.into()), (";t=", more_in_seconds)],
     );
     response.header("RateLimit-Policy", &policy).header("RateLimit", &state);
 }
 
-fn add_item(list: &mut Value, standing: &Standing, sharers: Sharers, parameters: fmt::Arguments) {
+fn add_item(list: &mut Value, standing: &Standing, sharers: Sharers, parameters: [(&str, u64); 2]) {
     let comma = if list.is_empty() { "" } else { ", " };
     let scope = match sharers {
         _ if !standing.shared => "",
@@ -46,6 +44,11 @@ fn add_item(list: &mut Value, standing: &Standing, sharers: Sharers, parameters:
         Sharers::WideNetwork => "wide-network-",
         Sharers::Everyone => "shared-",
     };
-    write!(list, "{comma}\"{scope}{}\";{parameters}", standing.period.name())
-        .expect("the value has room for every limit");
+    let mut push = |text| list.push_str(text).expect("the value has room for every limit");
+    [comma, "\"", scope, standing.period.name(), "\""].into_iter().for_each(&mut push);
+    let mut digits = [itoa::Buffer::new(); 2];
+    for ((name, value), digits) in parameters.into_iter().zip(&mut digits) {
+        push(name);
+        push(digits.format(value));
+    }
 }

@@ -12,7 +12,6 @@ use super::pages;
 use super::repeats::{self, Arrival};
 use super::typed::{self, Content, Output, Reply};
 use crate::admission::{Action, Address};
-use crate::clicks::is_bot;
 use crate::config::{RedirectSettings, WarningPage};
 use crate::http::Request;
 use crate::link::{Code, Destination, LinkId, State};
@@ -72,15 +71,16 @@ fn answer(exchange: &mut Exchange, target: Target, unlocked: Option<LinkId>) -> 
     exchange.response.note_visitor();
     let is_button = request.method() == "POST";
     let is_prefetch = !is_button && is_prefetch(request);
+    let agent = exchange.entrance.agent_of(request);
     let visitor = match request.method() {
         "HEAD" => Visitor::Probe,
-        "GET" if is_prefetch || request.header("user-agent").is_some_and(is_bot) => Visitor::Bot,
+        "GET" if is_prefetch || agent.is_bot => Visitor::Bot,
         // Whoever presses a page's button is a person, even one who was taken for a bot.
         _ => Visitor::Person,
     };
     let first_referer = is_button.then(|| pages::visitor::referer_in_form(exchange)).flatten();
     let referer = first_referer.as_deref().map(str::as_bytes).or_else(|| request.header("referer"));
-    let trace = &traits::trace_of(exchange, visitor, referer);
+    let trace = &traits::trace_of(exchange, visitor, agent, referer);
     let warning_page = match is_button && pages::visitor::is_own_button(exchange) {
         true => WarningPage::Off,
         false => exchange.settings.abuse.warning_page,
@@ -89,7 +89,8 @@ fn answer(exchange: &mut Exchange, target: Target, unlocked: Option<LinkId>) -> 
     let (shortener, settings, now) = (exchange.shortener, exchange.settings, exchange.time());
     let mut country_read = None;
     let outcome = loop {
-        let traits = LazyCell::new(move || traits::of(request, settings, shortener, country_read));
+        let traits =
+            LazyCell::new(move || traits::of(request, agent, settings, shortener, country_read));
         let (path, traits) = (target.path, &|| *traits);
         let approach = Approach { visitor, trace, warning_page, path, unlocked, traits };
         let slug = exchange.slug(code);

@@ -19,6 +19,8 @@ pub const QUEUED_MAX: usize = 256;
 pub struct Threads {
     inbox: Sender<Message>,
     places: Semphore,
+    /// Callers' jobs, until one of them hands over all.
+    gathered: Mutex<Vec<Job>>,
     writer: Mutex<Option<JoinHandle<io::Result<()>>>>,
 }
 
@@ -44,7 +46,8 @@ impl Threads {
             let _ = snapshotter.join();
             if save { writer.close() } else { Ok(()) }
         })?;
-        Ok(Self { inbox, places: Semphore::new(QUEUED_MAX), writer: Mutex::new(Some(writer)) })
+        let (places, writer) = (Semphore::new(QUEUED_MAX), Mutex::new(Some(writer)));
+        Ok(Self { inbox, places, gathered: Mutex::default(), writer })
     }
 
     /// Runs `job` on the writer and waits for its reply. May yield.
@@ -54,7 +57,15 @@ impl Threads {
     ) -> Result<T, WriteError> {
         self.places.wait();
         let (reply, receipt) = Reply::pair();
-        self.post(Box::new(move |writer| job(writer, reply)));
+        lock(&self.gathered).push(Box::new(move |writer| job(writer, reply)));
+        // Woken at once, the writer would sync for this job alone, while others are about to come.
+        if may::coroutine::is_coroutine() {
+            may::coroutine::yield_now();
+        }
+        let jobs = std::mem::take(&mut *lock(&self.gathered));
+        if !jobs.is_empty() {
+            self.post(Box::new(|writer| jobs.into_iter().for_each(|job| job(writer))));
+        }
         let answer = receipt.wait();
         self.places.post();
         answer

@@ -1,6 +1,6 @@
 //! What a request says of its visitor, for a link's rules and its statistics.
 
-use crate::clicks::{Audience, Day, Trace, browser_of, device_of, host_of, language_of};
+use crate::clicks::{Agent, Audience, Day, Trace, host_of, language_of};
 use crate::config::Settings;
 use crate::http::{Request, client_address, is_proxy};
 use crate::link::{Country, Traits};
@@ -10,13 +10,14 @@ use crate::shortener::{Problem, Shortener, Visitor};
 /// `country_read` is what [`read_country`] gave, if it was called. It allocates nothing.
 pub fn of<'r>(
     request: &Request<'r>,
+    agent: Agent,
     settings: &Settings,
     shortener: &Shortener,
     country_read: Option<Option<Country>>,
 ) -> Traits<'r> {
     let country = country_read.or_else(|| country_at_hand(request, settings, shortener));
     Traits {
-        device: request.header("user-agent").and_then(device_of),
+        device: agent.device,
         language: request.header("accept-language").and_then(language_of).unwrap_or_default(),
         country: country.flatten(),
         lacks_country: country.is_none(),
@@ -25,16 +26,20 @@ pub fn of<'r>(
 }
 
 /// It allocates nothing, and leaves a country that is not at hand to be looked up later.
-pub fn trace_of(exchange: &Exchange, visitor: Visitor, referer: Option<&[u8]>) -> Trace {
+pub fn trace_of(
+    exchange: &Exchange,
+    visitor: Visitor,
+    agent: Agent,
+    referer: Option<&[u8]>,
+) -> Trace {
     let (request, settings, day) = (exchange.request, exchange.settings, Day::of(exchange.time()));
     if visitor != Visitor::Person {
         return Trace::of(Audience::BOTS, day);
     }
-    let agent = request.header("user-agent").unwrap_or_default();
     let country = country_at_hand(request, settings, exchange.shortener);
     Trace {
         day,
-        audience: Audience::person(country.flatten(), device_of(agent), browser_of(agent)),
+        audience: Audience::person(country.flatten(), agent.device, agent.browser),
         referrer: referer.and_then(host_of).unwrap_or_default(),
         address: country.is_none().then(|| client_address(request, &settings.trusted_proxies).ip),
     }

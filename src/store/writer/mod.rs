@@ -27,6 +27,9 @@ use super::load::Loaded;
 use super::pace::Pace;
 use super::state::{Counters, State, apply_to_registry, apply_to_table};
 
+/// Applying this many takes less time than a rest, which their callers would wait for.
+const UNPACED_RECORDS: usize = 64;
+
 pub type Job = Box<dyn FnOnce(&mut Writer) + Send>;
 
 pub struct Writer {
@@ -145,9 +148,12 @@ impl Writer {
     /// Applies what was written, not what was meant, so that memory is what a replay would give.
     fn apply_batch(&self) {
         let mut payload = self.batch.frame.payload();
-        let mut pace = Pace::start();
+        let (mut pace, mut records) = (Pace::start(), 0);
         while let Some((bytes, rest)) = record::split_first(payload) {
-            pace.give_way(&self.state.traffic);
+            records += 1;
+            if records > UNPACED_RECORDS {
+                pace.give_way(&self.state.traffic);
+            }
             payload = rest;
             match Record::decode(bytes).expect("the writer's own record") {
                 record @ (Record::Key(_)
