@@ -20,16 +20,16 @@ use linklet::store::table::{
 
 const MIB: usize = 1 << 20;
 const MILLION: u32 = 1_000_000;
-const MILLION_TABLE_BYTES: usize = 68 * MIB;
+const MILLION_TABLE_BYTES: usize = 54 * MIB;
 const SECRET: [u8; 16] = [7; 16];
-/// The table's MiB, and the links that it must hold. Zero: only report.
-const TARGETS: [(usize, u32); 4] = [(4, 0), (15, 200_000), (62, 0), (68, MILLION)];
+/// The table's MiB, and the links that it must hold when they are made with a key.
+const TARGETS: [(usize, u32); 3] = [(4, 60_000), (16, 280_000), (54, MILLION)];
 
 /// More than the largest table takes.
 static URLS: LazyLock<Vec<String>> = LazyLock::new(|| corpus::urls(1_200_000));
 static DICTIONARY: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let (table, _) = fill(MILLION_TABLE_BYTES, Origin::Keyed);
-    table.dictionary_bytes().expect("a full table has trained")
+    table.dictionary().to_bytes().expect("a full table has trained")
 });
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,7 +57,8 @@ fn report() -> bool {
     for (mib, target) in TARGETS {
         for origin in [Origin::Anonymous, Origin::Keyed, Origin::Imported] {
             let (table, training) = fill(mib * MIB, origin);
-            let (usage, dictionary) = (table.usage(), table.dictionary_bytes());
+            let target = if origin == Origin::Keyed { target } else { 0 };
+            let (usage, dictionary) = (table.usage(), table.dictionary().to_bytes());
             drop(table);
             let links = usage.links as u32;
             let (_, loading) = load(mib * MIB, &dictionary.unwrap_or_default(), origin, links);
@@ -114,11 +115,11 @@ fn fill(table_bytes: usize, origin: Origin) -> (Table, Duration) {
     (table, training)
 }
 
-/// Starts as the store does. The time includes allocating the table and making each `Link`.
+/// Starts as the store does from a journal. The time includes allocating the table and making each `Link`.
 fn load(table_bytes: usize, dictionary: &[u8], origin: Origin, links: u32) -> (Table, Duration) {
     let start = Instant::now();
     let mut table = Table::new(table_bytes, SECRET);
-    table.install(Dictionary::from_bytes(dictionary).unwrap_or_default());
+    table.restore(Dictionary::from_bytes(dictionary).unwrap_or_default());
     for id in 1..=links {
         table.put(&link(origin, id)).expect("what fitted once fits again");
     }

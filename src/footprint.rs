@@ -18,10 +18,12 @@ use crate::lock::lock;
 /// A mapping costs the kernel about 200 bytes.
 const STRIPE_BYTES: usize = 16 << 10;
 /// More than requests add between two looks. The OpenAPI document alone touches 1 MiB of code.
-const MARGIN_BYTES: usize = 2 << 20;
-/// Ordinary traffic uses less, and so never has to map its code again.
-const KEPT_CODE_BYTES_MAX: usize = 4 << 20;
+const MARGIN_BYTES: usize = 2816 << 10;
+/// With less, letting go gains nothing: any request maps most of it again.
+const KEPT_CODE_BYTES_MAX: usize = 1792 << 10;
 const LOOK_PERIOD: Duration = Duration::from_millis(5);
+/// Within 1 MiB of the margin. A look takes 3 µs.
+const NEAR_LOOK_PERIOD: Duration = Duration::from_micros(500);
 
 /// None in a process that is not only a server.
 static WATCH: Mutex<Option<Watch>> = Mutex::new(None);
@@ -30,7 +32,7 @@ struct Watch {
     statm: File,
     memory_bytes: usize,
     code: Vec<Range<usize>>,
-    looked_at: Instant,
+    next_look: Instant,
 }
 
 /// By default each thread keeps a heap as large as its own peak, and freeing one large block
@@ -45,6 +47,13 @@ pub fn restrain_allocator() {
     }
 }
 
+/// Lets go of the code that read the command and the settings. Call it before the tables are allocated.
+pub fn prepare() {
+    let code = read_only_segments();
+    code.iter().for_each(stripe);
+    code.iter().for_each(release);
+}
+
 /// Call it once the tables are allocated.
 pub fn settle(memory_bytes: usize) {
     // From here on, a huge page would make 2 MiB resident for the sake of a few bytes.
@@ -52,11 +61,10 @@ pub fn settle(memory_bytes: usize) {
         log::debug!("transparent huge pages stay on: {error}");
     }
     let code = read_only_segments();
-    code.iter().for_each(stripe);
     code.iter().for_each(release);
     match File::open("/proc/self/statm") {
         Ok(statm) => {
-            *lock(&WATCH) = Some(Watch { statm, memory_bytes, code, looked_at: Instant::now() });
+            *lock(&WATCH) = Some(Watch { statm, memory_bytes, code, next_look: Instant::now() });
         }
         Err(error) => log::debug!("code that is no longer used stays resident: {error}"),
     }
@@ -65,18 +73,15 @@ pub fn settle(memory_bytes: usize) {
 /// Lets go of all code if the process is near `memory`. What is still in use comes back at once.
 /// Call it before any work that is not a redirect.
 pub fn make_room() {
-    let mut watch = lock(&WATCH);
-    let Some(watch) = watch.as_mut().filter(|watch| watch.looked_at.elapsed() >= LOOK_PERIOD)
-    else {
-        return;
-    };
-    watch.looked_at = Instant::now();
-    if let Some((all_bytes, code_bytes)) = watch.resident_bytes()
-        && all_bytes + MARGIN_BYTES > watch.memory_bytes
-        && code_bytes > KEPT_CODE_BYTES_MAX
-    {
+    let (mut watch, now) = (lock(&WATCH), Instant::now());
+    let Some(watch) = watch.as_mut().filter(|watch| now >= watch.next_look) else { return };
+    let (all_bytes, code_bytes) = watch.resident_bytes().unwrap_or_default();
+    let spare_bytes = watch.memory_bytes.saturating_sub(all_bytes);
+    if spare_bytes < MARGIN_BYTES && code_bytes > KEPT_CODE_BYTES_MAX {
         watch.code.iter().for_each(release);
     }
+    let is_near = spare_bytes < MARGIN_BYTES + (1 << 20);
+    watch.next_look = now + if is_near { NEAR_LOOK_PERIOD } else { LOOK_PERIOD };
 }
 
 impl Watch {

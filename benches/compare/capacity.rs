@@ -1,5 +1,7 @@
 //! The rows about how many links fit in how much memory.
 
+use std::path::Path;
+
 use crate::links::{Fixture, MILLION, MILLION_MIB};
 use crate::process::seconds;
 use crate::report::Target::{AtLeast, AtMost};
@@ -8,6 +10,7 @@ use crate::rivals::{Layout, Nginx, Redis};
 use crate::site::Site;
 use crate::speed::LONG_WORK;
 
+const LEAST_MIB: usize = 16;
 const DEFAULT_MIB: usize = 32;
 const MIB: f64 = (1 << 20) as f64;
 
@@ -87,7 +90,7 @@ pub fn smallest(fixture: &Fixture, report: &mut Report) {
                 && peak_mib <= memory_mib as f64
                 && site.try_start(memory_mib).is_some_and(|server| server.links() == count)
         };
-        let sizes: Vec<_> = (16..=count / 10_000 + 43).collect();
+        let sizes: Vec<_> = (LEAST_MIB..=count / 10_000 + 43).collect();
         let least = sizes.get(sizes.partition_point(|mib| !holds(*mib)));
         let least = Runs::one(least.map_or(f64::INFINITY, |mib| *mib as f64));
         let what = format!("Smallest `memory` for {count} links, MiB");
@@ -96,24 +99,36 @@ pub fn smallest(fixture: &Fixture, report: &mut Report) {
             _ => report.note(what, least),
         }
     }
+    let files = fixture.million().files();
+    let snapshot = files.iter().find(|file| file.0 == "snapshot").expect("it was stopped");
+    report.judge("Their snapshot, MiB", &Runs::one(snapshot.1 as f64 / MIB), AtMost(60.0));
 }
 
 pub fn default_memory(fixture: &Fixture, report: &mut Report) {
+    let plain = fixture.import_file(MILLION / 2);
+    fill(report, "Links in the default 32 MiB", DEFAULT_MIB, &plain, 280_000);
+    let titled = fixture.titled_file(MILLION / 2);
+    fill(report, "Links with a title and a tag in 32 MiB", DEFAULT_MIB, &titled, 170_000);
+    fill(report, "Links in 16 MiB", LEAST_MIB, &plain, 60_000);
+}
+
+/// Imports half a million links, which is more than fit.
+fn fill(report: &mut Report, what: &str, memory_mib: usize, file: &Path, links_min: u32) {
     let site = Site::new();
-    let server = site.start(DEFAULT_MIB);
-    let held = server.import(&fixture.import_file(MILLION / 2));
+    let server = site.start(memory_mib);
+    let held = server.import(file);
     assert!(held < MILLION / 2, "the store must be full");
     let mut peak_mib = server.process.peak_mib();
     drop(server);
     let mut lost = 0;
     // First from the journal that the kill left, and then from a snapshot.
     for _ in 0..2 {
-        let server = site.start(DEFAULT_MIB);
+        let server = site.start(memory_mib);
         lost += held.abs_diff(server.links());
         peak_mib = peak_mib.max(server.process.peak_mib());
         server.stop();
     }
-    report.judge("Links in the default 32 MiB", &Runs::one(held as f64), AtLeast(200_000.0));
-    report.judge("Links lost by restarting it full", &Runs::one(lost as f64), AtMost(0.0));
-    report.judge("Its peak MiB", &Runs::one(peak_mib), AtMost(DEFAULT_MIB as f64));
+    report.judge(what, &Runs::one(held as f64), AtLeast(links_min.into()));
+    report.judge("  Links lost by restarting it full", &Runs::one(lost as f64), AtMost(0.0));
+    report.judge("  Its peak MiB", &Runs::one(peak_mib), AtMost(memory_mib as f64));
 }

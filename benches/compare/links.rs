@@ -7,6 +7,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use fastrand::Rng;
 use linklet::link::{Code, Destination, DestinationRules};
 use serde_json::json;
 use ureq::tls::TlsConfig;
@@ -18,7 +19,7 @@ use crate::wrk::Requests;
 
 pub const MILLION: usize = 1_000_000;
 /// The `memory` that a million links must fit in.
-pub const MILLION_MIB: usize = 96;
+pub const MILLION_MIB: usize = 72;
 const VISITORS: usize = 20_000;
 /// nginx takes no longer word in its settings, and no larger key in its hash.
 const URL_BYTES_MAX: usize = 2_000;
@@ -69,7 +70,7 @@ impl Fixture {
             // nginx would read these as its own syntax.
             (url.len() <= URL_BYTES_MAX && !url.contains(['$', '"', '\\'])).then_some(url)
         });
-        let (mut seen, mut random) = (HashSet::new(), fastrand::Rng::with_seed(2));
+        let (mut seen, mut random) = (HashSet::new(), Rng::with_seed(2));
         let distinct = urls.filter(|url| seen.insert(url.clone()));
         // nginx's map ignores case.
         let mut taken = HashSet::new();
@@ -109,15 +110,42 @@ impl Fixture {
         path
     }
 
+    /// Like `import_file`, with a title and a tag each. They come from the file that `TITLED` names,
+    /// whose columns are `url`, `title` and `tags`, or else from the URLs' own words.
+    pub fn titled_file(&self, count: usize) -> PathBuf {
+        let text = std::env::var_os("TITLED").map(|path| std::fs::read_to_string(path).unwrap());
+        let lines = text.iter().flat_map(|text| text.lines().skip(1));
+        let rows: Vec<Vec<_>> = lines.map(|line| line.split('\t').collect()).collect();
+        let (path, mut random) = (self.folder.path().join("titled.jsonl"), Rng::with_seed(5));
+        write_lines(&path, self.links[..count].iter().enumerate(), |(number, link)| {
+            let (url, title, tag) = match number.checked_rem(rows.len()).map(|at| &rows[at]) {
+                Some(row) if number < rows.len() => (row[0].into(), row[1].into(), row[2].into()),
+                Some(row) => (corpus::suffixed(row[0], &mut random), row[1].into(), row[2].into()),
+                None => (link.url.clone(), title_of(&link.url), format!("topic-{}", number % 40)),
+            };
+            let code = &link.code;
+            json!({
+                "url": url, "code": code, "custom_code": false, "owner": "bench",
+                "title": title, "tags": [tag],
+            })
+        });
+        path
+    }
+
     /// 20,000 addresses, each asking for its own link, spread evenly over the first `count`.
     pub fn visits(&self, count: usize, connection: &str) -> Requests {
         let mut links: Vec<_> = self.links[..count].iter().step_by(count / VISITORS).collect();
-        fastrand::Rng::with_seed(3).shuffle(&mut links);
+        Rng::with_seed(3).shuffle(&mut links);
         visits_to(
             links.iter().map(|link| link.code.clone()),
             &format!("Connection: {connection}\r\n"),
         )
     }
+}
+
+fn title_of(url: &str) -> String {
+    let words = url.split(|letter: char| !letter.is_ascii_alphabetic());
+    Vec::from_iter(words.filter(|word| !word.is_empty()).skip(1).take(9)).join(" ")
 }
 
 pub fn visits_to(targets: impl Iterator<Item = String>, more_headers: &str) -> Requests {

@@ -1,7 +1,8 @@
 //! `make bench`: linklet beside nginx, Redis and may_minihttp, on loopback.
 //!
-//! Each argument names a row to run; with none, all run. `CORPUS` names a file of URLs, and
-//! `LINKLET` another build to measure. The exit status is 1 if a target is missed.
+//! Each argument names a row to run; with none, all run. `CORPUS` names a file of URLs, `TITLED`
+//! one with titles and tags too, and `LINKLET` another build to measure. The exit status is 1 if a
+//! target is missed.
 
 mod capacity;
 #[path = "../support/corpus.rs"]

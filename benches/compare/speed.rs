@@ -119,7 +119,7 @@ pub fn create(fixture: &Fixture, report: &mut Report) {
     const REDIS_CREATIONS: usize = 100_000;
     let site = fixture.million().copy();
     // The runs add up to two million links.
-    let server = site.start(3 * MILLION_MIB);
+    let server = site.start(4 * MILLION_MIB);
     let (key, redis) = (server.key(), Redis::holding(&fixture.links, Layout::Keys));
     let mut random = fastrand::Rng::with_seed(4);
     let [ours, redis] = rounds(|| {
@@ -149,7 +149,7 @@ pub fn start(fixture: &Fixture, report: &mut Report) {
     });
     report.note("linklet, seconds", &ours);
     report.note("nginx", &nginx);
-    report.judge("Start to first redirect, over nginx's", &ours.over(&nginx), AtMost(0.4));
+    report.judge("Start to first redirect, over nginx's", &ours.over(&nginx), AtMost(0.1));
 }
 
 pub fn latency(fixture: &Fixture, report: &mut Report) {

@@ -28,11 +28,13 @@ pub fn urls(count: usize) -> Vec<String> {
         }
         None => generate(&mut rng, count.min(GENERATED_MAX)),
     };
-    let repeats = distinct.iter().cycle().map(|url| {
-        let suffix: String = (0..SUFFIX_CHARS).map(|_| rng.digit(36)).collect();
-        format!("{url}#{suffix}")
-    });
+    let repeats = distinct.iter().cycle().map(|url| suffixed(url, &mut rng));
     distinct.iter().cloned().chain(repeats).take(count).collect()
+}
+
+pub fn suffixed(url: &str, rng: &mut Rng) -> String {
+    let suffix: String = (0..SUFFIX_CHARS).map(|_| rng.digit(36)).collect();
+    format!("{url}#{suffix}")
 }
 
 /// Articles, videos, products and repositories, on a few popular sites and many rare ones.

@@ -14,9 +14,9 @@ use crate::store::{
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
-/// The pages of the program and its libraries that serving touches, threads' stacks, the allocator's
+/// The pages of code that `footprint.rs` keeps and a moment adds, threads' stacks, the allocator's
 /// slack, and what only a flood or a full pipe touches: 128 KiB of lobby, and 64 KiB of log lines.
-const PROGRAM_BYTES: usize = 7 * MIB + 49 * KIB;
+const PROGRAM_BYTES: usize = 5 * MIB + 561 * KIB;
 /// What handlers parse and build: one import batch, and a few large links or pages of a list.
 const HANDLERS_BYTES: usize = MIB;
 /// The metrics port's four connections: 68 KiB of buffers and a stack each.
@@ -191,12 +191,14 @@ impl MemoryPlan {
     }
 
     fn divide(settings: &Settings, memory_bytes: usize, listed_domains: usize) -> Self {
-        // The parts grow evenly and slowly, so that more `memory` never holds fewer links.
+        // The parts grow slowly, so that more `memory` never holds fewer links.
+        // From the default up to a million links, they grow a quarter as fast.
         let mib = memory_bytes / MIB;
+        let mib = mib - (mib.clamp(32, 72) - 32) * 3 / 4;
         let connections = (4 * mib - 32).min(32 + 2 * mib).min(1_024);
         let width = (640 * (mib - 3)).min(131_072);
         let detector_kib = (24 * mib - 128).min(2_048);
-        let history_kib = (48 * mib - 512).min(4_096);
+        let history_kib = (48 * mib - 512).min(1_024);
         let has_https = settings.https.listen.is_some();
         let plain = Capacity { connections, large_requests: 3, idle_sessions: 0 };
         let mut public =

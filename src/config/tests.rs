@@ -198,9 +198,10 @@ fn notices_take_their_share_from_the_links_only_when_they_are_on() {
     let (off, on) = (plan("").unwrap(), plan("notify.url = 'https://a.example'").unwrap());
     assert!(off.notices_bytes == 0 && on.notices_bytes > 0);
     assert_eq!(off.table_bytes - on.table_bytes, on.notices_bytes);
-    let least = load("memory = '16MiB'\nnotify.url = 'https://a.example'").unwrap();
+    let least =
+        load("memory = '16MiB'\nmax_connections = 64\nnotify.url = 'https://a.example'").unwrap();
     let message = MemoryPlan::new(&least).err().unwrap().0;
-    assert!(message.contains("`[notify]`") && message.contains("\"18MiB\""), "{message}");
+    assert!(message.contains("`[notify]`") && message.contains("\"17MiB\""), "{message}");
 }
 
 #[test]

@@ -34,6 +34,7 @@ pub fn serve(source: &Source) -> Result<(), ServeError> {
     memory_cap::check(settings.memory)?;
     let passed = systemd::passed_listeners().map_err(ServeError::Passed)?;
     let clock = Arc::new(SystemClock::default());
+    footprint::prepare();
     let instance = Instance::start_on(passed, &settings, clock, systemd::start_extender())?;
     systemd::start_watchdog()?;
     footprint::settle(settings.memory);

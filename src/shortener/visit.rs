@@ -286,7 +286,7 @@ fn is_a_strangers(entry: &Entry<'_>) -> bool {
             || entry.forward_query()
             || entry.max_clicks().is_some()
             || entry.is_advanced()
-            || entry.labels().skip(1).any(|label| !label.is_empty())
+            || entry.has_labels()
     };
     entry.owner().is_none() && (entry.source().is_some() || entry.is_keyless() || !has_extras())
 }

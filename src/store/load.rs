@@ -1,5 +1,6 @@
 //! Replays a store's files into memory. It writes nothing.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -49,14 +50,13 @@ pub fn load(
         }
         Ok((replay, reader))
     };
-    let (mut replay, mut reader) = run(None).map_err(OpenError::unreadable(directory))?;
-    if replay.dictionary_came_late {
-        // Under smaller settings, the links before the dictionary need it too.
-        let dictionary = replay.stored_dictionary.take();
+    let (mut replay, mut reader) =
+        run(Dictionary::default()).map_err(OpenError::unreadable(directory))?;
+    if let Some(dictionary) = replay.late_dictionary.take() {
         drop((replay, reader));
         (replay, reader) = run(dictionary).map_err(OpenError::unreadable(directory))?;
     }
-    if replay.full_tables > 0.0 {
+    if !replay.settle() {
         return Err(OpenError::TooSmall { table_bytes_needed: replay.table_bytes_needed() });
     }
 
@@ -101,30 +101,31 @@ struct Replay<'a> {
     table: Option<Table>,
     registry: Registry,
     counters: Counters,
-    stored_dictionary: Option<Vec<u8>>,
-    /// The table was given the last stored dictionary before any link.
-    has_preset: bool,
+    /// The last one that the files gave.
+    dictionary: Dictionary,
     has_trained: bool,
-    dictionary_came_late: bool,
+    /// The first dictionary, if the links before it need it too: under smaller settings, or when a
+    /// compaction has hollowed out an earlier copy. The replay then starts again with it.
+    late_dictionary: Option<Dictionary>,
     /// Records are missing, so some deletions and revocations may be.
     after_gap: bool,
     /// Links that don't fit go on into fresh tables, only to measure how much room they need.
-    full_tables: f64,
+    /// These are the links and bytes of the full ones.
+    overflow: Option<(usize, usize)>,
 }
 
 impl<'a> Replay<'a> {
-    fn new(options: &'a Options, dictionary: Option<Vec<u8>>) -> Self {
+    fn new(options: &'a Options, dictionary: Dictionary) -> Self {
         let mut replay = Self {
             options,
             table: None,
             registry: Registry::default(),
             counters: Counters::default(),
-            stored_dictionary: None,
-            has_preset: dictionary.is_some(),
+            dictionary: dictionary.clone(),
             has_trained: false,
-            dictionary_came_late: false,
+            late_dictionary: None,
             after_gap: false,
-            full_tables: 0.0,
+            overflow: None,
         };
         replay.renew_table(dictionary);
         replay
@@ -132,24 +133,70 @@ impl<'a> Replay<'a> {
 
     fn run(&mut self, reader: &mut Reader<'_>, sections: &[Arc<dyn Section>]) -> Result<(), Fault> {
         let mut records = 0;
+        // That of a packed link which came before any dictionary.
+        let mut early_fault = None;
         while let Some((record, _)) = reader.next_record()? {
-            if let Record::Section { kind, index: 0, .. } = record {
-                if kind == section::DICTIONARY {
-                    reader.unread();
-                    self.load_dictionary(reader)?;
-                } else if let Some(section) = sections.iter().find(|known| known.kind() == kind) {
-                    reader.unread();
-                    section::load(reader, kind, |bytes| section.load(bytes))?;
+            match record {
+                Record::Section { kind: section::DICTIONARY, index: 0, .. } => {
+                    let Some(dictionary) = section::load_dictionary(reader)? else { continue };
+                    let was_missed =
+                        self.has_trained || self.overflow.is_some() || early_fault.is_some();
+                    if was_missed && self.dictionary.is_empty() {
+                        self.late_dictionary = Some(dictionary);
+                        return Ok(());
+                    }
+                    self.take_dictionary(dictionary);
                 }
-                continue;
+                _ if early_fault.is_some() => {}
+                Record::Section { kind, index: 0, .. } => {
+                    if let Some(section) = sections.iter().find(|known| known.kind() == kind) {
+                        reader.unread();
+                        section::load(reader, kind, |bytes| section.load(bytes))?;
+                    }
+                }
+                Record::Packed(_) => {
+                    reader.unread();
+                    match self.take_packed(reader)? {
+                        0 => early_fault = self.unpack_next(reader)?,
+                        links => records += links,
+                    }
+                }
+                _ => self.apply(&record),
             }
-            self.apply(&record);
             records += 1;
-            if records % RECORDS_PER_PROGRESS == 0 {
+            if records >= RECORDS_PER_PROGRESS {
                 (self.options.progress)();
+                records = 0;
             }
         }
-        Ok(())
+        early_fault.map_or(Ok(()), Err)
+    }
+
+    /// The quick way, for as many of the frame's next links as need no unpacking. Gives their number.
+    fn take_packed(&mut self, reader: &mut Reader<'_>) -> Result<u64, Fault> {
+        let mut links = 0;
+        // After a gap, a link may have to take its code from another.
+        while !self.after_gap
+            && let taken @ 1.. = reader.offer_packed(|next| self.table().put_packed(next))?
+        {
+            links += taken as u64;
+        }
+        self.counters.link = self.counters.link.max(self.table().highest_id().0);
+        Ok(links)
+    }
+
+    /// Gives its fault, if only a dictionary that is yet to come can tell whether it has one.
+    fn unpack_next(&mut self, reader: &mut Reader<'_>) -> Result<Option<Fault>, Fault> {
+        let Some((Record::Packed(packed), _)) = reader.next_record()? else {
+            unreachable!("it was just read");
+        };
+        let is_early = packed.codebook.is_some() && self.dictionary.is_empty();
+        match self.dictionary.unpack(packed) {
+            Ok(link) => self.apply(&Record::Link(Cow::Owned(link))),
+            Err(why) if is_early => return Ok(Some(reader.fault(why))),
+            Err(why) => return Err(reader.fault(why)),
+        }
+        Ok(None)
     }
 
     fn apply(&mut self, record: &Record<'_>) {
@@ -168,17 +215,18 @@ impl<'a> Replay<'a> {
         }
         apply_to_registry(&mut self.registry, record);
         if apply_to_table(self.table(), record).is_err() && !self.squeeze_in(record) {
-            self.full_tables += self.fill().max(1.0);
-            let dictionary = self.table().dictionary_bytes();
+            self.overflow = Some(self.links_and_bytes());
+            let dictionary = self.table().dictionary();
             self.renew_table(dictionary);
-            self.full_tables += f64::from(apply_to_table(self.table(), record).is_err());
+            // A new table takes any link.
+            let _ = apply_to_table(self.table(), record);
         }
     }
 
     /// Repacks and then compresses, as the writer would have, until the record fits.
     fn squeeze_in(&mut self, record: &Record<'_>) -> bool {
         for may_train in [false, true] {
-            if may_train && let Some(sample) = self.table().training_sample() {
+            if may_train && let Some(sample) = self.table().first_sample() {
                 self.has_trained |= self.table().install(sample.train());
             }
             while self.table().maintain() {}
@@ -191,30 +239,28 @@ impl<'a> Replay<'a> {
     }
 
     /// Installs it where the writer did, so that each link is coded as it was then.
-    fn load_dictionary(&mut self, reader: &mut Reader<'_>) -> Result<(), Fault> {
-        let dictionary = section::load_dictionary(reader)?;
-        if let Some(dictionary) = dictionary.filter(|_| !self.has_preset) {
-            self.dictionary_came_late |= self.has_trained || self.full_tables > 0.0;
-            self.install(&dictionary);
-            self.stored_dictionary = Some(dictionary);
-        }
-        Ok(())
-    }
-
-    fn install(&mut self, dictionary: &[u8]) {
-        // A dictionary that this version can't read is only a saving lost.
-        if let Some(dictionary) = Dictionary::from_bytes(dictionary) {
-            self.table().install(dictionary);
+    fn take_dictionary(&mut self, dictionary: Dictionary) {
+        if dictionary != self.dictionary {
+            self.table().restore(dictionary.clone());
+            self.dictionary = dictionary;
         }
     }
 
-    fn renew_table(&mut self, dictionary: Option<Vec<u8>>) {
+    /// Whether the links and their codebooks fit in the one table.
+    fn settle(&mut self) -> bool {
+        while !self.table().lend_to_codebooks() {
+            if !self.table().maintain() {
+                return false;
+            }
+        }
+        self.overflow.is_none()
+    }
+
+    fn renew_table(&mut self, dictionary: Dictionary) {
         // There is no room for two.
         self.table = None;
         self.table = Some(Table::new(self.options.table_bytes, self.options.secret));
-        if let Some(dictionary) = dictionary {
-            self.install(&dictionary);
-        }
+        self.table().restore(dictionary);
     }
 
     fn table(&mut self) -> &mut Table {
@@ -223,17 +269,16 @@ impl<'a> Replay<'a> {
 
     /// With a tenth to spare, so that the larger store also takes new links.
     fn table_bytes_needed(&mut self) -> usize {
-        let tables = self.full_tables + self.fill();
-        let links = Table::estimate_capacity(self.options.table_bytes) as f64 * tables * 1.1;
-        // A table's fixed parts don't grow with it, so its capacity isn't in proportion.
-        let sizes = (self.options.table_bytes..u32::MAX as usize).step_by(SIZE_STEP_BYTES);
-        let mut enough = sizes.filter(|bytes| Table::estimate_capacity(*bytes) >= links as usize);
-        enough.next().unwrap_or(u32::MAX as usize)
+        let (links, bytes) = self.links_and_bytes();
+        let bytes = bytes + self.table().dictionary().memory_bytes();
+        let mut sizes = (self.options.table_bytes..u32::MAX as usize).step_by(SIZE_STEP_BYTES);
+        let enough = sizes.find(|size| Table::holds(*size, links + links / 10, bytes + bytes / 10));
+        enough.unwrap_or(u32::MAX as usize)
     }
 
-    /// Above 1 if links have taken some of the headroom.
-    fn fill(&mut self) -> f64 {
-        let usage = self.table().usage();
-        usage.fraction.max(usage.used_bytes as f64 / usage.capacity_bytes as f64)
+    /// In all tables so far.
+    fn links_and_bytes(&mut self) -> (usize, usize) {
+        let (usage, (links, bytes)) = (self.table().usage(), self.overflow.unwrap_or_default());
+        (links + usage.links, bytes + usage.used_bytes)
     }
 }

@@ -15,6 +15,7 @@ mod names;
 mod need;
 mod notes;
 mod pace;
+pub mod packed;
 mod people;
 mod registry;
 mod reply;

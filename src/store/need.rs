@@ -23,7 +23,7 @@ pub fn table_bytes_needed(
         Err(OpenError::NoStore(_)) => return Ok(table_bytes),
         opened => opened?,
     };
-    let gauge = measure(&directory, table_bytes, None, progress);
+    let gauge = measure(&directory, None, progress);
     let gauge = gauge.map_err(OpenError::unreadable(data_dir))?;
     let mut sizes = (table_bytes..u32::MAX as usize).step_by(SIZE_STEP_BYTES);
     Ok(sizes.find(|bytes| gauge.fits(*bytes)).unwrap_or(table_bytes.max(u32::MAX as usize)))
@@ -31,32 +31,28 @@ pub fn table_bytes_needed(
 
 fn measure(
     directory: &Directory,
-    table_bytes: usize,
     preset: Option<Dictionary>,
     progress: &dyn Fn(),
 ) -> Result<Gauge, Fault> {
-    let mut gauge = Gauge::new(table_bytes);
-    let (mut has_dictionary, mut links) = (preset.is_some(), 0);
+    let mut gauge = Gauge::default();
+    let (mut has_dictionary, mut records) = (preset.is_some(), 0);
     gauge.install(preset.unwrap_or_default());
     let Some(mut reader) = read_store(directory)? else { return Ok(gauge) };
     while let Some((record, _)) = reader.next_record()? {
+        records += 1;
+        if records % RECORDS_PER_PROGRESS == 0 {
+            progress();
+        }
         match record {
-            Record::Link(link) => {
-                gauge.put(&link);
-                links += 1;
-                if links % RECORDS_PER_PROGRESS == 0 {
-                    progress();
-                }
-            }
+            Record::Link(link) => gauge.put(&link),
+            Record::Packed(packed) => gauge.put_packed(packed),
             Record::Delete(id) => gauge.remove(id),
             Record::Section { kind: section::DICTIONARY, index: 0, .. } => {
-                reader.unread();
-                let bytes = section::load_dictionary(&mut reader)?.unwrap_or_default();
-                let Some(dictionary) = Dictionary::from_bytes(&bytes) else { continue };
-                if links > 0 && !has_dictionary {
+                let Some(dictionary) = section::load_dictionary(&mut reader)? else { continue };
+                if !has_dictionary && !gauge.is_empty() {
                     // The first dictionary codes the links before it too.
                     drop((gauge, reader));
-                    return measure(directory, table_bytes, Some(dictionary), progress);
+                    return measure(directory, Some(dictionary), progress);
                 }
                 gauge.install(dictionary);
                 has_dictionary = true;

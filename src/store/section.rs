@@ -3,7 +3,8 @@
 use std::io::{self, Read, Write};
 
 use super::disk::record::Record;
-use super::disk::{Fault, Reader, SnapshotFile};
+use super::disk::{Fault, Found, Reader, Salvage, SnapshotFile};
+use super::table::Dictionary;
 
 const DICTIONARY_BYTES_MAX: u64 = 1 << 20;
 const PIECE_BYTES: usize = 16 * 1024;
@@ -39,11 +40,38 @@ pub(super) fn dictionary_records(dictionary: &[u8]) -> impl Iterator<Item = Reco
     })
 }
 
-pub(super) fn load_dictionary(reader: &mut Reader<'_>) -> Result<Option<Vec<u8>>, Fault> {
-    load(reader, DICTIONARY, |pieces| {
+/// The dictionary whose first piece was just read. One that this version can't read costs only the
+/// links that are packed with it.
+pub(super) fn load_dictionary(reader: &mut Reader<'_>) -> Result<Option<Dictionary>, Fault> {
+    reader.unread();
+    let bytes = load(reader, DICTIONARY, |pieces| {
         let mut bytes = Vec::new();
         pieces.take(DICTIONARY_BYTES_MAX).read_to_end(&mut bytes).map(|_| bytes)
-    })
+    })?;
+    Ok(bytes.and_then(|bytes| Dictionary::from_bytes(&bytes)))
+}
+
+/// Each codebook in each dictionary of which all pieces are intact.
+pub(super) fn salvage_codebooks(salvage: Salvage<'_>) -> Result<Vec<Dictionary>, Fault> {
+    let (mut codebooks, mut gathered) = (Vec::new(), Vec::new());
+    salvage.run(&mut |found| {
+        let Found::Record(&Record::Section { kind: DICTIONARY, index, last, bytes }, _) = found
+        else {
+            return;
+        };
+        if index == 0 || gathered.len() as u64 > DICTIONARY_BYTES_MAX {
+            gathered.clear();
+        }
+        // With a piece amiss, a codebook is refused or has a fingerprint that no link names.
+        gathered.extend_from_slice(bytes);
+        let whole = last.then(|| Dictionary::from_bytes(&gathered)).flatten().unwrap_or_default();
+        for codebook in whole.fingerprints().filter_map(|fingerprint| whole.only(fingerprint)) {
+            if !codebooks.contains(&codebook) {
+                codebooks.push(codebook);
+            }
+        }
+    })?;
+    Ok(codebooks)
 }
 
 /// Hands `read` the section whose first piece is the reader's next record. None if it fails.

@@ -2,12 +2,15 @@
 //!
 //! The copy is fuzzy: each link is as it was at some moment after the journal rolled. Replaying
 //! the segments since that roll makes it exact.
+//!
+//! From format 2 on, links are copied packed. They then need the dictionary, so it stands both before
+//! and after them, and no one damaged place loses both.
 
 use std::borrow::Cow;
 use std::io;
 use std::sync::Arc;
 
-use super::disk::frame::FileHeader;
+use super::disk::frame::{FileHeader, Format};
 use super::disk::record::Record;
 use super::disk::{
     CURSOR, Disk, DiskFile, SNAPSHOT, SNAPSHOT_DRAFT, SnapshotFile, remove_segments_before,
@@ -17,6 +20,9 @@ use super::section;
 use super::state::{Counters, State};
 use super::table::{Direction, PageCopy};
 use crate::link::LinkId;
+
+/// A store of this many links moves to format 2, where it starts several times as fast.
+pub(super) const FORMAT_2_LINKS_MIN: usize = 100_000;
 
 pub struct Snapshot {
     state: Arc<State>,
@@ -33,7 +39,7 @@ pub struct Snapshot {
 
 enum Stage {
     Begin,
-    Links { file: SnapshotFile, page: Box<PageCopy>, copied_through: u32 },
+    Links { file: SnapshotFile, page: Box<PageCopy>, copied_through: u32, packs: bool },
     Finish(SnapshotFile),
     Publish { bytes: u64 },
     Done { bytes: u64 },
@@ -90,9 +96,12 @@ impl Snapshot {
     fn advance(&self, stage: Stage) -> io::Result<Stage> {
         Ok(match stage {
             Stage::Begin => self.begin(self.disk.create(SNAPSHOT_DRAFT)?)?,
-            Stage::Links { mut file, mut page, copied_through } => {
-                match self.copy_links(&mut file, &mut page, copied_through)? {
-                    Some(copied_through) => Stage::Links { file, page, copied_through },
+            Stage::Links { mut file, mut page, copied_through, packs } => {
+                match self.copy_links(&mut file, &mut page, copied_through, packs)? {
+                    Some(copied_through) => Stage::Links { file, page, copied_through, packs },
+                    None if packs => {
+                        self.copy_dictionary(&mut file).map(|_| Stage::Finish(file))?
+                    }
                     None => Stage::Finish(file),
                 }
             }
@@ -121,15 +130,23 @@ impl Snapshot {
         let mut file = SnapshotFile::new(file, self.header)?;
         let Counters { link, key } = self.counters;
         file.push(&Record::Counters { link, key })?;
-        let dictionary = self.state.table().dictionary_bytes();
-        for record in section::dictionary_records(&dictionary.unwrap_or_default()) {
-            file.push(&record)?;
-        }
+        let dictionary_bytes = self.copy_dictionary(&mut file)?;
         self.state.copy_registry(|record| file.push(record))?;
+        // Fewer links would not pay for the second copy, nor keep the two apart.
+        let packs = self.header.format >= Format::V2
+            && self.state.table().usage().used_bytes > dictionary_bytes;
         Ok(match self.has_links {
-            true => Stage::Links { file, page: Box::default(), copied_through: 0 },
+            true => Stage::Links { file, page: Box::default(), copied_through: 0, packs },
             false => Stage::Finish(file),
         })
+    }
+
+    /// Gives its size. It doesn't change while a snapshot runs.
+    fn copy_dictionary(&self, file: &mut SnapshotFile) -> io::Result<usize> {
+        let dictionary = self.state.table().dictionary();
+        let bytes = dictionary.to_bytes().unwrap_or_default();
+        section::dictionary_records(&bytes).try_for_each(|record| file.push(&record))?;
+        Ok(bytes.len())
     }
 
     /// The last id copied, or None if there was no link left.
@@ -138,6 +155,7 @@ impl Snapshot {
         file: &mut SnapshotFile,
         page: &mut PageCopy,
         copied_through: u32,
+        packs: bool,
     ) -> io::Result<Option<u32>> {
         if copied_through == self.counters.link
             || !self.state.table().copy_page(LinkId(copied_through + 1), Direction::Newer, page)
@@ -148,7 +166,10 @@ impl Snapshot {
         let older = page.entries().take_while(|entry| entry.id().0 <= self.counters.link);
         for entry in older.take(self.links_per_step) {
             last = Some(entry.id().0);
-            file.push(&Record::Link(Cow::Owned(entry.to_link())))?;
+            match packs {
+                true => file.push(&Record::Packed(entry.packed()))?,
+                false => file.push(&Record::Link(Cow::Owned(entry.to_link())))?,
+            }
         }
         Ok(last)
     }

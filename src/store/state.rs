@@ -126,7 +126,8 @@ impl State {
     }
 }
 
-/// Applies a record that concerns links, when it is written and when it is replayed alike.
+/// Applies a record that concerns links, when it is written and when it is replayed alike. A packed
+/// link must have been unpacked.
 pub(super) fn apply_to_table(table: &mut Table, record: &Record<'_>) -> Result<(), Full> {
     match record {
         Record::Link(link) => table.put(link)?,
@@ -162,6 +163,7 @@ impl Counters {
         let (link, key) = match record {
             // A link's owner counts too: `repair` may have lost the key itself.
             Record::Link(link) => (link.id.0, link.owner.map_or(0, |owner| owner.0.get())),
+            Record::Packed(packed) => (packed.id.0, 0),
             Record::Key(key) => (0, key.id.0.get()),
             Record::RetiredKey(id, _) | Record::Person(id, _) => (0, id.0.get()),
             Record::Counters { link, key } => (*link, *key),

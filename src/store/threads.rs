@@ -87,6 +87,7 @@ impl Threads {
 /// Returns when told to stop and no snapshot is running, with whether to save.
 fn serve(writer: &mut Writer, messages: Receiver<Message>, snapshotter: Sender<Snapshot>) -> bool {
     let mut stop = None;
+    writer.finish_loading();
     loop {
         // Whatever arrived during the last sync shares the next one.
         let mut is_drained = false;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use linklet::link::{Code, Destination, KeyId, Link, LinkId, Time};
-use linklet::store::table::Direction;
+use linklet::store::table::{Dictionary, Direction};
 use linklet::store::{Created, NewKey, Options, Role, Store};
 
 pub const TABLE_BYTES: usize = 1 << 20;
@@ -40,6 +40,13 @@ pub fn create(store: &Store, link: Link) -> Link {
         Created::New(link) => link,
         Created::Existing(link) => panic!("{} was there already", link.code),
     }
+}
+
+/// It codes `link`'s destinations if they end in digits. Each `variant` gives those other codes.
+pub fn small_dictionary(variant: u8) -> Dictionary {
+    let mut bytes = b"\x02\0\0\0\0\x02\x01\x14https://example.com/\x0a\0".to_vec();
+    bytes.extend((0..10).flat_map(|digit| [8 + u8::from(digit <= variant), 1, b'0' + digit]));
+    Dictionary::from_bytes(&bytes).unwrap()
 }
 
 pub fn new_key(name: &str) -> NewKey {

@@ -86,7 +86,7 @@ impl<'s> Matcher<'s> {
         let (owner, Filter { tag, state, flagged, .. }) = (entry.owner(), self.filter);
         let has_tag = |wanted: &str| {
             wanted.len() <= NAME_BYTES_MAX
-                && entry.tags().any(|tag| is_same_but_for_case(tag, wanted))
+                && entry.labels().tags().any(|tag| is_same_but_for_case(tag, wanted))
         };
         self.caller.manages(owner, entry.domain())
             && self.owners.as_ref().is_none_or(|ids| owner.is_some_and(|id| ids.contains(&id)))
@@ -98,7 +98,9 @@ impl<'s> Matcher<'s> {
                 state == self.shortener.state_with_blocks(entry.state(self.now), urls)
             })
             && self.words.as_mut().is_none_or(|words| {
-                words.are_in(entry.domain(), entry.labels(), entry.urls(&mut self.destination))
+                let labels = entry.labels();
+                let texts = [entry.slug().code, labels.title()].into_iter().chain(labels.tags());
+                words.are_in(entry.domain(), texts, entry.urls(&mut self.destination))
             })
     }
 }

@@ -259,8 +259,12 @@ impl Shortener {
 
     fn add_to_tags(&self, (id, clicks): (LinkId, u64), tally: &mut Tally) {
         let table = self.store.table();
-        let mut tags: Vec<_> =
-            table.get(id).iter().flat_map(|entry| entry.tags().map(str::to_lowercase)).collect();
+        let mut tags: Vec<_> = table
+            .get(id)
+            .map(|entry| entry.labels())
+            .iter()
+            .flat_map(|labels| labels.tags().map(str::to_lowercase))
+            .collect();
         drop(table);
         tags.sort_unstable();
         tags.dedup();

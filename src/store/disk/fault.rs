@@ -2,6 +2,8 @@
 
 use std::io;
 
+use crate::link::tagged::Unreadable;
+
 /// A file that can't be used, and why.
 #[derive(Debug, thiserror::Error)]
 #[error("{file} {problem}")]
@@ -31,6 +33,13 @@ pub enum Problem {
 }
 
 impl Problem {
+    pub(super) fn in_record(why: Unreadable, offset: u64) -> Self {
+        match why {
+            Unreadable::Newer => Self::Newer,
+            Unreadable::Malformed => Self::Damaged { offset },
+        }
+    }
+
     pub fn of(self, file: &str) -> Fault {
         let problem = match self {
             Self::Io(error) if error.kind() == io::ErrorKind::NotFound => Self::Missing,

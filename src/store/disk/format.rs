@@ -20,7 +20,7 @@ impl Format {
             Record::Link(link) if !fits_v1(link) => Self::V2,
             Record::Key(key) if matches!(key.role, Role::Viewer | Role::Editor) => Self::V2,
             Record::Key(key) if key.domains.listed().is_some() => Self::V2,
-            Record::RetiredKey(..) | Record::Person(..) => Self::V2,
+            Record::RetiredKey(..) | Record::Person(..) | Record::Packed(_) => Self::V2,
             Record::Link(_)
             | Record::Delete(_)
             | Record::Clicks(..)

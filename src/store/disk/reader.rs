@@ -162,11 +162,31 @@ impl<'d> Reader<'d> {
         let (offset, File { name, window, .. }) = (self.record_offset, &mut self.files[0]);
         let window = window.as_mut().expect("the file being read is open");
         let bytes = window.read(offset, length).map_err(|error| Problem::Io(error).of(name))?;
-        match Record::decode(bytes) {
-            Ok(record) => Ok(Some((record, bytes))),
-            Err(Unreadable::Newer) => Err(Problem::Newer.of(name)),
-            Err(Unreadable::Malformed) => Err(Problem::Damaged { offset }.of(name)),
+        let record =
+            Record::decode(bytes).map_err(|why| Problem::in_record(why, offset).of(name))?;
+        Ok(Some((record, bytes)))
+    }
+
+    /// Offers `take` the packed links that come next in this frame, and moves past as many as it says.
+    pub fn offer_packed(
+        &mut self,
+        take: impl FnOnce(record::PackedLinks<'_>) -> usize,
+    ) -> Result<usize, Fault> {
+        let File { name, window, .. } = &mut self.files[0];
+        let window = window.as_mut().expect("the file being read is open");
+        let rest = window.read(self.offset, (self.frame_end - self.offset) as usize);
+        let mut rest = rest.map_err(|error| Problem::Io(error).of(name))?;
+        let taken = take(record::PackedLinks(rest));
+        for _ in 0..taken {
+            let (bytes, after) = record::split_first(rest).expect("it was offered");
+            (self.offset, rest) = (self.offset + bytes.len() as u64, after);
         }
+        Ok(taken)
+    }
+
+    /// For when the record that was just read turns out to be unreadable after all.
+    pub fn fault(&self, why: Unreadable) -> Fault {
+        Problem::in_record(why, self.record_offset).of(&self.files[0].name)
     }
 
     /// The frame of the record that was just read.

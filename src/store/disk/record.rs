@@ -11,6 +11,7 @@ use crate::link::{
     Code, Destination, DomainId, KeyId, LINK_BYTES_MAX, Link, LinkId, Reach, SPARES_PAGE, Time,
 };
 use crate::store::key::{Key, KeyDomains, Role};
+use crate::store::packed::Packed;
 
 /// A kind and a 24-bit length before the body, and a checksum after it.
 const RECORD_OVERHEAD_BYTES: usize = 8;
@@ -19,6 +20,9 @@ const RECORD_OVERHEAD_BYTES: usize = 8;
 #[expect(clippy::large_enum_variant, reason = "one record exists at a time, and most are links")]
 pub enum Record<'a> {
     Link(Cow<'a, Link>),
+    /// A link as the table holds it. The last dictionary before it has its codebook, or else the
+    /// first one after it.
+    Packed(Packed<'a>),
     Delete(LinkId),
     Clicks(LinkId, u64),
     TakenDown(LinkId, Option<Reach>),
@@ -65,6 +69,7 @@ const GAP: u8 = 9;
 const END: u8 = 10;
 const RETIRED_KEY: u8 = 11;
 const PERSON: u8 = 12;
+const PACKED: u8 = 13;
 /// A reader may skip the kinds from here on.
 const OPTIONAL: u8 = 128;
 const SECTION: u8 = 128;
@@ -81,6 +86,7 @@ impl<'a> Record<'a> {
         out.extend([0; 4]);
         let (kind, ()) = match self {
             Self::Link(link) => (LINK, encode_link(link, out)),
+            Self::Packed(packed) => (PACKED, encode_packed(packed, out)),
             Self::Delete(id) => (DELETE, put(out, id.0)),
             Self::Clicks(id, clicks) => (CLICKS, put(out, (id.0, clicks))),
             Self::TakenDown(id, reach) => (TAKEN_DOWN, encode_takedown(*id, *reach, out)),
@@ -105,9 +111,10 @@ impl<'a> Record<'a> {
 
     /// Reads one whole record, as `split_first` gives it. Its frame vouches for its bytes.
     pub fn decode(record: &'a [u8]) -> Result<Self, Unreadable> {
-        let mut body = Body(&record[4..record.len() - 4]);
+        let mut body = Body::of(record);
         let decoded = match record[0] {
             LINK => Self::Link(Cow::Owned(decode_link(&mut body)?)),
+            PACKED => Self::Packed(decode_packed(&mut body)?),
             DELETE => Self::Delete(LinkId(body.take()?)),
             CLICKS => Self::Clicks(LinkId(body.take()?), body.take()?),
             TAKEN_DOWN => Self::TakenDown(LinkId(body.take()?), decode_takedown(&mut body)?),
@@ -133,6 +140,22 @@ impl<'a> Record<'a> {
     }
 }
 
+/// The packed links with which some records begin, as far as they have nothing unusual.
+pub struct PackedLinks<'a>(pub &'a [u8]);
+
+impl<'a> Iterator for PackedLinks<'a> {
+    type Item = Packed<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Packed<'a>> {
+        let (record, rest) = split_first(self.0).filter(|(record, _)| is_packed(record))?;
+        let mut body = Body::of(record);
+        let packed = decode_packed(&mut body).ok().filter(|_| body.0.is_empty())?;
+        self.0 = rest;
+        Some(packed)
+    }
+}
+
 /// The length of the record that `bytes` begin, from its first four.
 pub fn length(bytes: &[u8]) -> Option<usize> {
     let prefix = u32::from_le_bytes(*bytes.first_chunk()?);
@@ -145,7 +168,11 @@ pub fn split_first(payload: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 pub fn is_known(record: &[u8]) -> bool {
-    matches!(record[0], LINK..=PERSON | SECTION)
+    matches!(record[0], LINK..=PACKED | SECTION)
+}
+
+pub fn is_packed(record: &[u8]) -> bool {
+    record[0] == PACKED
 }
 
 pub fn is_end(record: &[u8]) -> bool {
@@ -188,6 +215,18 @@ fn decode_link(body: &mut Body<'_>) -> Result<Link, Unreadable> {
         link.set_tagged(tag, value)?;
     }
     if link.variable_bytes() <= LINK_BYTES_MAX { Ok(link) } else { Err(Malformed) }
+}
+
+fn encode_packed(packed: &Packed<'_>, out: &mut Vec<u8>) {
+    let codebook = packed.codebook.map_or(0, NonZeroU32::get).to_le_bytes();
+    put(out, (packed.id.0, codebook, packed.record.len()));
+    out.extend_from_slice(packed.record);
+}
+
+fn decode_packed<'a>(body: &mut Body<'a>) -> Result<Packed<'a>, Unreadable> {
+    let (id, codebook, record): (NonZeroU32, _, _) = body.take()?;
+    let codebook = NonZeroU32::new(u32::from_le_bytes(codebook));
+    Ok(Packed { id: LinkId(id.get()), codebook, record })
 }
 
 fn encode_takedown(id: LinkId, reach: Option<Reach>, out: &mut Vec<u8>) {
@@ -260,6 +299,10 @@ fn put(out: &mut Vec<u8>, value: impl Serialize) {
 struct Body<'a>(&'a [u8]);
 
 impl<'a> Body<'a> {
+    fn of(record: &'a [u8]) -> Self {
+        Self(&record[4..record.len() - 4])
+    }
+
     fn take<T: Deserialize<'a>>(&mut self) -> Result<T, Unreadable> {
         let (value, rest) = postcard::take_from_bytes(self.0).or(Err(Unreadable::Malformed))?;
         self.0 = rest;

@@ -1,5 +1,6 @@
 //! Finds every intact record in damaged files, and says where the others were.
 
+use std::borrow::Cow;
 use std::io;
 
 use super::frame::{
@@ -9,7 +10,9 @@ use super::frame::{
 use super::record::{self, Record};
 use super::window::Window;
 use super::{Disk, DiskFile, Fault, HEAD, Listing, Problem, SNAPSHOT, segment_name};
+use crate::link::Link;
 use crate::link::tagged::Unreadable;
+use crate::store::packed::Packed;
 
 /// Disks fail to read in blocks of this size.
 const BLOCK_BYTES: u64 = 4096;
@@ -30,6 +33,7 @@ pub enum Found<'a> {
 }
 
 type Visit<'v> = &'v mut dyn FnMut(Found<'_>);
+type Unpack<'u> = &'u dyn Fn(Packed<'_>) -> Result<Link, Unreadable>;
 
 /// The files of a damaged store, or one damaged backup.
 pub struct Salvage<'d> {
@@ -41,6 +45,7 @@ pub struct Salvage<'d> {
     head: Option<Result<FileHeader, Fault>>,
     store: StoreId,
     format: Format,
+    unpack: Option<Unpack<'d>>,
 }
 
 struct Source {
@@ -87,13 +92,19 @@ impl<'d> Salvage<'d> {
             Some(head) if head.header.store != store => Err(Problem::Foreign.of(HEAD)),
             Some(head) => Ok(head.header),
         };
-        Ok(Self { disk, base, segments, head: Some(head), store, format })
+        Ok(Self { disk, base, segments, head: Some(head), store, format, unpack: None })
     }
 
     pub fn of_backup(disk: &'d dyn Disk, name: &str) -> Result<Self, Fault> {
         let base = Source::open(disk, name)?;
         let FileHeader { store, format, .. } = base.header;
-        Ok(Self { disk, base: Some(base), segments: Vec::new(), head: None, store, format })
+        let (base, segments) = (Some(base), Vec::new());
+        Ok(Self { disk, base, segments, head: None, store, format, unpack: None })
+    }
+
+    /// Has it find packed links as plain ones. Those that `unpack` can't read are losses.
+    pub fn unpacking(self, unpack: Unpack<'d>) -> Self {
+        Self { unpack: Some(unpack), ..self }
     }
 
     pub fn store(&self) -> StoreId {
@@ -106,7 +117,7 @@ impl<'d> Salvage<'d> {
 
     /// Fails only on a file that can't be opened, or that a newer version wrote.
     pub fn run(self, visit: Visit<'_>) -> Result<(), Fault> {
-        let Self { disk, base, segments, head, store, format: _ } = self;
+        let Self { disk, base, segments, head, store, unpack, format: _ } = self;
         let mut newest = 0;
         match head {
             Some(Ok(head)) => newest = head.segment,
@@ -126,7 +137,7 @@ impl<'d> Salvage<'d> {
             _ => oldest.unwrap_or(newest),
         };
         if let Some(base) = base {
-            Scan::new(disk, base, store, Ending::EndRecord, visit)?.run(visit)?;
+            Scan::new(disk, base, store, Ending::EndRecord, unpack, visit)?.run(visit)?;
         }
         let first = expected;
         let mut segments = segments.into_iter().filter(|(number, _)| *number >= first).peekable();
@@ -142,7 +153,7 @@ impl<'d> Salvage<'d> {
                 Some(next) if next.store == store => Ending::Before(next.sequence),
                 _ => Ending::Unknown,
             };
-            Scan::new(disk, source, store, ending, visit)?.run(visit)?;
+            Scan::new(disk, source, store, ending, unpack, visit)?.run(visit)?;
         }
         report_missing(expected.max(1), newest, visit);
         Ok(())
@@ -173,7 +184,8 @@ enum Ending {
 }
 
 /// One file, tried byte by byte wherever no valid frame stands.
-struct Scan {
+struct Scan<'u> {
+    unpack: Option<Unpack<'u>>,
     name: String,
     window: Window,
     store: StoreId,
@@ -189,12 +201,13 @@ struct Scan {
     next_sequence: Option<u64>,
 }
 
-impl Scan {
+impl<'u> Scan<'u> {
     fn new(
         disk: &dyn Disk,
         source: Source,
         store: StoreId,
         ending: Ending,
+        unpack: Option<Unpack<'u>>,
         visit: Visit<'_>,
     ) -> Result<Self, Fault> {
         let window = open_window(disk, &source.name)?;
@@ -209,6 +222,7 @@ impl Scan {
         }
         let (reported, frame_end, is_frame_valid) = (offset, offset, false);
         Ok(Self {
+            unpack,
             name,
             window,
             store,
@@ -279,14 +293,19 @@ impl Scan {
         if !is_plausible || !record::is_intact(bytes, &self.store) {
             return Ok(false);
         }
-        match Record::decode(bytes) {
+        match decode(bytes, self.unpack) {
             Err(Unreadable::Newer) => return Err(Problem::Newer),
             Err(Unreadable::Malformed) => return Ok(false),
             Ok(_) => self.report_gap(visit)?,
         }
         let bytes = self.window.read(self.offset, length)?;
-        match Record::decode(bytes) {
+        match decode(bytes, self.unpack) {
             Ok(Record::End) => self.ending = Ending::Reached,
+            Ok(link @ Record::Link(_)) if record::is_packed(bytes) => {
+                let mut plain = Vec::new();
+                link.encode(&self.store, &mut plain);
+                visit(Found::Record(&link, &plain));
+            }
             Ok(record) => visit(Found::Record(&record, bytes)),
             // Only if the disk gave other bytes this time.
             Err(_) => return Ok(false),
@@ -315,12 +334,20 @@ impl Scan {
             && bytes.is_multiple_of(header_bytes)
             && bytes <= HEADERS_IN_A_ROW_MAX * header_bytes;
         let gap = self.window.read(offset, bytes.min(PAYLOAD_BYTES_MAX as u64) as usize)?;
-        let remains = record::split_first(gap).and_then(|(first, _)| Record::decode(first).ok());
+        let remains =
+            record::split_first(gap).and_then(|(first, _)| decode(first, self.unpack).ok());
         match is_only_headers || self.ending == Ending::Reached {
             true => visit(Found::Harmless(fault)),
             false => visit(Found::Loss { fault, bytes: Some(bytes), remains: remains.as_ref() }),
         }
         Ok(())
+    }
+}
+
+fn decode<'b>(bytes: &'b [u8], unpack: Option<Unpack<'_>>) -> Result<Record<'b>, Unreadable> {
+    match (Record::decode(bytes)?, unpack) {
+        (Record::Packed(packed), Some(unpack)) => Ok(Record::Link(Cow::Owned(unpack(packed)?))),
+        (record, _) => Ok(record),
     }
 }
 

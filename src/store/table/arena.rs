@@ -9,10 +9,13 @@ use std::ops::Range;
 
 use super::block::{self, BLOCK_BYTES_MAX, HEADER_BYTES, RECORDS_MAX, SHARED_BYTES_MAX};
 use super::place::Place;
-use super::{record, touched};
+use super::record;
+use crate::resident::{give_back, touched};
 
 /// Bytes moved or skipped in one step of repacking: about 50 µs.
 const REPACK_STEP_BYTES: usize = 128 * 1024;
+/// Bytes made resident in one step: about as long.
+const RECLAIM_STEP_BYTES: usize = 128 * 1024;
 /// Kept free for a block that is moving, and for the headers of one that splits in three.
 const MOVING_BYTES: usize = SHARED_BYTES_MAX + 64;
 
@@ -21,6 +24,10 @@ pub struct Arena {
     directory: Vec<Extent>,
     /// Everything from here on is free.
     end: usize,
+    /// The memory of this many bytes at the very end is in use elsewhere.
+    lent_bytes: usize,
+    /// From here on, memory that was lent has yet to be made resident again.
+    resident_bytes: usize,
     used_bytes: usize,
     len: usize,
     /// No record's id is higher.
@@ -64,6 +71,8 @@ impl Arena {
             bytes: touched(bytes, 0),
             directory,
             end: 0,
+            lent_bytes: 0,
+            resident_bytes: bytes,
             used_bytes: 0,
             len: 0,
             highest_id: 0,
@@ -90,9 +99,60 @@ impl Arena {
         self.used_bytes
     }
 
+    /// Everything from here on is free.
+    pub fn end(&self) -> usize {
+        self.end
+    }
+
+    pub fn lent_bytes(&self) -> usize {
+        self.lent_bytes
+    }
+
+    fn limit(&self) -> usize {
+        self.bytes.len() - self.lent_bytes
+    }
+
+    /// Does without this many bytes in all, and gives their memory back. False, with the loan as it
+    /// was, if the records need them.
+    pub fn lend(&mut self, bytes: usize) -> bool {
+        if bytes > self.lent_bytes {
+            let more_bytes = bytes - self.lent_bytes;
+            if !self.has_room_for(more_bytes) {
+                return false;
+            }
+            self.make_room_at_end(more_bytes);
+            let limit = self.limit();
+            give_back(&mut self.bytes[limit - more_bytes..]);
+            self.resident_bytes = self.resident_bytes.min(limit - more_bytes);
+        }
+        self.lent_bytes = bytes;
+        true
+    }
+
+    /// One step of making a returned loan resident, so that the process keeps its size. True if
+    /// there was any left.
+    pub fn reclaim_step(&mut self) -> bool {
+        let start = self.resident_bytes.max(self.end);
+        let end = self.limit().min(start + RECLAIM_STEP_BYTES);
+        if start < end {
+            std::hint::black_box(&mut self.bytes[start..end]).fill(0);
+            self.resident_bytes = end;
+        }
+        start < end
+    }
+
+    fn make_room_at_end(&mut self, bytes: usize) {
+        // The second pass is for what was freed behind a repacking that was under way.
+        for _ in 0..2 {
+            if self.end + bytes > self.limit() {
+                while self.slide_blocks() {}
+            }
+        }
+    }
+
     pub fn has_room_for(&self, growth_bytes: usize) -> bool {
         // Twice, so that removals, which need no permission, find room to move a block too.
-        self.used_bytes + growth_bytes + 2 * MOVING_BYTES <= self.bytes.len()
+        self.used_bytes + growth_bytes + 2 * MOVING_BYTES <= self.limit()
     }
 
     pub fn get(&self, id: u32) -> Option<(Place, &[u8])> {
@@ -176,6 +236,33 @@ impl Arena {
         }
     }
 
+    /// Like `put` for each, of clean records whose ids rise from above all others. A block's records
+    /// make way for its list only once.
+    pub fn extend<'r>(&mut self, records: impl Iterator<Item = (u32, &'r [u8])>) {
+        let mut records = records.peekable();
+        while let Some((id, record)) = records.next() {
+            self.put(id, record);
+            let (last, mut list) = (self.directory.len() - 1, block::List::new());
+            let (held, held_bytes) = (block::count(self.block(last)), self.block(last).len());
+            let (mut bytes, mut count) = (std::mem::take(&mut self.block_scratch), 0);
+            bytes.clear();
+            while let Some(&(id, record)) = records.peek() {
+                let listing = block::listing(id - self.highest_id - 1, record);
+                let block_bytes = held_bytes + list.len() + bytes.len();
+                if is_full_for(held + count, block_bytes, &listing, record) {
+                    break;
+                }
+                list.extend(listing);
+                bytes.extend_from_slice(record);
+                (self.highest_id, count) = (id, count + 1);
+                records.next();
+            }
+            self.lengthen(last, list.len() + bytes.len());
+            block::append(&mut self.bytes[self.directory[last].span()], count, &list, &bytes);
+            (self.len, self.block_scratch) = (self.len + count, bytes);
+        }
+    }
+
     /// Removes a record that is there.
     pub fn remove(&mut self, id: u32) {
         self.rewrite(id, None);
@@ -244,9 +331,7 @@ impl Arena {
         let mut listing = block::listing(skipped_ids, record);
         if cursor.last_id.is_some() {
             let block = self.block(cursor.block);
-            if block::count(block) == RECORDS_MAX
-                || block.len() + listing.len() + record.len() > SHARED_BYTES_MAX
-            {
+            if is_full_for(block::count(block), block.len(), &listing, record) {
                 let start = self.directory[cursor.block].span().end as u32;
                 *cursor = Cursor { block: cursor.block + 1, last_id: None };
                 let extent = Extent { first_id: id, start, ..Extent::default() };
@@ -262,20 +347,15 @@ impl Arena {
             block::begin(block, id);
             extent.first_id = id;
         }
-        block::append(block, &listing, record);
+        block::append(block, 1, &listing, record);
         extent.dirty |= record::is_dirty(record);
     }
 
     fn lengthen(&mut self, index: usize, extra_bytes: usize) {
         let span = self.directory[index].span();
-        let following = self.bytes.get(span.end..span.end + extra_bytes);
+        let following = self.bytes[..self.limit()].get(span.end..span.end + extra_bytes);
         if !following.is_some_and(|bytes| span.end >= self.end || is_free(bytes)) {
-            // The second pass is for what was freed behind a repacking that was under way.
-            for _ in 0..2 {
-                if self.end + span.len() + extra_bytes > self.bytes.len() {
-                    while self.slide_blocks() {}
-                }
-            }
+            self.make_room_at_end(span.len() + extra_bytes);
             self.move_block(index, self.end);
         }
         let extent = &mut self.directory[index];
@@ -303,7 +383,7 @@ impl Arena {
 
     /// One step of repacking, once gaps make up half of the free space. True if more remains.
     pub fn repack_step(&mut self) -> bool {
-        let is_due = self.end - self.used_bytes > self.bytes.len() - self.end;
+        let is_due = self.end - self.used_bytes > self.limit() - self.end;
         (self.gap.is_some() || is_due) && self.slide_blocks()
     }
 
@@ -364,6 +444,10 @@ impl Arena {
             }
         }
     }
+}
+
+fn is_full_for(count: usize, block_bytes: usize, listing: &[u8], record: &[u8]) -> bool {
+    count == RECORDS_MAX || block_bytes + listing.len() + record.len() > SHARED_BYTES_MAX
 }
 
 /// Any two neighbours have too many records or bytes for one block; a rewrite adds two for a time.

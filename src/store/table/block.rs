@@ -30,6 +30,7 @@ const _: () = assert!(RECORD_BYTES_MIN > SKIP_U32 as usize);
 
 /// One record's part of the list.
 pub type Listing = heapless::Vec<u8, LISTING_BYTES_MAX>;
+pub type List = heapless::Vec<u8, { RECORDS_MAX * LISTING_BYTES_MAX }>;
 
 /// Each record's id, and where it lies in the block.
 pub fn records(block: &[u8]) -> impl Iterator<Item = (u32, Range<usize>)> {
@@ -117,13 +118,13 @@ pub fn begin(block: &mut [u8], first_id: u32) {
     block[1..5].copy_from_slice(&first_id.to_le_bytes());
 }
 
-/// Adds a record to a block that has already been lengthened by just enough.
-pub fn append(block: &mut [u8], listing: &[u8], record: &[u8]) {
-    let (old_list_end, record_start) = (list_end(block), block.len() - record.len());
+/// Adds `count` records to a block that has already been lengthened by just enough.
+pub fn append(block: &mut [u8], count: usize, listing: &[u8], records: &[u8]) {
+    let (old_list_end, record_start) = (list_end(block), block.len() - records.len());
     let new_list_end = old_list_end + listing.len();
     block.copy_within(old_list_end..record_start - listing.len(), new_list_end);
     block[old_list_end..new_list_end].copy_from_slice(listing);
-    block[record_start..].copy_from_slice(record);
-    block[0] += 1;
+    block[record_start..].copy_from_slice(records);
+    block[0] += count as u8;
     block[5..HEADER_BYTES].copy_from_slice(&((new_list_end - HEADER_BYTES) as u16).to_le_bytes());
 }

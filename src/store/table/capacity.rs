@@ -1,15 +1,21 @@
 //! How full the table is, and promises of space.
 
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::plan::Plan;
+use super::training::codebook_bytes;
 use super::{Table, block, record};
-use crate::link::Link;
+use crate::link::{Link, LinkId};
 
 /// A keyed link to a 68-byte URL in the arena, with a tenth to spare for less regular URLs.
-const TYPICAL_LINK_BYTES: usize = 50;
+const TYPICAL_LINK_BYTES: usize = 43;
 /// Below this many links, their average says little.
 const TELLING_LINKS_MIN: usize = 1000;
+/// Enough for a whole batch of an import's typical links.
+const KEPT_BYTES_MAX: usize = 28 * 1024;
+const KEPT_RECORDS_MAX: usize = 512;
 
 /// The table has no room for a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,6 +28,32 @@ pub struct Reservation {
     links: usize,
     bytes: usize,
     record_scratch: Vec<u8>,
+    /// The first new links' records, so that `put_reserved` need not code them again.
+    records: Vec<u8>,
+    places: VecDeque<(LinkId, Range<usize>)>,
+}
+
+impl Reservation {
+    /// For another batch.
+    pub fn clear(&mut self) {
+        (self.links, self.bytes) = (0, 0);
+        self.records.clear();
+        self.places.clear();
+    }
+
+    pub(super) fn take_record(&mut self, id: LinkId) -> Option<&[u8]> {
+        let (_, span) = self.places.pop_front_if(|(next, _)| *next == id)?;
+        Some(&self.records[span])
+    }
+
+    fn keep_record(&mut self, id: LinkId) {
+        let span = self.records.len()..self.records.len() + self.record_scratch.len();
+        if span.end <= KEPT_BYTES_MAX && self.places.len() < KEPT_RECORDS_MAX {
+            self.records.reserve_exact(KEPT_BYTES_MAX - span.start);
+            self.records.extend_from_slice(&self.record_scratch);
+            self.places.push_back((id, span));
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,12 +70,23 @@ pub struct Usage {
 impl Table {
     /// How many links with typical, 68-byte URLs fit in that much memory.
     pub fn estimate_capacity(memory_bytes: usize) -> usize {
-        let plan = Plan::new(memory_bytes);
-        plan.links_max.min(plan.capacity_bytes / TYPICAL_LINK_BYTES)
+        typical_links(&Plan::new(memory_bytes))
     }
 
+    /// Whether that much memory holds links that, with their codebooks, take this many bytes.
+    pub fn holds(memory_bytes: usize, links: usize, bytes: usize) -> bool {
+        let plan = Plan::new(memory_bytes);
+        links <= plan.links_max && bytes <= plan.capacity_bytes
+    }
+
+    fn capacity_beside(&self, coding_bytes: usize) -> usize {
+        self.plan.capacity_bytes.saturating_sub(coding_bytes).max(1)
+    }
+
+    /// A training's loan doesn't count: it is back before the next write.
     pub fn usage(&self) -> Usage {
-        let Plan { links_max, capacity_bytes, .. } = self.plan;
+        let (links_max, capacity_bytes) =
+            (self.plan.links_max, self.capacity_beside(self.records.dictionary.memory_bytes()));
         let (links, used_bytes) = (self.records.arena.len(), self.records.arena.used_bytes());
         let arena_fraction = used_bytes as f64 / capacity_bytes as f64;
         // Plain records are about to shrink, so they predict nothing either.
@@ -51,7 +94,7 @@ impl Table {
         let fitting = if (is_coded && links >= TELLING_LINKS_MIN) || arena_fraction > 0.25 {
             (links as f64 / arena_fraction) as usize
         } else {
-            capacity_bytes / TYPICAL_LINK_BYTES
+            typical_links(&self.plan)
         };
         Usage {
             links,
@@ -85,7 +128,7 @@ impl Table {
         let links = reservation.links + usize::from(!replaces);
         let bytes = reservation.bytes + growth_bytes + block::LISTING_BYTES_MAX;
         let taken_bytes = arena.used_bytes() + self.held_bytes.unwrap_or(0);
-        if taken_bytes + bytes > share(self.plan.capacity_bytes)
+        if taken_bytes + bytes > share(self.capacity_beside(self.coding_bytes()))
             || (!replaces && arena.len() + links > share(self.plan.links_max))
         {
             return Err(Full);
@@ -94,6 +137,7 @@ impl Table {
         if !replaces {
             self.settled_id.fetch_max(link.id.0, Relaxed);
             self.unsampled_bytes.fetch_add(growth_bytes, Relaxed);
+            reservation.keep_record(link.id);
         }
         Ok(())
     }
@@ -109,4 +153,9 @@ impl Table {
             *held_bytes += bytes;
         }
     }
+}
+
+fn typical_links(plan: &Plan) -> usize {
+    let links_bytes = plan.capacity_bytes.saturating_sub(codebook_bytes(plan.tokens));
+    plan.links_max.min(links_bytes / TYPICAL_LINK_BYTES)
 }

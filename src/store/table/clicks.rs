@@ -1,7 +1,6 @@
 //! Click totals, and which of them are not yet saved.
 
-use super::record::{self, Entry};
-use super::{Place, Table};
+use super::{Place, Table, record};
 use crate::link::LinkId;
 
 impl Table {
@@ -11,7 +10,7 @@ impl Table {
         let was_dirty = record::is_dirty(record);
         record::set_dirty(record, true);
         self.dirty_links += usize::from(record::is_dirty(record) != was_dirty);
-        let clicks = Entry::new(place, record, &self.records.dictionary).clicks();
+        let clicks = record::clicks(record);
         self.records.arena.note_dirty(place);
         self.set_clicks(place, clicks.saturating_add(1));
     }
@@ -43,12 +42,11 @@ impl Table {
 
     /// Hands over the totals of up to `max` dirty links, which are then clean.
     pub fn drain_dirty_clicks(&mut self, max: usize, mut save: impl FnMut(LinkId, u64)) {
-        let dictionary = &self.records.dictionary;
         let count = max.min(self.dirty_links);
         self.dirty_links -= count;
         self.records.arena.visit_dirty(self.drain_from, count, |place, record| {
             record::set_dirty(record, false);
-            save(LinkId(place.id()), Entry::new(place, record, dictionary).clicks());
+            save(LinkId(place.id()), record::clicks(record));
             self.drain_from = place.id().wrapping_add(1);
         });
     }

@@ -2,16 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::plan::Plan;
-use super::{Dictionary, block, record};
+use super::{Dictionary, Table, block, record};
 use crate::link::{Link, LinkId};
+use crate::store::packed::Packed;
 
 /// Follows puts and removals in 6 bytes a link.
+#[derive(Default)]
 pub struct Gauge {
     dictionary: Dictionary,
-    codebooks_max: usize,
-    /// The most that were in use at once.
-    codebooks: usize,
     /// Each link's bytes in the arena, or 0 once it is removed. Most links come in order of id.
     ids: Vec<u32>,
     sizes: Vec<u16>,
@@ -28,30 +26,35 @@ struct Load {
 }
 
 impl Gauge {
-    /// It codes links as a table of this size would.
-    pub fn new(table_bytes: usize) -> Self {
-        Self {
-            dictionary: Dictionary::default(),
-            codebooks_max: Plan::new(table_bytes).codebooks_max,
-            codebooks: 0,
-            ids: Vec::new(),
-            sizes: Vec::new(),
-            late: BTreeMap::new(),
-            now: Load::default(),
-            peak: Load::default(),
-            record: Vec::new(),
-        }
+    /// Whether it has yet to see a link.
+    pub fn is_empty(&self) -> bool {
+        self.ids.is_empty()
     }
 
-    pub fn install(&mut self, mut dictionary: Dictionary) {
-        dictionary.keep_newest(self.codebooks_max);
-        self.codebooks = self.codebooks.max(dictionary.editions.len());
+    pub fn install(&mut self, dictionary: Dictionary) {
+        self.now.bytes =
+            self.now.bytes + dictionary.memory_bytes() - self.dictionary.memory_bytes();
+        self.peak.bytes = self.peak.bytes.max(self.now.bytes);
         self.dictionary = dictionary;
     }
 
     pub fn put(&mut self, link: &Link) {
-        let id = link.id.0;
-        record::encode(link, None, self.dictionary.codebook_for(id), &mut self.record);
+        record::encode(link, None, self.dictionary.codebook_for(link.id.0), &mut self.record);
+        self.put_record(link.id.0);
+    }
+
+    pub fn put_packed(&mut self, packed: Packed<'_>) {
+        // A plain one may be waiting for the first codebook.
+        match packed.codebook.is_none().then(|| self.dictionary.unpack(packed)) {
+            Some(Ok(link)) => self.put(&link),
+            _ => {
+                packed.record.clone_into(&mut self.record);
+                self.put_record(packed.id.0);
+            }
+        }
+    }
+
+    fn put_record(&mut self, id: u32) {
         let before = self.ids.partition_point(|known| *known < id).checked_sub(1);
         let skipped_ids = before.map_or(0, |at| id - self.ids[at] - 1);
         let bytes = self.record.len() + block::listing(skipped_ids, &self.record).len();
@@ -64,10 +67,7 @@ impl Gauge {
 
     /// Whether such a table holds the links at their most, short of its headroom.
     pub fn fits(&self, table_bytes: usize) -> bool {
-        let plan = Plan::new(table_bytes);
-        self.peak.links <= plan.links_max
-            && self.peak.bytes <= plan.capacity_bytes
-            && self.codebooks <= plan.codebooks_max
+        Table::holds(table_bytes, self.peak.links, self.peak.bytes)
     }
 
     fn resize(&mut self, id: u32, bytes: u16) {

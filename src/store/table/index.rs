@@ -179,6 +179,22 @@ impl Index {
             id = id.min(slot.id);
             node = Node::new(key.hash(), node.depth + 1, key.path_of(id));
         }
+        self.occupy(node, id);
+    }
+
+    /// Like `insert`, by the key's hash alone. False, with nothing changed, if another link may have
+    /// that key.
+    pub fn insert_if_alone(&mut self, key_hash: u64, id: u32) -> bool {
+        let root = Node::new(key_hash, 0, 0);
+        let is_alone = self.search(root, Some).is_none();
+        if is_alone {
+            self.occupy(root, id);
+        }
+        is_alone
+    }
+
+    #[inline]
+    fn occupy(&mut self, node: Node, id: u32) {
         for index in node.buckets(self.buckets.len()) {
             let bucket = &mut self.buckets[index];
             if let Some(lane) = bucket.lanes_with(0).next() {

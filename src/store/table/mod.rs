@@ -16,8 +16,8 @@
 //! - An `index` holds ids, so records move without it knowing. Both have a place for every link:
 //!   a link that was taken down with its page is filed under that, and a bare link that is not down
 //!   under its owner and destination.
-//! - The `dictionary` codes destinations as 12-bit tokens, which `learning` takes from the table's
-//!   own links.
+//! - The `dictionary` has a few `codebook`s, which code destinations, titles and tags. `learning`
+//!   takes them from the table's own links, and their memory from the arena.
 //! - The `plan` divides the memory between these.
 //!
 //! # Why a full table loads again
@@ -29,24 +29,32 @@
 mod arena;
 mod block;
 mod capacity;
+mod census;
 mod clicks;
 mod codebook;
 mod dictionary;
 mod gauge;
 mod index;
 mod keys;
+mod labels;
 mod learning;
+mod openings;
+mod packing;
 mod page;
 mod place;
 mod plan;
 mod record;
 mod records;
+mod sample;
 #[cfg(test)]
 mod tests;
+mod token;
 mod training;
+mod trie;
 mod varint;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use siphasher::sip::SipHasher13;
@@ -55,16 +63,19 @@ use crate::link::{DomainId, Link, LinkId, Reach, Slug};
 use crate::resident::touched;
 use arena::Arena;
 pub use capacity::{Full, Reservation, Usage};
+use census::Census;
 pub use dictionary::Dictionary;
 pub use gauge::Gauge;
 use index::Index;
 use keys::{CodeKey, DestinationKey, Scope};
+pub use labels::Labels;
+use learning::Learning;
 pub use page::{Direction, PageCopy};
 pub use place::Place;
 use plan::Plan;
 pub use record::{DestinationBuffer, Entry, Steering};
 use records::Records;
-pub use training::Sample;
+pub use sample::Sample;
 
 /// Each costs about 5 µs, for coding it and rewriting its block.
 const RECODED_PER_STEP_MAX: usize = 24;
@@ -78,14 +89,16 @@ pub struct Table {
     record_scratch: Vec<u8>,
     destination_scratch: DestinationBuffer,
     dirty_links: usize,
-    forwarding_segments_max: usize,
-    links_by_domain: BTreeMap<DomainId, usize>,
+    census: Census,
     /// Where the next drain of clicks starts, so that busy links can't starve the rest.
     drain_from: u32,
     /// Bytes freed since `hold_freed_space(true)`.
     held_bytes: Option<usize>,
     /// The first and last id that may still be plain text from before the first codebook.
     uncoded: Option<(u32, u32)>,
+    /// From this id on, bare links are not yet in `by_destination`.
+    unfiled_from: Option<u32>,
+    learning: Learning,
     /// The highest id put or reserved. Its coding is settled, so a new codebook starts above it.
     settled_id: AtomicU32,
     /// The lowest id that no sample has covered.
@@ -109,11 +122,12 @@ impl Table {
             record_scratch: touched(record::RECORD_BYTES_MAX, 0),
             destination_scratch: DestinationBuffer::new(),
             dirty_links: 0,
-            forwarding_segments_max: 0,
-            links_by_domain: BTreeMap::new(),
+            census: Census::default(),
             drain_from: 0,
             held_bytes: None,
             uncoded: None,
+            unfiled_from: None,
+            learning: Learning::Untried,
             settled_id: AtomicU32::new(0),
             unsampled_id: 0,
             unsampled_bytes: AtomicUsize::new(0),
@@ -146,14 +160,19 @@ impl Table {
         self.records.get(self.newest_to(scope, like.destination.as_str())?)
     }
 
+    /// No link that it has held had a higher one.
+    pub fn highest_id(&self) -> LinkId {
+        LinkId(self.settled_id.load(Relaxed))
+    }
+
     /// How many links each added domain has, for those that have any.
     pub fn links_by_domain(&self) -> &BTreeMap<DomainId, usize> {
-        &self.links_by_domain
+        &self.census.links_by_domain
     }
 
     /// No code with `forward_path` has more segments. Zero if there has been none since the start.
     pub fn forwarding_segments_max(&self) -> usize {
-        self.forwarding_segments_max
+        self.census.forwarding_segments_max
     }
 
     /// Whether a link was taken down with this destination's page.
@@ -169,6 +188,17 @@ impl Table {
     /// Adds the link, or replaces the one with its id, keeping the higher click total. It may use
     /// the headroom that `reserve` leaves, and doesn't mind a code that is in use.
     pub fn put(&mut self, link: &Link) -> Result<(), Full> {
+        self.put_as(link, None)
+    }
+
+    /// Like `put`, for a batch's links in the order in which they were reserved. The dictionary
+    /// must not have changed since.
+    pub fn put_reserved(&mut self, link: &Link, reservation: &mut Reservation) -> Result<(), Full> {
+        self.put_as(link, reservation.take_record(link.id))
+    }
+
+    fn put_as(&mut self, link: &Link, coded: Option<&[u8]>) -> Result<(), Full> {
+        while self.file_bare_links() {}
         let (id, slug, url) = (link.id.0, link.slug(), link.destination.as_str());
         // Hashed first, so that the buckets arrive while the destination is being coded.
         let code_hash = keys::folded_hash(&self.records, slug);
@@ -178,7 +208,10 @@ impl Table {
             .inspect(|&(_, hash)| self.by_destination.prefetch(hash));
         let old = self.records.get(id);
         let codebook = self.records.dictionary.codebook_for(id);
-        record::encode(link, old.as_ref(), codebook, &mut self.record_scratch);
+        match coded.filter(|_| old.is_none()) {
+            Some(record) => record.clone_into(&mut self.record_scratch),
+            None => record::encode(link, old.as_ref(), codebook, &mut self.record_scratch),
+        }
         let old_bytes = old.as_ref().map(Entry::record_bytes);
         let is_cleaned = old.is_some_and(|old| old.is_dirty()) && link.taken_down.is_some();
         let growth_bytes = self.record_scratch.len().saturating_sub(old_bytes.unwrap_or(0));
@@ -200,13 +233,7 @@ impl Table {
                 .insert(&DestinationKey::hashed(&self.records, scope, url, hash), id);
         }
         self.by_code.insert(&CodeKey::hashed(&self.records, slug, link.custom_code, code_hash), id);
-        if let Some(domain) = link.domain {
-            *self.links_by_domain.entry(domain).or_default() += 1;
-        }
-        if link.forward_path {
-            let segments = link.code.as_str().split('/').count();
-            self.forwarding_segments_max = self.forwarding_segments_max.max(segments);
-        }
+        self.census.count(slug, link.forward_path);
         if id > *self.settled_id.get_mut() {
             self.note_loaded(id, self.record_scratch.len());
         }
@@ -215,6 +242,7 @@ impl Table {
 
     /// True if that changed the link. It never needs space. The link's clicks then count as saved.
     pub fn set_taken_down(&mut self, id: LinkId, reach: Option<Reach>) -> bool {
+        while self.file_bare_links() {}
         let Some(entry) = self.get(id).filter(|entry| entry.taken_down() != reach) else {
             return false;
         };
@@ -222,14 +250,13 @@ impl Table {
         self.dirty_links -= usize::from(was_dirty);
         self.unfile_destination(id.0);
         record::set_taken_down(self.records.arena.record_mut(place), reach);
-        if let Some(key) = DestinationKey::of(&self.records, id.0, &mut self.destination_scratch) {
-            self.by_destination.insert(&key, id.0);
-        }
+        self.file_destination(id.0);
         true
     }
 
     /// True if the link was there. Its space is free for new links at once.
     pub fn remove(&mut self, id: LinkId) -> bool {
+        while self.file_bare_links() {}
         let Some(entry) = self.records.get(id.0) else { return false };
         self.dirty_links -= usize::from(entry.is_dirty());
         self.note_freed(entry.record_bytes() + block::LISTING_BYTES_MAX);
@@ -243,9 +270,12 @@ impl Table {
         let Some(entry) = self.records.get(id) else { return };
         let key = CodeKey::new(&self.records, entry.slug(), entry.custom_code());
         self.by_code.remove(&key, id);
-        if let Some(domain) = entry.domain() {
-            let links = self.links_by_domain.remove(&domain).expect("it was counted") - 1;
-            self.links_by_domain.extend((links > 0).then_some((domain, links)));
+        self.census.forget(entry.slug());
+    }
+
+    fn file_destination(&mut self, id: u32) {
+        if let Some(key) = DestinationKey::of(&self.records, id, &mut self.destination_scratch) {
+            self.by_destination.insert(&key, id);
         }
     }
 
@@ -255,11 +285,13 @@ impl Table {
         }
     }
 
-    /// One short step of recoding or repacking; true if more remains. Without it `put` still
+    /// One short step of recoding, repacking or taking back a loan; true if more remains. Without it `put` still
     /// works, but now and then has to repack the whole arena at once.
     pub fn maintain(&mut self) -> bool {
+        let is_reclaiming = self.records.arena.reclaim_step();
         if self.uncoded.is_none() {
-            return self.records.arena.repack_step();
+            self.lend_to_codebooks();
+            return self.records.arena.repack_step() || is_reclaiming;
         }
         for _ in 0..RECODED_PER_STEP_MAX {
             self.recode_next();

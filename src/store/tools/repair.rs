@@ -1,5 +1,6 @@
 //! Names what is damaged, and builds a new store from what is not.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -8,10 +9,13 @@ use super::backup::read_backup;
 use super::report::{Contents, Damage, RepairReport, Tally, VerifyReport};
 use super::{Replacement, ToolError, history, keep, parent_of, read_store};
 use crate::link::Code;
+use crate::link::tagged::Unreadable;
 use crate::store::disk::record::Record;
 use crate::store::disk::{Directory, Fault, Found, Problem, Reader, Salvage};
+use crate::store::packed::Packed;
 use crate::store::state::Counters;
-use crate::store::{OpenError, existing, locked};
+use crate::store::table::Dictionary;
+use crate::store::{OpenError, existing, locked, section};
 
 /// Further places are only counted.
 const DAMAGE_LISTED_MAX: usize = 200;
@@ -30,8 +34,8 @@ pub fn verify(path: &Path) -> Result<VerifyReport, ToolError> {
         Err(fault @ Fault { problem: Problem::Damaged { .. } | Problem::CutShort { .. }, .. }) => {
             let directory = existing(parent_of(path))?;
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let salvage = Salvage::of_backup(&directory, &name);
-            salvage.and_then(|salvage| survey(salvage, fault, path)).map_err(ToolError::BadBackup)
+            survey(|| Salvage::of_backup(&directory, &name), fault, path)
+                .map_err(ToolError::BadBackup)
         }
         Err(fault) => Err(ToolError::BadBackup(fault)),
     }
@@ -45,7 +49,8 @@ pub fn repair(data_dir: &Path) -> Result<RepairReport, ToolError> {
         return Ok(RepairReport { found, kept: None, kept_history: None });
     }
     let (unreadable, unwritable) = (ToolError::unreadable(data_dir), ToolError::write(data_dir));
-    let salvage = Salvage::of_store(&*directory).map_err(&unreadable)?;
+    let open = || Salvage::of_store(&*directory);
+    let salvage = open().map_err(&unreadable)?;
     let mut kept_history = None;
     if let names @ [_, ..] = found.damaged_history.as_slice() {
         kept_history = Some(keep(&directory, names, "damaged-history").map_err(&unwritable)?);
@@ -74,7 +79,7 @@ pub fn repair(data_dir: &Path) -> Result<RepairReport, ToolError> {
             written = write(found);
         }
     };
-    salvage.run(&mut write_until_error).map_err(&unreadable)?;
+    salvage_plain(open, &mut write_until_error).map_err(&unreadable)?;
     // However much is lost, most of the remaining ids stay usable.
     let link = counters.link + lost_ids.min(u64::from(u32::MAX - counters.link) / 16) as u32;
     let kept = written
@@ -91,7 +96,7 @@ fn verify_store(directory: &Directory) -> Result<VerifyReport, ToolError> {
         Ok(Some(report)) => Ok(report),
         Ok(None) => return Err(OpenError::NoStore(path.to_owned()).into()),
         Err(fault) if is_damage(&fault.problem) => {
-            Salvage::of_store(directory).and_then(|salvage| survey(salvage, fault, path))
+            survey(|| Salvage::of_store(directory), fault, path)
         }
         Err(fault) => Err(fault),
     };
@@ -115,23 +120,59 @@ fn is_damage(problem: &Problem) -> bool {
 
 /// Reads as a starting server would.
 fn read_through(mut reader: Reader<'_>, path: &Path) -> Result<VerifyReport, Fault> {
-    let mut tally = Tally::default();
+    let (mut tally, mut dictionary) = (Tally::default(), Dictionary::default());
+    // The codebooks of packed links that came before any dictionary, and the first such link's fault.
+    let (mut awaited, mut early_fault) = (BTreeSet::new(), None);
     while let Some((record, _)) = reader.next_record()? {
         tally.count(&record);
+        match record {
+            Record::Packed(packed) if dictionary.is_empty() && packed.codebook.is_some() => {
+                awaited.insert(packed.codebook);
+                early_fault.get_or_insert_with(|| reader.fault(Unreadable::Malformed));
+            }
+            Record::Packed(packed) => {
+                _ = dictionary.unpack(packed).map_err(|why| reader.fault(why))?
+            }
+            Record::Section { kind: section::DICTIONARY, index: 0, .. } => {
+                let Some(next) = section::load_dictionary(&mut reader)? else { continue };
+                if dictionary.is_empty() && awaited.iter().all(|codebook| next.has(*codebook)) {
+                    early_fault = None;
+                }
+                dictionary = next;
+            }
+            _ => {}
+        }
     }
+    early_fault.map_or(Ok(()), Err)?;
     let torn_tail = reader.torn_tail.map(|(file, offset)| format!("{file}, from byte {offset}"));
     Ok(VerifyReport { torn_tail, ..VerifyReport::sound(path, tally.contents()) })
 }
 
+/// Reads the files twice: for any intact copy of each codebook, and then with every link unpacked.
+fn salvage_plain<'d>(
+    open: impl Fn() -> Result<Salvage<'d>, Fault>,
+    visit: &mut dyn FnMut(Found<'_>),
+) -> Result<(), Fault> {
+    let (codebooks, none) = (section::salvage_codebooks(open()?)?, Dictionary::default());
+    let unpack = |packed: Packed<'_>| {
+        codebooks.iter().find(|known| known.has(packed.codebook)).unwrap_or(&none).unpack(packed)
+    };
+    open()?.unpacking(&unpack).run(visit)
+}
+
 /// Lists all the damage, of which `first` is what stops a server.
-fn survey(salvage: Salvage<'_>, first: Fault, path: &Path) -> Result<VerifyReport, Fault> {
+fn survey<'d>(
+    open: impl Fn() -> Result<Salvage<'d>, Fault>,
+    first: Fault,
+    path: &Path,
+) -> Result<VerifyReport, Fault> {
     let mut report =
         VerifyReport { sound: false, ..VerifyReport::sound(path, Contents::default()) };
     let mut tally = Tally::default();
     let mut last_code: Option<Code> = None;
     // The entries from here on have yet to see the link that follows them.
     let mut open_from = 0;
-    salvage.run(&mut |found| {
+    salvage_plain(open, &mut |found| {
         let damage = match found {
             Found::Record(record, _) => {
                 if let Record::Link(link) = record {
@@ -170,6 +211,7 @@ fn describe(remains: &Record<'_>) -> Option<String> {
         Record::Link(link) => {
             format!("the link {:?} to {:.200?}", link.code.as_str(), link.destination.as_str())
         }
+        Record::Packed(_) => "a link".into(),
         Record::Delete(_) => "a link's deletion".into(),
         Record::Clicks(..) => "a click total".into(),
         Record::TakenDown(..) => "a takedown, or its lifting".into(),

@@ -233,6 +233,7 @@ impl Tally {
         let word = |LinkId(id)| id / u64::BITS;
         match record {
             Record::Link(link) => *self.links.entry(word(link.id)).or_default() |= bit(link.id),
+            Record::Packed(link) => *self.links.entry(word(link.id)).or_default() |= bit(link.id),
             Record::Delete(id) => *self.links.entry(word(*id)).or_default() &= !bit(*id),
             _ => apply_to_registry(&mut self.registry, record),
         }

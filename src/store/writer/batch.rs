@@ -84,7 +84,7 @@ impl Batch {
 
     pub fn push(&mut self, record: &Record<'_>) {
         self.format = self.format.max(Format::needed_by(record));
-        self.has_totals |= matches!(record, Record::Clicks(..))
+        self.has_totals |= matches!(record, Record::Clicks(..) | Record::Packed(_))
             || matches!(record, Record::Link(link) if link.clicks > 0);
         record.encode(&self.store, &mut self.record);
         self.frame.extend(&self.record);
@@ -98,7 +98,7 @@ impl Batch {
     pub fn finish(&mut self, is_durable: bool) {
         self.frame.clear();
         (self.format, self.has_totals) = (Format::V1, false);
-        self.reservation = Reservation::default();
+        self.reservation.clear();
         self.spent.clear();
         self.claims.clear();
         // A reply that is dropped says `Unavailable`.

@@ -11,10 +11,12 @@ use crate::store::disk::frame::{FILE_HEADER_BYTES, FileHeader, FileKind, Format}
 use crate::store::disk::record::Record;
 use crate::store::disk::{Cursor, Disk, HEAD, RESERVE, Reader};
 use crate::store::pace::Pace;
+use crate::store::packed::Packed;
 use crate::store::reply::Reply;
 use crate::store::section;
 use crate::store::snapshot::Snapshot;
 use crate::store::state::{Counters, State};
+use crate::store::table::Dictionary;
 
 /// Room is freed after each frame that completes this many bytes. Less is not worth a drain.
 const STEP_BYTES: usize = 32 * 1024;
@@ -62,7 +64,8 @@ impl Writer {
     /// Copies what lives to the journal's end, and frees the old files from the front as it goes.
     /// It changes nothing if there is next to nothing to gain.
     fn drain(&mut self, header: FileHeader, step_bytes: usize) -> io::Result<u64> {
-        if self.gain_bytes()? < step_bytes as u64 {
+        let (gain_bytes, outdated) = self.survey()?;
+        if gain_bytes < step_bytes as u64 {
             return Err(no_room("deleted and edited links take next to none of it"));
         }
         // Past the file's end, to learn whether the file system makes holes.
@@ -71,7 +74,8 @@ impl Writer {
             _ => error,
         })?;
         self.journal.require(Format::V2);
-        let copied = self.copy_all_but_links().and_then(|()| self.copy_links(header, step_bytes));
+        let copied =
+            self.copy_all_but_links().and_then(|()| self.copy_links(header, step_bytes, outdated));
         self.batch.finish(false);
         copied?;
         // The copies are no news, and another snapshot would not fit.
@@ -81,9 +85,11 @@ impl Writer {
         snapshot.run()
     }
 
-    /// How much less the files would take after a drain. It fails if a drain would miss a link.
-    fn gain_bytes(&self) -> io::Result<u64> {
-        let mut restated = self.state.table().dictionary_bytes().map_or(0, |bytes| bytes.len());
+    /// How much less the files would take after a drain, and how many of their records are outdated.
+    /// It fails if a drain would miss a link.
+    fn survey(&self) -> io::Result<(u64, usize)> {
+        let mut sieve = Sieve::new(&self.state);
+        let mut restated = sieve.dictionary.to_bytes().map_or(0, |bytes| bytes.len());
         let mut encoded = Vec::new();
         self.state.copy_registry(|record| {
             record.encode(&self.journal.store(), &mut encoded);
@@ -92,15 +98,16 @@ impl Writer {
         })?;
         // In the journal, and again in the snapshot.
         let mut kept_bytes = 2 * restated;
-        let (mut reader, mut sieve) = (read(&*self.disk)?, Sieve::new());
-        let (mut hollow_bytes, mut links) = (None, 0);
+        let mut reader = read(&*self.disk)?;
+        let (mut hollow_bytes, mut links, mut outdated) = (None, 0, 0);
         while let Some((record, bytes)) = reader.next_record().map_err(io::Error::other)? {
             let is_kept = match record {
                 Record::Section { kind, .. } => kind != section::DICTIONARY,
                 _ => sieve.link_to_copy(&record, &self.state).is_some(),
             };
             kept_bytes += if is_kept { bytes.len() } else { 0 };
-            links += usize::from(is_kept && matches!(record, Record::Link(_)));
+            links += usize::from(is_kept && !matches!(record, Record::Section { .. }));
+            outdated += usize::from(sieve.is_outdated(&record));
             hollow_bytes.get_or_insert(reader.cursor().offset);
         }
         if links < self.state.table().usage().links {
@@ -108,7 +115,7 @@ impl Writer {
         }
         let stored_bytes =
             reader.snapshot_bytes + reader.position.earlier_bytes + reader.position.bytes;
-        Ok(stored_bytes.saturating_sub(hollow_bytes.unwrap_or(0) + kept_bytes as u64))
+        Ok((stored_bytes.saturating_sub(hollow_bytes.unwrap_or(0) + kept_bytes as u64), outdated))
     }
 
     fn copy_all_but_links(&mut self) -> io::Result<()> {
@@ -121,14 +128,23 @@ impl Writer {
     }
 
     /// From the files before the segment that `header` names.
-    fn copy_links(&mut self, header: FileHeader, step_bytes: usize) -> io::Result<()> {
+    fn copy_links(
+        &mut self,
+        header: FileHeader,
+        step_bytes: usize,
+        mut outdated: usize,
+    ) -> io::Result<()> {
         let disk = self.disk.clone();
-        let (mut reader, mut sieve) = (read(&*disk)?, Sieve::new());
+        let (mut reader, mut sieve) = (read(&*disk)?, Sieve::new(&self.state));
         let (mut frame, mut read_bytes, mut has_gap) = (None, 0, false);
         while let Some((record, bytes)) = reader.next_record().map_err(io::Error::other)? {
             // It changes what later records mean, so it stays for as long as they do.
             has_gap |= record == Record::Gap;
             let (link, record_bytes) = (sieve.link_to_copy(&record, &self.state), bytes.len());
+            let is_packed = matches!(record, Record::Packed(_));
+            // An outdated record needs an old dictionary, so all stays until the last has passed.
+            let may_release = !has_gap && outdated == 0;
+            outdated = outdated.saturating_sub(sieve.is_outdated(&record).into());
             let cursor = reader.cursor();
             let is_done =
                 cursor.file.kind == FileKind::Segment && cursor.file.segment >= header.segment;
@@ -139,17 +155,29 @@ impl Writer {
                 let (offset, sequence) = (FILE_HEADER_BYTES as u64, cursor.file.sequence);
                 return Cursor { offset, sequence, ..cursor }.release(&*disk);
             }
-            if starts_frame && read_bytes >= step_bytes && !has_gap {
+            if starts_frame && read_bytes >= step_bytes && may_release {
                 self.append_copies()?;
                 cursor.release(&*disk)?;
                 read_bytes = 0;
             }
             read_bytes += record_bytes;
-            if let Some(link) = link {
-                self.copy(&Record::Link(Cow::Owned(link)))?;
+            match link {
+                // A plain copy would take more room than its original frees.
+                Some(link) if is_packed => self.copy_packed(link.id)?,
+                Some(link) => self.copy(&Record::Link(Cow::Owned(link)))?,
+                None => {}
             }
         }
         Err(io::Error::other("the journal ends before the records that were just written"))
+    }
+
+    fn copy_packed(&mut self, id: LinkId) -> io::Result<()> {
+        let table = self.state.table();
+        let packed = table.get(id).expect("only the writer removes links").packed();
+        let record = packed.record.to_vec();
+        let packed = Packed { id, codebook: packed.codebook, record: &record };
+        drop(table);
+        self.copy(&Record::Packed(packed))
     }
 
     fn copy(&mut self, record: &Record<'_>) -> io::Result<()> {
@@ -176,23 +204,35 @@ fn read(disk: &dyn Disk) -> io::Result<Reader<'_>> {
 /// Picks the records that state a link as it is now. Every link's last record does.
 struct Sieve {
     copied: Vec<LinkId>,
+    /// The table's, which the drain states again.
+    dictionary: Dictionary,
     pace: Pace,
 }
 
 impl Sieve {
-    fn new() -> Self {
-        Self { copied: vec![LinkId(0); REMEMBERED_LINKS], pace: Pace::start() }
+    fn new(state: &State) -> Self {
+        let dictionary = state.table().dictionary();
+        Self { copied: vec![LinkId(0); REMEMBERED_LINKS], dictionary, pace: Pace::start() }
+    }
+
+    /// Whether it is packed with a codebook that the table has dropped since.
+    fn is_outdated(&self, record: &Record<'_>) -> bool {
+        matches!(record, Record::Packed(packed) if !self.dictionary.has(packed.codebook))
     }
 
     fn link_to_copy(&mut self, record: &Record<'_>, state: &State) -> Option<Link> {
         self.pace.give_way(&state.traffic);
-        let Record::Link(old) = record else { return None };
-        let copied = &mut self.copied[old.id.0 as usize % REMEMBERED_LINKS];
-        let link = state.table().get(old.id).filter(|_| *copied != old.id)?.to_link();
+        let (id, old) = match record {
+            Record::Link(old) => (old.id, Some(old.as_ref().clone())),
+            Record::Packed(old) => (old.id, self.dictionary.unpack(*old).ok()),
+            _ => return None,
+        };
+        let copied = &mut self.copied[id.0 as usize % REMEMBERED_LINKS];
+        let link = state.table().get(id).filter(|_| *copied != id)?.to_link();
         // These two change by records of their own.
-        let old = Link { clicks: link.clicks, taken_down: link.taken_down, ..old.as_ref().clone() };
-        (old == link).then(|| {
-            *copied = link.id;
+        let (clicks, taken_down) = (link.clicks, link.taken_down);
+        old.is_none_or(|old| Link { clicks, taken_down, ..old } == link).then(|| {
+            *copied = id;
             link
         })
     }

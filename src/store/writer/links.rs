@@ -283,8 +283,19 @@ impl Writer {
         Ok(())
     }
 
+    /// Does what a start leaves until it serves redirects.
+    pub fn finish_loading(&mut self) {
+        if !std::mem::replace(&mut self.has_finished_loading, true) {
+            let mut pace = Pace::start();
+            while self.state.table().file_bare_links() {
+                pace.give_way(&self.state.traffic);
+            }
+        }
+    }
+
     /// Afterwards, the table shows all that the claims cover.
     fn claim(&mut self, claims: &[Option<Claim<'_>>]) -> Result<(), WriteError> {
+        self.finish_loading();
         if !self.batch.try_claim(claims) {
             self.commit(Urgency::Ordinary)?;
             self.batch.try_claim(claims);

@@ -43,6 +43,7 @@ pub struct Writer {
     /// Why ordinary writes are refused, until a retry succeeds.
     failure: Option<String>,
     is_lost: bool,
+    has_finished_loading: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +72,7 @@ impl Writer {
             dictionary_unsaved: loaded.dictionary_unsaved,
             failure: None,
             is_lost: false,
+            has_finished_loading: false,
         };
         // A crash's leftovers only take up room, and the next snapshot removes any that stay.
         let _ = writer.disk.remove(SNAPSHOT_DRAFT);
@@ -146,7 +148,7 @@ impl Writer {
     }
 
     /// Applies what was written, not what was meant, so that memory is what a replay would give.
-    fn apply_batch(&self) {
+    fn apply_batch(&mut self) {
         let mut payload = self.batch.frame.payload();
         let (mut pace, mut records) = (Pace::start(), 0);
         while let Some((bytes, rest)) = record::split_first(payload) {
@@ -164,7 +166,12 @@ impl Writer {
                     apply_to_registry(&mut self.state.registry(), &record);
                 }
                 record => {
-                    let applied = apply_to_table(&mut self.state.table(), &record);
+                    let (mut table, reservation) =
+                        (self.state.table(), &mut self.batch.reservation);
+                    let applied = match &record {
+                        Record::Link(link) => table.put_reserved(link, reservation),
+                        other => apply_to_table(&mut table, other),
+                    };
                     assert!(applied.is_ok(), "room in the table was reserved");
                 }
             }

@@ -7,12 +7,13 @@ use super::{Job, Urgency, Writer, describe};
 use crate::store::WriteError;
 use crate::store::chores::Chores;
 use crate::store::disk::DiskFile;
-use crate::store::disk::frame::{FileHeader, FileKind};
+use crate::store::disk::frame::{FileHeader, FileKind, Format};
 use crate::store::disk::record::Record;
 use crate::store::pace::Pace;
 use crate::store::reply::Reply;
 use crate::store::section;
-use crate::store::snapshot::Snapshot;
+use crate::store::snapshot::{FORMAT_2_LINKS_MIN, Snapshot};
+use crate::store::table::Dictionary;
 
 /// A journal shorter than this replays in a moment, however small the snapshot.
 const JOURNAL_BYTES_MIN: u64 = 4 << 20;
@@ -137,8 +138,8 @@ impl Writer {
 
     /// Journals the dictionary, before any link can rely on it for room.
     pub(super) fn save_dictionary(&mut self) -> io::Result<()> {
-        let dictionary = self.dictionary_unsaved.then(|| self.state.table().dictionary_bytes());
-        if let Some(Some(dictionary)) = dictionary {
+        let dictionary = self.dictionary_unsaved.then(|| self.state.table().dictionary());
+        if let Some(dictionary) = dictionary.and_then(|dictionary| dictionary.to_bytes()) {
             for record in section::dictionary_records(&dictionary) {
                 self.batch.push(&record);
                 let appended = self.journal.append(&mut self.batch.frame);
@@ -154,7 +155,11 @@ impl Writer {
     /// Writes wait while this runs; redirects don't.
     fn train(&mut self) {
         let Some(sample) = self.state.table().training_sample() else { return };
-        let dictionary = sample.train();
+        self.adopt_dictionary(sample.train());
+    }
+
+    /// Takes what a training gave. The batch must be empty, and no snapshot running.
+    pub fn adopt_dictionary(&mut self, dictionary: Dictionary) {
         self.dictionary_unsaved = self.state.table().install(dictionary);
         if let Err(error) = self.save_dictionary() {
             self.fail(&error);
@@ -215,6 +220,9 @@ impl Writer {
 
     /// Starts a segment, and gives the snapshot that will replace those before it.
     pub(super) fn roll(&mut self) -> io::Result<Snapshot> {
+        if self.state.table().usage().links >= FORMAT_2_LINKS_MIN {
+            self.journal.require(Format::V2);
+        }
         let (header, replaced_bytes) = self.journal.roll()?;
         self.state.table().hold_freed_space(true);
         let revisions = self.state.revisions();

@@ -179,8 +179,10 @@ fn flags_settle_an_encoding_and_an_order_of_dates() {
 
 #[test]
 fn an_import_stops_at_a_full_store_and_goes_on_once_there_is_room() {
-    let mut site = Site::running();
-    site.write("links.csv", bulky_links(300, 30_000));
+    // The connections leave little room, so that few links fill it.
+    let mut site = Site::stopped("max_connections = 88");
+    site.start(&[]);
+    site.write("links.csv", bulky_links(170, 30_000));
     let foreseen = site.json(&["import", "links.csv", "--dry-run"]);
     assert_has(&foreseen["notes"].to_string(), &["raise `memory`"]);
     let report = site.run(&["import", "links.csv", "--json"]).with_status(1).json();
@@ -190,10 +192,10 @@ fn an_import_stops_at_a_full_store_and_goes_on_once_there_is_room() {
 
     site.stop(Signal::TERM);
     site.start(&["--memory", "32MiB"]);
-    assert_eq!(counts(&site.json(&["import", "links.csv"])), [300 - imported, imported, 0]);
+    assert_eq!(counts(&site.json(&["import", "links.csv"])), [170 - imported, imported, 0]);
     site.stop(Signal::TERM);
     site.run(&["serve"]).fails(2, &["don't fit"]);
-    assert_eq!(site.ok(&["export"]).lines().count(), 300, "an export takes the room it needs");
+    assert_eq!(site.ok(&["export"]).lines().count(), 170, "an export takes the room it needs");
 }
 
 #[test]

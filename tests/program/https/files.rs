@@ -196,7 +196,7 @@ fn check_names_what_is_wrong_with_the_table_or_its_files() {
         (format!("{on}key_file = 'key.pem'"), "both"),
         (format!("{on}certificate_file = 'none.pem'\nkey_file = 'key.pem'"), "none.pem"),
         (format!("base_url = 'http://{NAME}'\n{files}"), "https://"),
-        (format!("memory = '16MiB'\n{files}"), "\"21MiB\""),
+        (format!("memory = '16MiB'\n{files}"), "\"19MiB\""),
         (format!("{files}http_listen = '127.0.0.1:8443'"), "different ports"),
         (format!("base_url = 'https://192.0.2.1'\n{on}"), "domain name"),
         (format!("{on}acme_directory = 'http://acme.example/'"), "https://"),

@@ -6,8 +6,11 @@ use serde_json::Value;
 use super::service::{ANY_PORT, Service};
 use crate::support::program::assert_has;
 
+/// The connections leave little room, so that few links fill it.
 fn settings() -> String {
-    format!("{ANY_PORT}data_dir = 'data'\n[abuse]\nblocklist_files = ['list']")
+    format!(
+        "{ANY_PORT}data_dir = 'data'\nmax_connections = 80\n[abuse]\nblocklist_files = ['list']"
+    )
 }
 
 fn write_list(service: &Service, domains: usize) {
@@ -42,7 +45,7 @@ fn is_blocked(service: &Service, number: usize) -> bool {
 
 #[test]
 fn a_grown_list_makes_way_for_the_links_and_every_voice_says_how_far() {
-    let mut service = with_links("16MiB", 1950);
+    let mut service = with_links("16MiB", 2850);
     assert_eq!(
         [warning_of(&service, "check"), warning_of(&service, "status")],
         [(); 2].map(|()| Value::Null)
@@ -73,7 +76,7 @@ fn a_grown_list_makes_way_for_the_links_and_every_voice_says_how_far() {
     assert_has(&service.folder.ok(&["status"]), &[&cut]);
     let in_force: usize = in_force.parse().unwrap();
     assert!(is_blocked(&service, in_force - 1) && !is_blocked(&service, in_force));
-    assert_eq!(service.status_of("GET /n1949", ""), 302);
+    assert_eq!(service.status_of("GET /n2849", ""), 302);
 
     let memory = foreseen.split('"').nth(1).unwrap();
     let advised = service.folder.run(&["check", "--memory", memory]).with_status(0);
@@ -82,7 +85,7 @@ fn a_grown_list_makes_way_for_the_links_and_every_voice_says_how_far() {
 
 #[test]
 fn check_refuses_a_memory_that_the_links_have_outgrown_as_the_start_does() {
-    let mut service = with_links("20MiB", 3500);
+    let mut service = with_links("20MiB", 4000);
     let refusal = ["the stored links don't fit in `memory`"];
     service.folder.run(&["check"]).fails(2, &refusal);
     service.folder.ok(&["check", "--memory", "20MiB"]);

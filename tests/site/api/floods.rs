@@ -104,7 +104,10 @@ fn bytes_are_counted_by_the_day_and_the_link_that_crosses_the_line_is_admitted()
 fn a_standard_key_takes_at_most_a_fifth_of_the_smallest_store_in_a_day() {
     let site = site_with("");
     let ada = site.user("ada");
-    let links = admitted(|number| ada.shorten(&noise(number, 16_000)).status);
+    let links = admitted(|number| {
+        site.clock.advance(Duration::from_secs(1));
+        ada.shorten(&noise(number, 16_000)).status
+    });
     let message = ada.shorten(&noise(99, 16_000)).refused(429, "rate_limited");
     assert!(message.contains("share of the room"), "{message}");
     assert!((0.18..=0.2).contains(&fill(&site.admin())), "{links} links");

@@ -11,13 +11,14 @@ use linklet::link::Reach;
 use linklet::link::{Destination, KeyId, Link, LinkId, Title};
 use linklet::store::Change;
 use linklet::store::disk::frame::Format;
+use linklet::store::disk::record::Record;
 use linklet::store::disk::{CURSOR, Disk, Listing, Reader, segment_name};
 use linklet::store::stepped::{Chores, Receipt, Reply};
 use linklet::store::{Created, Imported, Key, WriteError};
 
 use super::disk::{FakeDisk, Omission};
 use super::machine::Machine;
-use crate::support::store::{link, new_key};
+use crate::support::store::{link, new_key, small_dictionary};
 
 /// The smallest table there is, which is the quickest to build.
 const TABLE_BYTES: usize = 0;
@@ -56,6 +57,7 @@ pub struct Coverage {
     pub crashes_in_recovery: u64,
     pub crashes_in_snapshots: u64,
     pub starts_on_hollow_files: u64,
+    pub starts_on_coded_links: u64,
     pub retired_keys: u64,
 }
 
@@ -142,16 +144,18 @@ impl History<'_> {
         self.check_that_a_missing_segment_is_noticed()
     }
 
-    fn check_that_the_files_say_their_format(&self) -> Outcome {
+    fn check_that_the_files_say_their_format(&mut self) -> Outcome {
         let disk = self.disk.fork();
         // Any fault is for the next start to report.
         let Ok(Some(mut reader)) = Reader::of_store(&disk) else { return Ok(()) };
-        let said = reader.position.format;
+        let (said, mut has_coded_links) = (reader.position.format, false);
         while let Ok(Some((record, _))) = reader.next_record() {
+            has_coded_links |= matches!(record, Record::Packed(link) if link.codebook.is_some());
             if Format::needed_by(&record) > said {
                 return Err(format!("the files say {said:?}, and hold {record:?}"));
             }
         }
+        self.coverage.starts_on_coded_links += u64::from(has_coded_links);
         Ok(())
     }
 
@@ -238,7 +242,7 @@ impl History<'_> {
         }
         let id = LinkId(self.random.u32(1..=self.ids.keys().last().map_or(1, |id| id.0)));
         let target = machine.state.table().get(id).map(|entry| entry.to_link());
-        match (self.random.u8(..37), target) {
+        match (self.random.u8(..40), target) {
             (0..=2, Some(link)) if !self.is_pending(&link) => self.edit(machine, link),
             (3..=6, Some(link)) => self.click(machine, link),
             (7..=9, Some(link)) => return self.delete_or_take_down(machine, link),
@@ -267,6 +271,12 @@ impl History<'_> {
             (29, _) => return self.write_without_a_file(machine),
             (30, _) => return self.retire_keys(machine),
             (31, _) => return self.change_registry(machine),
+            (32..=33, _) if !machine.writer.is_snapshotting() => {
+                machine.writer.flush();
+                if machine.state.status().writable {
+                    machine.writer.adopt_dictionary(small_dictionary(self.random.u8(..4)));
+                }
+            }
             _ => {
                 let (link, (reply, receipt)) = (self.new_link(), Reply::pair());
                 machine.writer.create(link.clone(), 1.0, reply);
@@ -328,6 +338,8 @@ impl History<'_> {
         Link {
             destination: Destination::from_stored(url).unwrap(),
             max_clicks: NonZeroU64::new(self.random.u64(..3)),
+            // It needs format 2, whose snapshots are packed.
+            forward_path: self.random.u8(..10) == 0,
             owner: self.highest_key.filter(|_| self.random.bool()),
             ..link(&format!("c{}", self.random.u8(..24)))
         }

@@ -169,7 +169,7 @@ fn a_full_table_restarts_with_the_same_settings_after_a_crash_and_after_a_stop()
     let mut machine = Machine::boot(&disk, TABLE_BYTES).unwrap();
     fill_table(&mut machine);
     let links = machine.links();
-    let dictionary = machine.state.table().dictionary_bytes();
+    let dictionary = machine.state.table().dictionary().to_bytes();
     let plain_bytes: usize = links.iter().map(|link| link.destination.as_str().len()).sum();
     assert!(
         plain_bytes > 2 * machine.state.table().usage().capacity_bytes,
@@ -179,7 +179,7 @@ fn a_full_table_restarts_with_the_same_settings_after_a_crash_and_after_a_stop()
     for _ in ["from the journal", "from the snapshot"] {
         let mut machine = Machine::boot(&disk, TABLE_BYTES).unwrap();
         assert!(machine.links() == links);
-        assert!(machine.state.table().dictionary_bytes() == dictionary);
+        assert!(machine.state.table().dictionary().to_bytes() == dictionary);
         machine.writer.close().unwrap();
     }
 }
@@ -189,13 +189,13 @@ fn no_link_relies_on_a_dictionary_that_could_not_be_saved() {
     let disk = FakeDisk::new(12);
     let mut machine = Machine::boot(&disk, TABLE_BYTES).unwrap();
     let mut links = campaign(0, 0..2000).into_iter();
-    while machine.state.table().training_sample().is_none() {
+    while !machine.state.table().is_training_due() {
         machine.writer.import(links.by_ref().take(100).collect()).unwrap();
     }
     disk.inner().failure_odds = 1;
     machine.writer.maintain();
     disk.inner().failure_odds = 0;
-    let dictionary = machine.state.table().dictionary_bytes();
+    let dictionary = machine.state.table().dictionary().to_bytes();
     assert!(dictionary.is_some());
     assert_eq!(machine.create(link("early")), Err(WriteError::Unavailable));
 
@@ -203,7 +203,8 @@ fn no_link_relies_on_a_dictionary_that_could_not_be_saved() {
     machine.create(link("late")).unwrap();
     disk.cut_power();
     assert!(
-        Machine::boot(&disk, TABLE_BYTES).unwrap().state.table().dictionary_bytes() == dictionary
+        Machine::boot(&disk, TABLE_BYTES).unwrap().state.table().dictionary().to_bytes()
+            == dictionary
     );
 }
 
@@ -270,7 +271,7 @@ fn links_stored_plain_under_a_large_table_are_compressed_to_fit_a_small_one() {
     let disk = FakeDisk::new(11);
     let mut machine = Machine::boot(&disk, 100 * TABLE_BYTES).unwrap();
     machine.writer.import(campaign(0, 0..4000)).unwrap();
-    assert_eq!(machine.state.table().dictionary_bytes(), None);
+    assert_eq!(machine.state.table().dictionary().to_bytes(), None);
     for _ in ["training", "with the dictionary that it journalled"] {
         assert!(Machine::boot(&disk, TABLE_BYTES).unwrap().links() == machine.links());
         disk.cut_power();

@@ -8,6 +8,7 @@ mod history;
 mod keys;
 mod limits;
 mod machine;
+mod packed;
 mod statistics;
 
 use disk::Omission;
@@ -26,6 +27,7 @@ fn seeded_crash_histories_lose_nothing_that_was_acknowledged() {
     let Coverage { failed_writes, crashes_in_recovery, crashes_in_snapshots, .. } = coverage;
     assert!(failed_writes.min(crashes_in_recovery).min(crashes_in_snapshots) >= count / 10);
     assert!(coverage.starts_on_hollow_files.min(coverage.retired_keys) >= count / 20);
+    assert!(coverage.starts_on_coded_links >= count / 10);
 }
 
 #[test]

@@ -98,24 +98,24 @@ fn a_full_stores_backup_restores_whole() {
 #[test]
 fn no_settings_give_links_less_room_than_the_first_release_did() {
     for (settings, bytes, links) in [
-        ("memory = '16MiB'", 1_263_993, 25_279),
-        ("memory = '32MiB'", 11_149_839, 222_996),
-        ("memory = '96MiB'", 54_721_171, 1_094_423),
-        ("memory = '300MiB'", 209_844_513, 4_196_890),
+        ("memory = '16MiB'", 1_263_993, 28_259),
+        ("memory = '32MiB'", 11_149_839, 228_677),
+        ("memory = '96MiB'", 54_721_171, 1_112_110),
+        ("memory = '300MiB'", 209_844_513, 4_257_169),
         (
             "memory = '20MiB'\nmax_connections = 1\nsketch = { depth = 1, width = 16 }",
             5_645_879,
-            112_917,
+            117_108,
         ),
-        ("max_connections = 400\nmetrics_listen = '127.0.0.1:0'", 2_364_515, 47_290),
-        ("sketch = { depth = 8, width = 100000 }", 2_698_385, 53_967),
+        ("max_connections = 400\nmetrics_listen = '127.0.0.1:0'", 2_364_515, 50_589),
+        ("sketch = { depth = 8, width = 100000 }", 2_698_385, 57_340),
     ] {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, settings).unwrap();
         let source = Source { file: Some(file.path().into()), ..Source::default() };
         let table_bytes = MemoryPlan::new(&source.load().unwrap()).unwrap().table_bytes;
-        let usage = Table::new(table_bytes, [0; 16]).usage();
-        let room = (usage.capacity_bytes, usage.links_capacity);
-        assert!(room.0 >= bytes && room.1 >= links, "{settings}: {room:?}");
+        // Whatever the links, their codebooks take no more than this.
+        let coding_bytes = (table_bytes / 11).min(1_600_000);
+        assert!(Table::holds(table_bytes, links, bytes + coding_bytes), "{settings}");
     }
 }

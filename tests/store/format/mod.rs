@@ -4,6 +4,7 @@ mod damage;
 mod full;
 mod marking;
 mod notes;
+mod packed;
 mod sample;
 mod served;
 mod teams;
@@ -49,7 +50,7 @@ fn assert_holds_the_sample(directory: &Path) {
 fn a_data_directory_of_format_1_opens_whole() {
     let copy = files::write(&files::read(&released().join("data")));
     let stopped = Store::open_stopped(copy.path(), TABLE_BYTES).unwrap();
-    assert!(stopped.table().dictionary_bytes().is_some());
+    assert!(stopped.table().dictionary().to_bytes().is_some());
     drop(stopped);
     assert_holds_the_sample(copy.path());
 }

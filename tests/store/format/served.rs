@@ -88,5 +88,5 @@ fn its_dictionary_is_taken_over_unchanged() {
         }
     }
     let store = Store::open_stopped(copy.path(), 3 << 20).unwrap();
-    assert!(pieces.len() > 1 && store.table().dictionary_bytes() == Some(pieces.concat()));
+    assert!(pieces.len() > 1 && store.table().dictionary().to_bytes() == Some(pieces.concat()));
 }

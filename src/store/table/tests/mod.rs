@@ -3,6 +3,7 @@
 mod capacity;
 mod coding;
 mod model;
+mod packing;
 mod sharing;
 
 use std::num::{NonZeroU32, NonZeroU64};
@@ -102,9 +103,26 @@ fn all_links(table: &Table) -> Vec<Link> {
 /// A new table with another secret, loaded from this one's dictionary and those links.
 fn restarted(table: &Table, memory_bytes: usize, links: &[Link]) -> Table {
     let mut loaded = Table::new(memory_bytes, [4; 16]);
-    if let Some(bytes) = table.dictionary_bytes() {
-        loaded.install(Dictionary::from_bytes(&bytes).unwrap());
+    if let Some(bytes) = table.dictionary().to_bytes() {
+        loaded.restore(Dictionary::from_bytes(&bytes).unwrap());
     }
     links.iter().for_each(|link| loaded.put(link).unwrap());
     loaded
+}
+
+/// A new table with another secret, loaded from this one's packed links. Also gives how many of
+/// them it took as they were.
+fn repacked(table: &Table, memory_bytes: usize) -> (Table, usize) {
+    let (mut loaded, mut taken) = (restarted(table, memory_bytes, &[]), 0);
+    let packed = |id| table.get(LinkId(id)).unwrap().packed();
+    let mut rest = &Vec::from_iter(table.records.arena.ids_from(0).map(packed))[..];
+    while let Some(&next) = rest.first() {
+        let count = loaded.put_packed(rest.iter().copied());
+        if count == 0 {
+            loaded.put(&loaded.dictionary().unpack(next).unwrap()).unwrap();
+        }
+        (taken, rest) = (taken + count, &rest[count.max(1)..]);
+    }
+    while loaded.file_bare_links() {}
+    (loaded, taken)
 }

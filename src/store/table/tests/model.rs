@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::*;
 use crate::link::SourceMark;
 
-const TABLE_BYTES: usize = MIB;
+const TABLE_BYTES: usize = 0;
 
 #[test]
 fn any_history_gives_the_same_answers_as_a_map() {
@@ -19,7 +19,7 @@ fn any_history_gives_the_same_answers_as_a_map() {
             }
         }
         assert!(model.refusals > 0, "the table was never full");
-        assert_eq!(model.table.dictionary_bytes().is_some(), model.trains);
+        assert_eq!(model.table.dictionary().to_bytes().is_some(), model.trains);
     }
 }
 
@@ -78,7 +78,7 @@ impl Model {
             18 => self.drain(1),
             _ => _ = self.table.maintain(),
         }
-        if self.trains && self.table.dictionary_bytes().is_none() {
+        if self.trains && self.table.dictionary().to_bytes().is_none() {
             train_if_due(&mut self.table);
         }
         let stored = self.table.get(LinkId(id)).map(|entry| entry.to_link());
@@ -156,6 +156,9 @@ impl Model {
         assert!(scan(&self.table, middle, Direction::Older).iter().eq(older));
         check_lookups(&self.table, &links);
         check_lookups(&restarted(&self.table, TABLE_BYTES, &links), &links);
+        let (loaded, _) = repacked(&self.table, TABLE_BYTES);
+        check_lookups(&loaded, &links);
+        assert_eq!(all_links(&loaded), links);
     }
 }
 
