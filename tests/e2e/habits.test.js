@@ -139,5 +139,5 @@ test("a chart parts its days at midnight in UTC, wherever the browser is", async
   await tab.page.getByText("Each day’s clicks").click();
   await tab.check("31 Dec");
   const days = await tab.page.locator("details .facts > *").allInnerTexts();
-  assert.deepEqual(days, ["1 Jan", "2", "31 Dec", "1"]);
+  assert.deepEqual(days, ["Thu 1 Jan", "2", "Wed 31 Dec", "1"]);
 });

@@ -103,6 +103,9 @@ def is_refused_beyond_schema(fields, refusal):
     # A schema can't tie a query to a body.
     if message.startswith("`domain` goes only with `code`"):
         return fields.get("code") is None
+    # Nor can it compare two dates.
+    if re.match(r"`from`, \S+ is after `to`", message):
+        return True
     # IDNA's tables decide what a host is.
     if message.startswith(("a domain is a name such as", "`domains`, or one of them")):
         hosts = fields.get("domains") or [fields.get("host", fields.get("domain"))]

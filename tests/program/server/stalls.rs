@@ -41,6 +41,7 @@ fn while_the_disk_stalls_all_but_writes_go_on_and_a_refused_write_changes_nothin
     assert_eq!(send(get("/plain").as_bytes()).answer().status, 302);
     assert_eq!(send(get("/api/links").as_bytes()).answer().status, 200);
     assert_has(&folder.ok(&["list"]), &["plain"]);
+    assert_eq!(folder.run(&["stats", "plain", "--json"]).json()["clicks"], 1);
 
     disk.resume();
     let successes = |clients: Vec<Client>| {
@@ -54,6 +55,7 @@ fn while_the_disk_stalls_all_but_writes_go_on_and_a_refused_write_changes_nothin
     assert!((1..300).contains(&clicks), "{clicks}");
     assert_eq!(import.answer().status, 200);
     assert_eq!(folder.run(&["show", "counted", "--json"]).json()["clicks"], clicks);
+    assert_eq!(folder.run(&["stats", "counted", "--json"]).json()["clicks"], clicks);
     assert_eq!(folder.run(&["status", "--json"]).json()["links"], 3 + made);
     server.stop();
 }

@@ -2,6 +2,7 @@
 
 mod damage;
 mod full;
+mod history;
 mod marking;
 mod notes;
 mod packed;
