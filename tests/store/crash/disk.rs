@@ -140,7 +140,8 @@ impl Inner {
 
     fn used_bytes(&self) -> u64 {
         let files = self.names.values().map(|file| &self.files[*file]);
-        files.map(|file| file.length() - file.hollow_bytes).sum()
+        // A power cut may have taken an unsynced tail that was hollowed out.
+        files.map(|file| file.length().saturating_sub(file.hollow_bytes)).sum()
     }
 
     fn free_bytes(&self) -> u64 {
