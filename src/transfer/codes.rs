@@ -51,6 +51,11 @@ pub fn codes(
             Some(paths.code(code.as_deref().or(keyword).unwrap_or(&path), &path, main).into())
         }
     };
+    let is_pattern =
+        |code: &&String| code.split('/').any(|part| part == "*" || part.starts_with(':'));
+    if let Some(code) = first.as_ref().filter(is_pattern) {
+        cells.remarks.push(format!("{} is one code here, and not a pattern", quoted(code)));
+    }
     let mut codes = Vec::from_iter(first.map(|code| (code, main.map(String::from))));
     let custom_links = cells.get(Column::CustomLinks).split([',', ';', '|', ' ', '\n']);
     for link in custom_links.map(str::trim).filter(|link| !cells::is_absent(link)) {

@@ -17,7 +17,8 @@ pub fn damage_to(code: &str) -> Option<Damage> {
     if is_error || code.starts_with("Err:") || scientific(code).is_some() {
         Some(Damage::Certain)
     } else {
-        (matches!(code, "TRUE" | "FALSE") || dates::is_spreadsheet_date(code))
+        let is_kept_as_text = code.strip_prefix('\'').is_some_and(|it| it.parse::<u64>().is_ok());
+        (matches!(code, "TRUE" | "FALSE") || is_kept_as_text || dates::is_spreadsheet_date(code))
             .then_some(Damage::Likely)
     }
 }
@@ -38,7 +39,7 @@ mod tests {
         for code in ["1e5", "2024", "may", "march-sale", "true", "v1.2.3", "12-34", "mar-2024x"] {
             assert_eq!(damage_to(code), None, "{code}");
         }
-        for code in ["1-Mar", "Mar-24", "3/1/2026", "TRUE"] {
+        for code in ["1-Mar", "Mar-24", "3/1/2026", "TRUE", "'007"] {
             assert_eq!(damage_to(code), Some(Damage::Likely), "{code}");
         }
         for code in ["1.23E+11", "1,00E+05", "#NAME?"] {

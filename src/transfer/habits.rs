@@ -20,7 +20,8 @@ pub fn apply(source: Source, cells: &mut Cells) -> Result<(), Outcome> {
         }
         Source::Shlink => shlink(cells),
         Source::Golink => {
-            let url = APPENDED_PATHS.iter().find_map(|end| url.strip_suffix(end)).unwrap_or(url);
+            let start = APPENDED_PATHS.iter().find_map(|end| url.strip_suffix(end));
+            let url = start.filter(|start| !start.contains(['?', '#'])).unwrap_or(url);
             if url.contains("{{") {
                 let cause = format!("{} is a template, which can't be carried over", quoted(url));
                 return Err(Outcome::Refused(cause));

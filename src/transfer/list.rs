@@ -3,6 +3,7 @@
 use super::cells::{is_short_link, is_url, trim};
 use super::columns::{Cells, Column};
 use super::{dates, quoted, redirects};
+use crate::link::Code;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum List {
@@ -22,6 +23,10 @@ impl List {
         let (first, url, rest) = parts(texts, is_pair);
         if is_pair && first.is_empty() {
             return Err("the row has one address, and the others a short and a long one".into());
+        }
+        if is_bullet(first) {
+            let first = quoted(first);
+            return Err(format!("{first} may be a bullet; remove it, or add the header code,url"));
         }
         let follows = |text| {
             let text = quoted(text);
@@ -57,13 +62,21 @@ impl List {
     }
 }
 
+/// Such as `*` or `12.`, which an imported code could be too.
+fn is_bullet(word: &str) -> bool {
+    word.trim_start_matches(|it: char| it.is_ascii_digit()).chars().count() == 1
+        && Code::parse(word).is_err()
+}
+
 /// What stands before the URL, the URL up to any delimiter, and the cells after that.
 pub fn parts<'t>(texts: &'t [&'t str], is_pair: bool) -> (&'t str, &'t str, &'t [&'t str]) {
     let first = trim(texts[0]);
     let spaced = first.split_once(' ').filter(|(_, rest)| is_url(rest.trim_start()));
     match (spaced, texts) {
         _ if is_url(first) && !is_pair => ("", first, &texts[1..]),
-        (Some((code, url)), _) => (code, url.trim_start(), &texts[1..]),
+        (Some((code, url)), _) => {
+            (code.strip_suffix(':').unwrap_or(code), url.trim_start(), &texts[1..])
+        }
         (None, [_, url, rest @ ..]) => (first, trim(url), rest),
         (None, _) => ("", first, &[]),
     }

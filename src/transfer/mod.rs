@@ -43,7 +43,7 @@ pub use choice::ColumnChoice;
 pub use columns::Source;
 pub use dates::DateOrder;
 pub use export::{Format, FormatError, write_cell, write_header, write_row};
-pub use outcome::{DOCUMENT_BYTES_MAX, Outcome, ReadError};
+pub use outcome::{Outcome, ReadError, YAML_BYTES_MAX};
 pub use reader::{Options, Reader, Record};
 pub use row::Row;
 pub use text::{Encoding, ROW_BYTES_MAX};

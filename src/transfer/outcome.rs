@@ -4,8 +4,9 @@ use std::io;
 
 use super::row::Row;
 
-/// The largest YAML or bookmarks file, which is read whole: a million lines of 67 bytes.
-pub const DOCUMENT_BYTES_MAX: usize = 64 << 20;
+/// These are read whole, beside a server on a machine of 128 MB. Bookmarks are mostly icons.
+pub const YAML_BYTES_MAX: usize = 8 << 20;
+pub const BOOKMARKS_BYTES_MAX: usize = 24 << 20;
 
 /// Its texts are phrases to put after "line 7: ", and are safe to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,11 +45,8 @@ pub enum ReadError {
     At { line: u64, cause: String },
     #[error("found no table of YOURLS's links, such as yourls_url, in this SQL")]
     NoTable,
-    #[error(
-        "YAML and bookmarks are read up to {} MiB; split the file, or write it as CSV or JSON",
-        DOCUMENT_BYTES_MAX >> 20
-    )]
-    TooLarge,
+    #[error("such a file is read up to {} MiB; split it, or write it as CSV or JSON", .bytes_max >> 20)]
+    TooLarge { bytes_max: usize },
     #[error("line {line}: the file ends in the middle of its links; export it again")]
     CutShort { line: u64 },
 }

@@ -10,7 +10,7 @@ use super::columns::{Column, Entry, Source};
 use super::dates::{self, DateOrder, Evidence};
 use super::delimited::Delimited;
 use super::json::Json;
-use super::outcome::{Outcome, ReadError};
+use super::outcome::{BOOKMARKS_BYTES_MAX, Outcome, ReadError, YAML_BYTES_MAX};
 use super::sql::Sql;
 use super::text::{Encoding, Text};
 use super::{ColumnChoice, bookmarks, convert, yaml};
@@ -214,11 +214,11 @@ impl Entries {
         let (text, source) = if Json::begins(start) {
             (text, None)
         } else if bookmarks::begins(start) {
-            (text.rewritten(bookmarks::to_json)?, Some(Source::Bookmarks))
+            (text.rewritten(BOOKMARKS_BYTES_MAX, bookmarks::to_json)?, Some(Source::Bookmarks))
         } else if Sql::begins(start) {
             return Ok(Self::Sql(Sql::new(text, columns)));
         } else if yaml::begins(start) {
-            (text.rewritten(yaml::to_json)?, None)
+            (text.rewritten(YAML_BYTES_MAX, yaml::to_json)?, None)
         } else {
             return Delimited::new(text, columns).map(Self::Delimited);
         };

@@ -30,7 +30,7 @@ pub fn cells_of(line: &str) -> Option<Result<Cells, String>> {
     let words: Vec<_> = words.collect();
     let (from, to, rest) = match &words[..] {
         [] => return None,
-        [from, to, rest @ ..] if is_address(to) => (*from, *to, rest),
+        [from, to, rest @ ..] if is_address(to) => (from.trim_end_matches(':'), *to, rest),
         [_, query, ..] if query.contains('=') => return Some(Err(has_condition(query))),
         _ => return Some(Err("the line is not a rule such as /code https://example.com/".into())),
     };
@@ -53,6 +53,8 @@ fn rule(from: &str, to: &str, rest: &[&str]) -> Result<Cells, String> {
         _ => {}
     }
     let splat = from.strip_suffix("/*").zip(to.strip_suffix("/:splat"));
+    // A forwarded path is added to the path, and not to a query or a fragment.
+    let splat = splat.filter(|_| !to.contains(['?', '#']));
     let (from, to) = splat.unwrap_or((from, to));
     if from.contains('*') || from.contains("/:") {
         let from = quoted(from);

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::outcome::{DOCUMENT_BYTES_MAX, ReadError};
+use super::outcome::ReadError;
 
 /// How many lines tell a file's syntax.
 const SAMPLE_LINES_MAX: usize = 50;
@@ -55,12 +55,13 @@ impl Text {
     /// Reads the whole file, and goes on with what `rewrite` makes of it.
     pub fn rewritten(
         mut self,
+        bytes_max: usize,
         rewrite: fn(&str) -> Result<Rewritten, ReadError>,
     ) -> Result<Self, ReadError> {
         let mut whole = self.buffer;
-        self.decoded.by_ref().take(DOCUMENT_BYTES_MAX as u64).read_to_end(&mut whole)?;
-        if whole.len() > DOCUMENT_BYTES_MAX {
-            return Err(ReadError::TooLarge);
+        self.decoded.by_ref().take(bytes_max as u64).read_to_end(&mut whole)?;
+        if whole.len() > bytes_max {
+            return Err(ReadError::TooLarge { bytes_max });
         }
         let whole = str::from_utf8(&whole).map_err(|error| ReadError::At {
             line: 1 + memchr::memchr_iter(b'\n', &whole[..error.valid_up_to()]).count() as u64,

@@ -72,16 +72,20 @@ impl Post {
     /// Headers may follow the status.
     pub fn answer_with(mut self, status: &str, body: &Value) -> Self {
         let body = body.to_string();
-        write!(self.stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
-            .unwrap();
+        self.send(&format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len()));
         self
     }
 
     /// Headers may follow the status. It announces a body that never comes, and returns once the
     /// sender has hung up.
     pub fn answer(mut self, status: &str) -> Self {
-        write!(self.stream, "HTTP/1.1 {status}\r\nContent-Length: 999999999999\r\n\r\n").unwrap();
+        self.send(&format!("HTTP/1.1 {status}\r\nContent-Length: 999999999999\r\n\r\n"));
         assert_eq!(self.stream.read(&mut [0]).unwrap_or(0), 0);
         self
+    }
+
+    /// The sender may hang up as soon as it has seen enough.
+    fn send(&mut self, answer: &str) {
+        _ = self.stream.write_all(answer.as_bytes());
     }
 }

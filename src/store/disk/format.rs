@@ -43,7 +43,10 @@ fn fits_v1(link: &Link) -> bool {
         has_later_field |= tag > FORMAT_1_TAG_MAX && tagged::is_essential(tag);
     });
     let title = link.title.as_ref().map_or("", |title| title.as_str());
+    // Format 1's server takes `c++` for a preview, and a user name for the host that may be blocked.
     !has_later_field
+        && !link.code.as_str().contains('+')
+        && !link.destination.has_user()
         && title.chars().count() <= V1_TITLE_CHARS_MAX
         && link.tags.iter().len() <= V1_TAGS_MAX
         && link.tags.iter().all(|tag| tag.chars().count() <= V1_TAG_CHARS_MAX)

@@ -43,7 +43,8 @@ impl Mock {
                 log.lock().unwrap().push(request);
                 if !status.is_empty() {
                     let head = format!("Connection: close\r\nContent-Length: {}", body.len());
-                    write!(stream, "HTTP/1.1 {status}\r\n{head}\r\n\r\n{body}").unwrap();
+                    // The client may hang up as soon as it has seen enough.
+                    _ = write!(stream, "HTTP/1.1 {status}\r\n{head}\r\n\r\n{body}");
                 }
             }
         });
@@ -174,6 +175,7 @@ fn shlink_gives_its_domains_limits_and_rules_and_what_is_left_behind_is_named() 
             "ip-address",
             "country_header",
             "crawlable",
+            "a path after a code",
             "3 of 3 sampled links agree",
         ],
     );
@@ -283,6 +285,43 @@ fn a_passing_failure_is_tried_again_and_a_lasting_one_keeps_the_links_so_far() {
     assert_eq!(site.codes(&[]), ["b", "a"]);
     mock.import(&site, "shlink", &[]).with_status(0);
     assert_eq!(site.codes(&[]), ["c", "b", "a"]);
+}
+
+#[test]
+fn a_link_that_is_deleted_during_the_reading_hides_no_other() {
+    let links = |codes: &[&str]| codes.iter().map(|code| shlink_link(code, json!({}))).collect();
+    let mut before = Some(shlink(links(&["a", "b", "c", "d"]), json!({})));
+    let mut after = shlink(links(&["b", "c", "d"]), json!({}));
+    let mock = Mock::new(move |asked| match before.take() {
+        Some(mut before) => before(asked),
+        None => after(asked),
+    });
+    let site = Site::running();
+    mock.import(&site, "shlink", &[]).with_status(0);
+    assert_eq!(site.visit("c"), "https://example.com/c");
+}
+
+#[test]
+fn pages_that_go_round_in_a_circle_end_the_import() {
+    let mock = Mock::new(|asked| {
+        let link = shlink_link(["a", "b"][asked.number("page") % 2], json!({}));
+        ok(json!({"shortUrls": {"data": [link], "pagination": {"totalItems": 1_u64 << 40}}}))
+    });
+    assert_has(&mock.import(&Site::running(), "shlink", &[]).with_status(1).out, &["and gave 2"]);
+}
+
+#[test]
+fn a_shlink_that_does_not_say_which_links_have_rules_is_asked_about_each_unless_it_has_none() {
+    let unsaid = |code| shlink_link(code, json!({"hasRedirectRules": null}));
+    let of_shlink_3 = shlink_link("old", json!({"hasRedirectRules": null, "visitsCount": 0}));
+    let condition = json!({"type": "device", "matchValue": "ios"});
+    let rule = json!({"longUrl": "https://r.example/", "conditions": [condition]});
+    let parts = json!({"/app/redirect-rules": {"redirectRules": [rule]}});
+    let mock = Mock::new(shlink(vec![unsaid("gone"), unsaid("app"), of_shlink_3], parts));
+    let site = Site::running();
+    assert_has(&mock.import(&site, "shlink", &[]).with_status(0).out, &["/gone: note: any rules"]);
+    assert_eq!(link(&site, "app")["rules"][0]["device"], "ios");
+    assert!(mock.asked().iter().all(|asked| !asked.path.contains("/old/")));
 }
 
 #[test]

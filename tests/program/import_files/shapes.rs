@@ -1,6 +1,6 @@
 //! The shapes that people keep links in, and what is never guessed.
 
-use linklet::transfer::{DOCUMENT_BYTES_MAX, Options, ROW_BYTES_MAX, ReadError, Site};
+use linklet::transfer::{Options, ROW_BYTES_MAX, ReadError, Site, YAML_BYTES_MAX};
 
 use super::{Import, assert_says, fixture, import, try_import};
 use crate::support::program::assert_has;
@@ -164,9 +164,44 @@ fn yaml_keeps_its_lines_and_names_its_faults() {
         &refusal(b"a: https://a.example/\ncaf\xe9: https://b.example/\nc: x"),
         &["line 2", "--encoding"],
     );
-    let large =
-        format!("{}{}", "a: https://a.example/\n".repeat(50), "#".repeat(DOCUMENT_BYTES_MAX));
-    assert_has(&refusal(large), &["64 MiB"]);
+    let large = format!("{}{}", "a: https://a.example/\n".repeat(50), "#".repeat(YAML_BYTES_MAX));
+    assert_has(&refusal(large), &["8 MiB"]);
+}
+
+#[test]
+fn small_yaml_that_would_take_much_memory_is_refused() {
+    let anchors = (0..11_000).map(|number| format!("c{number}: &a{number} https://a.example/\n"));
+    for (text, cause) in [
+        (format!("links:\n  - [{}]\n", "a,".repeat(100_000)), "too long in one piece"),
+        (format!("links:\n  {}a\n", "- ".repeat(100)), "nested too deep"),
+        (anchors.collect(), "too many anchors"),
+    ] {
+        assert_has(&refusal(text), &[cause]);
+    }
+}
+
+#[test]
+fn a_typed_lists_headings_colons_and_bullets_become_no_part_of_a_link() {
+    let headed = import("Work:\n  https://a.example/\n  https://b.example/\n");
+    assert_eq!(headed.links(), ["- https://a.example/", "- https://b.example/"]);
+    let keyed = import("https://sho.example/a: https://a.example/\n");
+    assert_eq!(keyed.links(), ["a https://a.example/"]);
+    let paths = import("/a: https://a.example/\n/b https://b.example/\n");
+    assert_eq!(paths.codes(), ["a", "b"]);
+    let typed = import(
+        "1. https://a.example/\n* https://b.example/\nblog: https://c.example/\n2b https://d.example/",
+    );
+    assert_eq!(typed.links(), ["blog https://c.example/", "2b https://d.example/"]);
+    assert_says(&typed.refusals, &[(1, "bullet"), (2, "bullet")]);
+}
+
+#[test]
+fn a_pattern_that_cannot_be_kept_is_never_passed_over_in_silence() {
+    let map = import(r#"{"/docs/*": "https://a.example/", "/u/:id": "https://b.example/"}"#);
+    assert_says(&map.remarks, &[(1, "not a pattern"), (1, "not a pattern")]);
+    assert_says(&import("/app/* https://a.example/#/:splat").refusals, &[(1, "pattern")]);
+    let golink = fixture("golink.jsonl").replace("com/wiki", "com/#/{{.Path}}");
+    assert_says(&import(golink).refusals, &[(1, "template")]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs;
 use std::num::NonZeroU32;
 use std::path::Path;
 
-use linklet::link::{Code, DomainId, Link, Title};
+use linklet::link::{Code, Destination, DomainId, Link, Title};
 use linklet::store::disk::frame::{FileHeader, Format};
 use linklet::store::{self, KeyDomains, NewKey, Role, Store};
 
@@ -53,6 +53,21 @@ fn a_released_store_stays_at_format_1_through_ordinary_work() {
 fn the_head_and_the_segment_say_format_2_by_the_time_that_the_write_is_acknowledged() {
     let (directory, _store, _) = marked_store();
     assert_eq!(formats_in(directory.path()), [Format::V2; 2]);
+}
+
+#[test]
+fn an_imported_link_needs_format_2_only_if_the_first_release_would_serve_it_wrongly() {
+    for (code, url, format) in [
+        ("q&a", "https://example.com/@me", Format::V1),
+        ("c++", "https://example.com/", Format::V2),
+        ("board", "https://guest@example.com/", Format::V2),
+    ] {
+        let directory = tempfile::tempdir().unwrap();
+        let code = Code::parse_imported(code).unwrap();
+        let destination = Destination::from_stored(url.into()).unwrap();
+        create(&open(directory.path()), Link { code, destination, ..link("imported") });
+        assert_eq!(formats_in(directory.path()), [format; 2], "{url}");
+    }
 }
 
 #[test]

@@ -171,7 +171,11 @@ impl Client {
                     return Err(self.fault(None, cause));
                 }
                 Err(ureq::Error::Timeout(_)) => {
-                    format!("no answer within {} seconds", TIME_MAX.as_secs())
+                    let cause = format!("no answer within {} seconds", TIME_MAX.as_secs());
+                    if !self.has_answered.get() {
+                        return Err(self.fault(None, cause));
+                    }
+                    cause
                 }
                 Err(error) if self.has_answered.get() || is_broken_off(&error) => {
                     outbound::describe(&error)
@@ -210,4 +214,19 @@ fn is_broken_off(error: &ureq::Error) -> bool {
     use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
     matches!(error, ureq::Error::Io(error)
         if matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_that_never_answers_is_waited_for_once() {
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let base = Client::base_in(&format!("http://{}", silent.local_addr().unwrap())).unwrap();
+        let agent = outbound::lasting_agent(None, Duration::from_millis(20)).unwrap();
+        let client = Client { agent, ..Client::new(&base, "key".into(), None).unwrap() };
+        let fault = client.get("/").unwrap_err().to_string();
+        assert!(fault.ends_with("no answer within 120 seconds"), "{fault}");
+    }
 }

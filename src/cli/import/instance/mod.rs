@@ -48,6 +48,8 @@ pub struct Instance {
     seen: Ledger,
     hasher: RandomState,
     links: u64,
+    /// Deleting a link that was read moves an unread one to a page that was read.
+    has_shrunk: bool,
     sample: Sample,
     history: History,
     started_at: Time,
@@ -81,6 +83,7 @@ impl Instance {
             seen,
             hasher: RandomState::new(),
             links: 0,
+            has_shrunk: false,
             sample: Sample::default(),
             history: History::default(),
             started_at: Time::since_epoch(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
@@ -89,7 +92,7 @@ impl Instance {
 
     pub fn feed(&mut self, importer: &mut Importer) -> Result<(), Stop> {
         let mut total = self.read_list(importer, false)?;
-        if self.links < total {
+        if self.links < total || self.has_shrunk {
             total = self.read_list(importer, true)?;
         }
         importer.send()?;
@@ -116,19 +119,18 @@ impl Instance {
 
     /// Gives the number of links that the last page claims.
     fn read_list(&mut self, importer: &mut Importer, is_second_reading: bool) -> Result<u64, Stop> {
-        let (mut place, mut last_names) = (Place { is_second_reading, ..Place::default() }, None);
+        let (mut place, mut last_total) = (Place { is_second_reading, ..Place::default() }, 0);
         loop {
             let page =
                 self.first_page.take().map_or_else(|| self.product.page(&self.client, place), Ok);
             let Page { links, total } = page.map_err(Stop::anywhere)?;
-            let names: Vec<_> = links.iter().map(|link| self.product.name_of(link)).collect();
-            // A cache or a proxy that drops the query would give one page for ever.
-            let fingerprint = Some(self.hasher.hash_one(&names));
-            if links.is_empty() || std::mem::replace(&mut last_names, fingerprint) == fingerprint {
+            self.has_shrunk |= total < std::mem::replace(&mut last_total, total);
+            if links.is_empty() {
                 return Ok(total);
             }
             (place.pages, place.links) = (place.pages + 1, place.links + links.len() as u64);
-            for (name, link) in names.into_iter().zip(links) {
+            for link in links {
+                let name = self.product.name_of(&link);
                 let earlier = self.seen.get_or_insert(self.hasher.hash_one(&name), 0);
                 if earlier.map_err(Stop::anywhere)?.is_none() {
                     self.take(name, link, importer)?;
@@ -145,7 +147,8 @@ impl Instance {
                 );
                 importer.report.set_days(self.history.days_added);
             }
-            if place.links >= total {
+            // A cache or a proxy that drops the query would give the same links for ever.
+            if place.links >= total || place.links > 2 * self.links {
                 return Ok(total);
             }
         }

@@ -12,13 +12,11 @@ const PAGE_VISITS: u64 = 5000;
 
 pub struct Shlink {
     api_version: u8,
-    /// Shlink 4.0 has rules, and doesn't say which links have any.
-    may_have_rules: bool,
 }
 
 impl Default for Shlink {
     fn default() -> Self {
-        Self { api_version: 3, may_have_rules: true }
+        Self { api_version: 3 }
     }
 }
 
@@ -49,12 +47,12 @@ impl Product for Shlink {
     fn complete(&mut self, client: &Client, link: &mut Link) -> Result<Vec<String>, Fault> {
         let has_rules = link.remove("hasRedirectRules").and_then(|flag| flag.as_bool());
         let (mut rules, mut remarks) = (device_rules(link), Vec::new());
-        if has_rules.unwrap_or(self.may_have_rules) {
+        // Shlink 4.0 brought rules and dropped `visitsCount`, but didn't yet say which links have any.
+        if has_rules.unwrap_or(!link.contains_key("visitsCount")) {
             match self.about(client, &self.name_of(link), "redirect-rules", "")? {
                 Some(answer) => rules = rules_in(answer, &mut remarks),
-                None if has_rules.is_none() => self.may_have_rules = false,
                 None => {
-                    remarks.push("its rules were left behind: Shlink answered 404 for them".into())
+                    remarks.push("any rules were left behind: Shlink answered 404 for them".into())
                 }
             }
         }
@@ -95,6 +93,9 @@ impl Product for Shlink {
         vec![
             "left behind: visits' referrers, places and browsers; domains' own redirects; any links \
              that this key's roles hide"
+                .into(),
+            "Shlink's API doesn't say whether it accepts a path after a code; if it does, give those \
+             links forward_path"
                 .into(),
         ]
     }
