@@ -62,6 +62,8 @@ pub fn growth(fixture: &Fixture, report: &mut Report) {
             let started = std::time::Instant::now();
             let server = sites[size].start(MILLION_MIB);
             let start_seconds = started.elapsed().as_secs_f64();
+            // A write waits for what the start has left to do.
+            server.key();
             let cpu_us = visits[size].cpu_us(&server.process, server.address);
             let snapshot_seconds = seconds(|| server.stop());
             [start_seconds, cpu_us, snapshot_seconds]
