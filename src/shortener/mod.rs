@@ -299,8 +299,10 @@ impl Shortener {
     }
 
     /// Puts click totals, history and quotas on disk now, ahead of a backup.
-    pub fn checkpoint(&self) -> Result<(), Problem> {
+    pub fn checkpoint(self: &Arc<Self>) -> Result<(), Problem> {
         self.save_alerts()?;
+        // A failure shows in the status, and must not keep the links from being saved.
+        let _ = self.offload_writing(|shortener| shortener.save_notes());
         Ok(self.store.checkpoint()?)
     }
 
