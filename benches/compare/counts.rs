@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
 
 use crate::links::{Fixture, visit_requests};
-use crate::process::{Process, output_of, scratch_folder};
+use crate::process::{output_of, scratch_folder};
 use crate::report::Report;
 use crate::speed::creation;
 use crate::wire::Client;
@@ -35,13 +34,7 @@ pub fn per_request(fixture: &Fixture, report: &mut Report) {
     let creations: Vec<_> =
         links.zip(0..REQUESTS as u32).map(|(link, n)| creation(link, n, &key)).collect();
 
-    // After a start, the detector learns from the links.
-    let is_idle = |server: &Process| {
-        let before = server.cpu();
-        std::thread::sleep(Duration::from_secs(1));
-        server.cpu() - before < Duration::from_millis(50)
-    };
-    while !is_idle(&server.process) {}
+    server.process.wait_until_idle();
     control("--instr=on");
     for (dump, (what, requests, status)) in
         [("redirect", visits, 302), ("creation", creations, 201)].into_iter().enumerate()

@@ -61,6 +61,14 @@ impl Process {
         true
     }
 
+    /// After a start, linklet indexes its links and learns from them. That is no request's work.
+    pub fn wait_until_idle(&self) {
+        let mut before = Duration::ZERO;
+        while self.cpu() - std::mem::replace(&mut before, self.cpu()) > Duration::from_millis(50) {
+            std::thread::sleep(Duration::from_secs(1));
+        }
+    }
+
     pub fn id(&self) -> u32 {
         self.0.id()
     }

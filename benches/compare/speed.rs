@@ -23,6 +23,7 @@ pub const LONG_WORK: [(&str, &str, &str); 3] = [
 pub fn redirect(fixture: &Fixture, report: &mut Report) {
     let visits = fixture.visits(MILLION, "keep-alive");
     let server = fixture.million().start(MILLION_MIB);
+    server.process.wait_until_idle();
     let (nginx, constant) = (Nginx::new(&fixture.links).start(), Rival::constant());
     for link in fixture.links.iter().step_by(MILLION / 100) {
         assert!(link.is_served_by(server.address) && link.is_served_by(nginx.address));
@@ -90,6 +91,7 @@ pub fn rules(fixture: &Fixture, report: &mut Report) {
 pub fn connection(fixture: &Fixture, report: &mut Report) {
     let visits = fixture.visits(MILLION, "close");
     let server = fixture.million().start(MILLION_MIB);
+    server.process.wait_until_idle();
     let nginx = Nginx::new(&fixture.links).start();
     let [ours, nginx] = rounds(|| {
         [
@@ -120,6 +122,7 @@ pub fn create(fixture: &Fixture, report: &mut Report) {
     let site = fixture.million().copy();
     // The runs add up to two million links.
     let server = site.start(4 * MILLION_MIB);
+    server.process.wait_until_idle();
     let (key, redis) = (server.key(), Redis::holding(&fixture.links, Layout::Keys));
     let mut random = fastrand::Rng::with_seed(4);
     let [ours, redis] = rounds(|| {
@@ -155,6 +158,7 @@ pub fn start(fixture: &Fixture, report: &mut Report) {
 pub fn latency(fixture: &Fixture, report: &mut Report) {
     let visits = fixture.visits(MILLION, "keep-alive");
     let server = fixture.million().start(MILLION_MIB);
+    server.process.wait_until_idle();
     let key = server.key();
     let run = |(_, method, path)| seconds(|| server.fetch(&key, method, path));
     for work in LONG_WORK {
