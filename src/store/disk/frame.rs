@@ -84,6 +84,17 @@ impl FileHeader {
         }
     }
 
+    /// The header that is one byte away from these, if there is one.
+    pub(super) fn corrected(bytes: &[u8; FILE_HEADER_BYTES]) -> Option<Self> {
+        let mut changes =
+            (0..FILE_HEADER_BYTES).flat_map(|at| (0..=u8::MAX).map(move |to| (at, to)));
+        changes.find_map(|(at, byte)| {
+            let mut changed = *bytes;
+            changed[at] = byte;
+            Self::decode(&changed).ok()
+        })
+    }
+
     /// The fields as they stand, right or wrong.
     pub(super) fn unchecked(bytes: &[u8], kind: FileKind) -> Self {
         let [segment, sequence] = [32, 40].map(|at| u64::from_le_bytes(field(bytes, at)));

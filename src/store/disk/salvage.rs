@@ -64,7 +64,11 @@ impl Source {
         let (header, problem) = match FileHeader::decode(present) {
             Ok(header) => (header, None),
             Err(Problem::Newer) => return Err(Problem::Newer.of(name)),
-            Err(problem) => (FileHeader::unchecked(&bytes, FileKind::Snapshot), Some(problem)),
+            // Every record's checksum needs the store's id, which a backup has nowhere else.
+            Err(problem) => {
+                let as_they_stand = || FileHeader::unchecked(&bytes, FileKind::Snapshot);
+                (FileHeader::corrected(&bytes).unwrap_or_else(as_they_stand), Some(problem))
+            }
         };
         Ok(Self { name: name.to_owned(), header, problem })
     }

@@ -100,6 +100,22 @@ fn a_damaged_backup_replaces_nothing_and_can_be_repaired_as_a_snapshot() {
 }
 
 #[test]
+fn no_damaged_byte_of_a_backups_header_loses_a_link() {
+    let root = tempfile::tempdir().unwrap();
+    let [data_dir, file] = ["data", "file"].map(|name| root.path().join(name));
+    let links = store_of(&data_dir, 3);
+    backup(&data_dir, &file).unwrap();
+    for place in 0..64 {
+        let mut bytes = fs::read(&file).unwrap();
+        bytes[place] ^= 0x55;
+        let rescue = tempfile::tempdir().unwrap();
+        fs::write(rescue.path().join("snapshot"), bytes).unwrap();
+        repair(rescue.path()).unwrap();
+        assert_eq!(links_of(&open(rescue.path())), links, "{place}");
+    }
+}
+
+#[test]
 fn a_file_that_is_no_backup_is_named_as_such() {
     let root = tempfile::tempdir().unwrap();
     let (data_dir, file) = (root.path().join("data"), root.path().join("links.jsonl"));
