@@ -159,8 +159,9 @@ impl Verify {
 }
 
 pub fn repair(settings: &Settings, out: &mut Output) -> Outcome {
-    print(out, &store::repair(&settings.data_dir)?);
-    Ok(())
+    let report = store::repair(&settings.data_dir)?;
+    print(out, &report);
+    Failure::unless(!report.found.loses_most)
 }
 
 fn print(out: &mut Output, report: &(impl Display + Serialize)) {

@@ -20,6 +20,8 @@ pub enum Problem {
     Damaged { offset: u64 },
     #[error("is cut short at byte {offset}")]
     CutShort { offset: u64 },
+    #[error("has links from byte {offset} whose dictionary is lost")]
+    NoDictionary { offset: u64 },
     #[error("is not one of linklet's files, or its first bytes are damaged")]
     Unrecognised,
     #[error("does not belong with the other files: it is from another store or another time")]

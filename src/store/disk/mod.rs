@@ -10,6 +10,7 @@ mod listing;
 mod reader;
 pub mod record;
 mod salvage;
+mod seeds;
 mod snapshot_file;
 mod watched;
 mod window;

@@ -9,7 +9,7 @@ use super::frame::{
 };
 use super::record::{self, Record};
 use super::window::Window;
-use super::{Disk, DiskFile, Fault, HEAD, Listing, Problem, SNAPSHOT, segment_name};
+use super::{Disk, DiskFile, Fault, HEAD, Listing, Problem, SNAPSHOT, seeds, segment_name};
 use crate::link::Link;
 use crate::link::tagged::Unreadable;
 use crate::store::packed::Packed;
@@ -44,15 +44,28 @@ pub struct Salvage<'d> {
     /// None for a backup, which has no head.
     head: Option<Result<FileHeader, Fault>>,
     store: StoreId,
+    is_id_lost: bool,
+    is_hollowed: bool,
     format: Format,
     unpack: Option<Unpack<'d>>,
 }
 
 struct Source {
     name: String,
-    /// If it is damaged, its fields as they stand: most may still be right.
+    /// If it is damaged, what the rest of the file tells of it, and the other fields as they stand.
     header: FileHeader,
     problem: Option<Problem>,
+    id: IdKnown,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum IdKnown {
+    ByChecksum,
+    /// The records bear out its first bytes.
+    AsItStands,
+    /// The records give the bytes that their checksums need, and no more.
+    OnlyPrefix,
+    Not,
 }
 
 impl Source {
@@ -61,21 +74,42 @@ impl Source {
         let mut window = open_window(disk, name)?;
         let present = window.read(0, FILE_HEADER_BYTES).map_err(|error| io_fault(error, name))?;
         bytes[..present.len()].copy_from_slice(present);
-        let (header, problem) = match FileHeader::decode(present) {
-            Ok(header) => (header, None),
+        let (header, problem, id) = match FileHeader::decode(present) {
+            Ok(header) => (header, None, IdKnown::ByChecksum),
             Err(Problem::Newer) => return Err(Problem::Newer.of(name)),
-            // Every record's checksum needs the store's id, which a backup has nowhere else.
             Err(problem) => {
-                let as_they_stand = || FileHeader::unchecked(&bytes, FileKind::Snapshot);
-                (FileHeader::corrected(&bytes).unwrap_or_else(as_they_stand), Some(problem))
+                let (header, id) =
+                    rebuild_header(&bytes, &mut window).map_err(|error| io_fault(error, name))?;
+                let is_ours = matches!(problem, Problem::Unrecognised) && id != IdKnown::Not;
+                (header, Some(if is_ours { Problem::Damaged { offset: 0 } } else { problem }), id)
             }
         };
-        Ok(Self { name: name.to_owned(), header, problem })
+        Ok(Self { name: name.to_owned(), header, problem, id })
     }
 
     fn trusted(&self) -> Option<FileHeader> {
         self.problem.is_none().then_some(self.header)
     }
+}
+
+/// Every record's checksum needs the store's id, which a backup has nowhere else.
+fn rebuild_header(
+    bytes: &[u8; FILE_HEADER_BYTES],
+    window: &mut Window,
+) -> io::Result<(FileHeader, IdKnown)> {
+    if let Some(header) = FileHeader::corrected(bytes) {
+        return Ok((header, IdKnown::ByChecksum));
+    }
+    let mut header = FileHeader::unchecked(bytes, FileKind::Snapshot);
+    let id = match seeds::find_store_prefix(window)? {
+        None => IdKnown::Not,
+        Some(prefix) if header.store.starts_with(&prefix) => IdKnown::AsItStands,
+        Some(prefix) => {
+            header.store[..prefix.len()].copy_from_slice(&prefix);
+            IdKnown::OnlyPrefix
+        }
+    };
+    Ok((header, id))
 }
 
 impl<'d> Salvage<'d> {
@@ -86,7 +120,9 @@ impl<'d> Salvage<'d> {
         let open = |number| Ok((number, Source::open(disk, &segment_name(number))?));
         let segments = listing.segments.into_iter().map(open).collect::<Result<Vec<_>, _>>()?;
         let sources = || base.iter().chain(segments.iter().map(|(_, file)| file)).chain(&head);
-        let header = sources().find_map(Source::trusted).or(sources().next().map(|any| any.header));
+        let witness = sources().min_by_key(|file| (file.problem.is_some(), file.id));
+        let is_id_lost = witness.is_some_and(|file| file.id == IdKnown::OnlyPrefix);
+        let header = witness.map(|file| file.header);
         let store = header.map(|header| header.store).unwrap_or_default();
         let formats = sources().filter_map(Source::trusted).chain(header).map(|file| file.format);
         let format = formats.max().unwrap_or_default();
@@ -96,14 +132,41 @@ impl<'d> Salvage<'d> {
             Some(head) if head.header.store != store => Err(Problem::Foreign.of(HEAD)),
             Some(head) => Ok(head.header),
         };
-        Ok(Self { disk, base, segments, head: Some(head), store, format, unpack: None })
+        let (head, is_hollowed) = (Some(head), listing.cursor);
+        Ok(Self {
+            disk,
+            base,
+            segments,
+            head,
+            store,
+            is_id_lost,
+            is_hollowed,
+            format,
+            unpack: None,
+        })
     }
 
     pub fn of_backup(disk: &'d dyn Disk, name: &str) -> Result<Self, Fault> {
         let base = Source::open(disk, name)?;
         let FileHeader { store, format, .. } = base.header;
-        let (base, segments) = (Some(base), Vec::new());
-        Ok(Self { disk, base, segments, head: None, store, format, unpack: None })
+        let is_id_lost = base.id == IdKnown::OnlyPrefix;
+        let (base, segments, head, is_hollowed) = (Some(base), Vec::new(), None, false);
+        Ok(Self {
+            disk,
+            base,
+            segments,
+            head,
+            store,
+            is_id_lost,
+            is_hollowed,
+            format,
+            unpack: None,
+        })
+    }
+
+    /// Whether the snapshot or backup is one of linklet's files, by its header or by its records.
+    pub fn is_recognised(&self) -> bool {
+        self.base.as_ref().is_some_and(|base| base.id != IdKnown::Not)
     }
 
     /// Has it find packed links as plain ones. Those that `unpack` can't read are losses.
@@ -115,13 +178,23 @@ impl<'d> Salvage<'d> {
         self.store
     }
 
+    /// Whether only the first four bytes of `store` are right.
+    pub fn is_id_lost(&self) -> bool {
+        self.is_id_lost
+    }
+
+    /// Whether an unfinished compaction has left holes, which look like losses.
+    pub fn is_hollowed(&self) -> bool {
+        self.is_hollowed
+    }
+
     pub fn format(&self) -> Format {
         self.format
     }
 
     /// Fails only on a file that can't be opened, or that a newer version wrote.
     pub fn run(self, visit: Visit<'_>) -> Result<(), Fault> {
-        let Self { disk, base, segments, head, store, unpack, format: _ } = self;
+        let Self { disk, base, segments, head, store, unpack, .. } = self;
         let mut newest = 0;
         match head {
             Some(Ok(head)) => newest = head.segment,
@@ -141,7 +214,7 @@ impl<'d> Salvage<'d> {
             _ => oldest.unwrap_or(newest),
         };
         if let Some(base) = base {
-            Scan::new(disk, base, store, Ending::EndRecord, unpack, visit)?.run(visit)?;
+            Scan::new(disk, base, store, Ending::EndRecord, unpack)?.run(visit)?;
         }
         let first = expected;
         let mut segments = segments.into_iter().filter(|(number, _)| *number >= first).peekable();
@@ -157,7 +230,7 @@ impl<'d> Salvage<'d> {
                 Some(next) if next.store == store => Ending::Before(next.sequence),
                 _ => Ending::Unknown,
             };
-            Scan::new(disk, source, store, ending, unpack, visit)?.run(visit)?;
+            Scan::new(disk, source, store, ending, unpack)?.run(visit)?;
         }
         report_missing(expected.max(1), newest, visit);
         Ok(())
@@ -194,6 +267,8 @@ struct Scan<'u> {
     window: Window,
     store: StoreId,
     salt: u32,
+    /// Until it is reported, along with any damage that adjoins it.
+    header_problem: Option<Problem>,
     ending: Ending,
     offset: u64,
     /// Everything before this has been reported.
@@ -212,18 +287,19 @@ impl<'u> Scan<'u> {
         store: StoreId,
         ending: Ending,
         unpack: Option<Unpack<'u>>,
-        visit: Visit<'_>,
     ) -> Result<Self, Fault> {
-        let window = open_window(disk, &source.name)?;
+        let mut window = open_window(disk, &source.name)?;
         let first_sequence = if ending == Ending::EndRecord { 1 } else { source.header.sequence };
         let next_sequence = source.trusted().map(|_| first_sequence);
-        let Source { name, header: FileHeader { salt, .. }, problem } = source;
+        let Source { name, header: FileHeader { mut salt, .. }, problem, id } = source;
+        if id != IdKnown::ByChecksum {
+            let found = seeds::find_salt(&mut window, &store);
+            salt = found.map_err(|error| io_fault(error, &name))?.unwrap_or(salt);
+        }
         let offset = FILE_HEADER_BYTES as u64;
         // Every file had a frame, so without one it is cut short.
         let ending = if window.length <= offset { Ending::EndRecord } else { ending };
-        if let Some(problem) = problem.filter(|_| window.length > offset) {
-            visit(Found::Harmless(problem.of(&name)));
-        }
+        let header_problem = problem.filter(|_| window.length > offset);
         let (reported, frame_end, is_frame_valid) = (offset, offset, false);
         Ok(Self {
             unpack,
@@ -231,6 +307,7 @@ impl<'u> Scan<'u> {
             window,
             store,
             salt,
+            header_problem,
             ending,
             offset,
             reported,
@@ -326,20 +403,33 @@ impl<'u> Scan<'u> {
     fn report_gap(&mut self, visit: Visit<'_>) -> io::Result<()> {
         let offset = std::mem::replace(&mut self.reported, self.offset);
         let bytes = self.offset - offset;
+        let header_problem = self.header_problem.take();
         if bytes == 0 {
+            if let Some(problem) = header_problem {
+                visit(Found::Harmless(problem.of(&self.name)));
+            }
             return Ok(());
         }
         if self.offset > self.frame_end {
             self.next_sequence = None;
         }
-        let fault = Problem::Damaged { offset }.of(&self.name);
         let header_bytes = FRAME_HEADER_BYTES as u64;
         let is_only_headers = offset >= self.frame_end
             && bytes.is_multiple_of(header_bytes)
             && bytes <= HEADERS_IN_A_ROW_MAX * header_bytes;
         let gap = self.window.read(offset, bytes.min(PAYLOAD_BYTES_MAX as u64) as usize)?;
-        let remains =
-            record::split_first(gap).and_then(|(first, _)| decode(first, self.unpack).ok());
+        let first = record::split_first(gap).map(|(first, _)| first);
+        let remains = first.and_then(|first| decode(first, self.unpack).ok());
+        let lacks_codebook = first.is_some_and(|first| {
+            matches!(Record::decode(first), Ok(Record::Packed(link)) if link.codebook.is_some())
+                && record::is_intact(first, &self.store)
+        });
+        let problem = if lacks_codebook {
+            Problem::NoDictionary { offset }
+        } else {
+            Problem::Damaged { offset }
+        };
+        let fault = header_problem.unwrap_or(problem).of(&self.name);
         match is_only_headers || self.ending == Ending::Reached {
             true => visit(Found::Harmless(fault)),
             false => visit(Found::Loss { fault, bytes: Some(bytes), remains: remains.as_ref() }),

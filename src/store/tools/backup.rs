@@ -13,7 +13,7 @@ use super::{Replacement, ToolError, parent_of, read_store};
 use crate::store::disk::frame::{FileHeader, FileKind};
 use crate::store::disk::record::Record;
 use crate::store::disk::{
-    Directory, DiskFile, Fault, Listing, Outlet, Reader, RealFile, SnapshotFile,
+    Directory, DiskFile, Fault, Listing, Outlet, Problem, Reader, RealFile, Salvage, SnapshotFile,
 };
 use crate::store::section::HISTORY_FILE;
 use crate::store::{OpenError, existing, history, locked, random};
@@ -131,7 +131,19 @@ pub fn restore(file: &Path, data_dir: &Path, overwrite: bool) -> Result<RestoreR
 
 pub(super) fn read_backup(file: &Path) -> Result<Reader<'static>, Fault> {
     let opened = File::open(file).map(|file| Box::new(RealFile(file)) as Box<dyn DiskFile>);
-    Reader::of_backup(&file.to_string_lossy(), opened)
+    Reader::of_backup(&file.to_string_lossy(), opened).map_err(|fault| match fault.problem {
+        Problem::Unrecognised if has_records(file) => {
+            Problem::Damaged { offset: 0 }.of(&fault.file)
+        }
+        _ => fault,
+    })
+}
+
+fn has_records(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    Directory::open(parent_of(file)).is_ok_and(|directory| {
+        Salvage::of_backup(&directory, &name).is_ok_and(|salvage| salvage.is_recognised())
+    })
 }
 
 fn copy(

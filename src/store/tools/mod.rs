@@ -65,7 +65,7 @@ fn backup_remedy(problem: &Problem) -> &'static str {
         Problem::Unrecognised | Problem::Foreign | Problem::NoBackup => {
             "give a file made by `linklet backup`, decompressed (an export is for `linklet import`)"
         }
-        Problem::Damaged { .. } | Problem::CutShort { .. } => {
+        Problem::Damaged { .. } | Problem::NoDictionary { .. } | Problem::CutShort { .. } => {
             "use another backup, or copy this one into an empty data_dir as `snapshot` and run \
              `linklet repair`"
         }

@@ -15,7 +15,7 @@ use crate::store::disk::{Directory, Fault, Found, Problem, Reader, Salvage};
 use crate::store::packed::Packed;
 use crate::store::state::Counters;
 use crate::store::table::Dictionary;
-use crate::store::{OpenError, existing, locked, section};
+use crate::store::{OpenError, existing, locked, random, section};
 
 /// Further places are only counted.
 const DAMAGE_LISTED_MAX: usize = 200;
@@ -51,16 +51,21 @@ pub fn repair(data_dir: &Path) -> Result<RepairReport, ToolError> {
     let (unreadable, unwritable) = (ToolError::unreadable(data_dir), ToolError::write(data_dir));
     let open = || Salvage::of_store(&*directory);
     let salvage = open().map_err(&unreadable)?;
+    let mut store = salvage.store();
+    if salvage.is_id_lost() {
+        // It keys hashes, so it must not be what the damage left.
+        random().map_err(&unwritable)?.fill(&mut store[4..]);
+    }
     let mut kept_history = None;
     if let names @ [_, ..] = found.damaged_history.as_slice() {
         kept_history = Some(keep(&directory, names, "damaged-history").map_err(&unwritable)?);
-        history::mend(&directory, salvage.store(), names).map_err(&unwritable)?;
+        history::mend(&directory, store, names).map_err(&unwritable)?;
     }
     if found.damage.is_empty() {
         return Ok(RepairReport { found, kept: None, kept_history });
     }
-    let mut new = Replacement::begin(directory.clone(), salvage.store(), salvage.format())
-        .map_err(&unwritable)?;
+    let mut new =
+        Replacement::begin(directory.clone(), store, salvage.format()).map_err(&unwritable)?;
     let (mut counters, mut lost_ids) = (Counters::default(), 0);
     let mut written = Ok(());
     let mut write = |found: Found<'_>| match found {
@@ -79,7 +84,7 @@ pub fn repair(data_dir: &Path) -> Result<RepairReport, ToolError> {
             written = write(found);
         }
     };
-    salvage_plain(open, &mut write_until_error).map_err(&unreadable)?;
+    salvage_plain(salvage, open, &mut write_until_error).map_err(&unreadable)?;
     // However much is lost, most of the remaining ids stay usable.
     let link = counters.link + lost_ids.min(u64::from(u32::MAX - counters.link) / 16) as u32;
     let kept = written
@@ -101,12 +106,9 @@ fn verify_store(directory: &Directory) -> Result<VerifyReport, ToolError> {
         Err(fault) => Err(fault),
     };
     let mut report = report.map_err(ToolError::unreadable(path))?;
-    let store = read_store(directory).ok().flatten().map(|reader| reader.store());
-    if let Some(store) = store.or_else(|| Some(Salvage::of_store(directory).ok()?.store())) {
-        let found = history::find_damaged(directory, store);
-        report.damaged_history = found.map_err(OpenError::directory(path))?;
-        report.sound &= report.damaged_history.is_empty();
-    }
+    let found = history::find_damaged(directory, report.store);
+    report.damaged_history = found.map_err(OpenError::directory(path))?;
+    report.sound &= report.damaged_history.is_empty();
     Ok(report)
 }
 
@@ -144,20 +146,22 @@ fn read_through(mut reader: Reader<'_>, path: &Path) -> Result<VerifyReport, Fau
         }
     }
     early_fault.map_or(Ok(()), Err)?;
+    let store = reader.store();
     let torn_tail = reader.torn_tail.map(|(file, offset)| format!("{file}, from byte {offset}"));
-    Ok(VerifyReport { torn_tail, ..VerifyReport::sound(path, tally.contents()) })
+    Ok(VerifyReport { torn_tail, ..VerifyReport::sound(path, store, tally.contents()) })
 }
 
 /// Reads the files twice: for any intact copy of each codebook, and then with every link unpacked.
 fn salvage_plain<'d>(
-    open: impl Fn() -> Result<Salvage<'d>, Fault>,
+    salvage: Salvage<'d>,
+    reopen: impl Fn() -> Result<Salvage<'d>, Fault>,
     visit: &mut dyn FnMut(Found<'_>),
 ) -> Result<(), Fault> {
-    let (codebooks, none) = (section::salvage_codebooks(open()?)?, Dictionary::default());
+    let (codebooks, none) = (section::salvage_codebooks(salvage)?, Dictionary::default());
     let unpack = |packed: Packed<'_>| {
         codebooks.iter().find(|known| known.has(packed.codebook)).unwrap_or(&none).unpack(packed)
     };
-    open()?.unpacking(&unpack).run(visit)
+    reopen()?.unpacking(&unpack).run(visit)
 }
 
 /// Lists all the damage, of which `first` is what stops a server.
@@ -166,15 +170,21 @@ fn survey<'d>(
     first: Fault,
     path: &Path,
 ) -> Result<VerifyReport, Fault> {
-    let mut report =
-        VerifyReport { sound: false, ..VerifyReport::sound(path, Contents::default()) };
-    let mut tally = Tally::default();
+    let salvage = open()?;
+    let is_hollowed = salvage.is_hollowed();
+    let mut report = VerifyReport {
+        sound: false,
+        loses_id: salvage.is_id_lost(),
+        ..VerifyReport::sound(path, salvage.store(), Contents::default())
+    };
+    let (mut tally, mut intact_bytes, mut lost_bytes) = (Tally::default(), 0, 0);
     let mut last_code: Option<Code> = None;
     // The entries from here on have yet to see the link that follows them.
     let mut open_from = 0;
-    salvage_plain(open, &mut |found| {
+    salvage_plain(salvage, open, &mut |found| {
         let damage = match found {
-            Found::Record(record, _) => {
+            Found::Record(record, bytes) => {
+                intact_bytes += bytes.len() as u64;
                 if let Record::Link(link) = record {
                     let open = report.damage[open_from..].iter_mut();
                     for damage in open.filter(|damage| damage.loses_records) {
@@ -194,6 +204,7 @@ fn survey<'d>(
             },
         };
         report.loses_records |= damage.loses_records;
+        lost_bytes += damage.lost_bytes.unwrap_or(0);
         match report.damage.len() < DAMAGE_LISTED_MAX {
             true => report.damage.push(damage),
             false => report.unlisted_damage += 1,
@@ -202,7 +213,10 @@ fn survey<'d>(
     if report.damage.is_empty() {
         report.damage.push(Damage::harmless(first));
     }
-    Ok(VerifyReport { contents: tally.contents(), ..report })
+    let contents = tally.contents();
+    let is_more_lost = lost_bytes > intact_bytes && !is_hollowed;
+    let loses_most = report.loses_records && (contents.links == 0 || is_more_lost);
+    Ok(VerifyReport { contents, loses_most, ..report })
 }
 
 /// What a damaged record seems to say. Its text is quoted, since any byte of it may be wrong.

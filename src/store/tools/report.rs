@@ -10,8 +10,11 @@ use serde::Serialize;
 use crate::link::LinkId;
 use crate::store::Registry;
 use crate::store::disk::Fault;
+use crate::store::disk::frame::StoreId;
 use crate::store::disk::record::Record;
 use crate::store::state::apply_to_registry;
+
+const RESTORE: &str = "use `linklet restore` with a sound backup, if you have one.";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct BackupReport {
@@ -33,8 +36,14 @@ pub struct RestoreReport {
 #[derive(Clone, Debug, Serialize)]
 pub struct VerifyReport {
     pub path: PathBuf,
+    #[serde(skip)]
+    pub store: StoreId,
     pub sound: bool,
     pub loses_records: bool,
+    /// No link can be read, or less than is lost.
+    pub loses_most: bool,
+    /// No header is left that has the store's id.
+    pub loses_id: bool,
     /// What can be read.
     #[serde(flatten)]
     pub contents: Contents,
@@ -85,11 +94,14 @@ impl VerifyReport {
         self.sound
     }
 
-    pub(super) fn sound(path: &Path, contents: Contents) -> Self {
+    pub(super) fn sound(path: &Path, store: StoreId, contents: Contents) -> Self {
         Self {
             path: path.to_owned(),
+            store,
             sound: true,
             loses_records: false,
+            loses_most: false,
+            loses_id: false,
             contents,
             damage: Vec::new(),
             unlisted_damage: 0,
@@ -102,10 +114,18 @@ impl VerifyReport {
         for damage in &self.damage {
             writeln!(out, "  {damage}")?;
         }
+        if self.loses_id {
+            writeln!(
+                out,
+                "  the store's id is lost: takedowns no longer keep out the pages of deleted \
+                 links, and strangers' links no longer match their networks"
+            )?;
+        }
+        let problem = if self.loses_id { "can't be read without that id" } else { "is damaged" };
         for name in &self.damaged_history {
             writeln!(
                 out,
-                "  {name} is damaged: it holds statistics, and no link is harmed by that"
+                "  {name} {problem}: it holds statistics, and no link is harmed by that"
             )?;
         }
         match self.unlisted_damage {
@@ -151,7 +171,10 @@ impl Display for VerifyReport {
         if !self.sound {
             writeln!(out, "{} is damaged:", self.path.display())?;
             self.list_damage(out)?;
-            return write!(out, "{} can be read; `linklet repair` keeps them.", self.contents);
+            return match self.loses_most {
+                true => write!(out, "Only {} can be read; {RESTORE}", self.contents),
+                false => write!(out, "{} can be read; `linklet repair` keeps them.", self.contents),
+            };
         }
         write!(out, "{} is sound: {}.", self.path.display(), self.contents)?;
         match &self.torn_tail {
@@ -170,12 +193,11 @@ impl Display for RepairReport {
         if kept.is_empty() {
             return write!(out, "{}\nThere is nothing to repair.", self.found);
         }
-        writeln!(
-            out,
-            "Repaired {}, which now has {}.",
-            self.found.path.display(),
-            self.found.contents
-        )?;
+        let (path, contents) = (self.found.path.display(), self.found.contents);
+        match self.found.loses_most {
+            true => writeln!(out, "Could save only {contents} of {path}; {RESTORE}")?,
+            false => writeln!(out, "Repaired {path}, which now has {contents}.")?,
+        }
         self.found.list_damage(out)?;
         if self.kept_history.is_some() {
             writeln!(out, "Statistics keep what could be read, and show a gap on those days.")?;

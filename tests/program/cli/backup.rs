@@ -80,6 +80,14 @@ fn verify_names_damage_and_repair_salvages_the_rest() {
 }
 
 #[test]
+fn a_repair_that_saves_no_link_fails() {
+    let mut site = site_with_links(3);
+    site.stop(Signal::TERM);
+    std::fs::write(site.path("data/snapshot"), [0; 4096]).unwrap();
+    assert_has(&site.run(&["repair"]).with_status(1).out, &["only 0 links", "linklet restore"]);
+}
+
+#[test]
 fn a_backup_goes_through_a_pipe_to_verify_and_restore() {
     let site = site_with_links(3000);
     let mut copy = Site::stopped("");

@@ -120,6 +120,19 @@ fn with_both_dictionaries_lost_repair_guesses_no_link() {
 }
 
 #[test]
+fn sound_links_whose_dictionary_is_lost_are_not_called_damaged() {
+    let directory = copy();
+    let mut bytes = fs::read(directory.path().join("snapshot")).unwrap();
+    for at in [200, bytes.len() - 200] {
+        bytes[at] ^= 1;
+    }
+    fs::write(directory.path().join("snapshot"), bytes).unwrap();
+    let found = store::verify(directory.path()).unwrap();
+    let last = found.damage.last().unwrap();
+    assert!(found.loses_most && last.problem.contains("whose dictionary is lost"), "{found}");
+}
+
+#[test]
 fn a_flipped_bit_loses_one_packed_link_and_repair_says_which() {
     let directory = copy();
     files::spoil(&directory.path().join("snapshot"), "é+250");

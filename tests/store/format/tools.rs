@@ -1,6 +1,7 @@
 //! Backup, restore, verify and repair.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -112,6 +113,82 @@ fn no_damaged_byte_of_a_backups_header_loses_a_link() {
         fs::write(rescue.path().join("snapshot"), bytes).unwrap();
         repair(rescue.path()).unwrap();
         assert_eq!(links_of(&open(rescue.path())), links, "{place}");
+    }
+}
+
+/// Overwrites the first bytes of a file.
+fn overwrite(file: &Path, bytes: &[u8]) {
+    fs::OpenOptions::new().write(true).open(file).unwrap().write_all(bytes).unwrap();
+}
+
+#[test]
+fn a_backup_without_its_header_gives_back_all_that_follows_the_damage() {
+    let root = tempfile::tempdir().unwrap();
+    let data_dir = root.path().join("data");
+    // In one frame, and in several.
+    for count in [200, 2500] {
+        let _ = fs::remove_dir_all(&data_dir);
+        let links = store_of(&data_dir, count);
+        for (byte, length, lost_max) in [(0, 12, 0), (0, 64, 0), (0xff, 84, 0), (0, 4096, 80)] {
+            let rescue = tempfile::tempdir().unwrap();
+            let file = rescue.path().join("snapshot");
+            backup(&data_dir, &file).unwrap();
+            overwrite(&file, &vec![byte; length]);
+            let refusal = restore(&file, &root.path().join("new"), false).unwrap_err().to_string();
+            assert!(refusal.contains("is damaged at byte 0"), "{refusal}");
+            let found = verify(&file).unwrap();
+            assert_eq!((found.damage.len(), found.loses_records), (1, lost_max > 0), "{found}");
+            assert_eq!((found.loses_most, found.loses_id), (false, length > 16), "{found}");
+
+            repair(rescue.path()).unwrap();
+            let store = open(rescue.path());
+            let kept = links_of(&store);
+            assert!(links.ends_with(&kept) && kept.len() + lost_max >= count, "{found}");
+            assert_eq!(store.id() == open(&data_dir).id(), !found.loses_id);
+            assert_ne!(store.id()[4..], [byte; 12]);
+        }
+    }
+}
+
+#[test]
+fn a_lost_header_is_the_only_damage_that_is_named() {
+    let directory = tempfile::tempdir().unwrap();
+    store_of(directory.path(), 2500);
+    let store = open(directory.path());
+    for code in ["one", "two", "three"] {
+        create(&store, link(code));
+    }
+    let links = links_of(&store);
+    drop(store);
+    let sound = files::read(directory.path());
+    let each = sound.keys().map(|name| vec![name]);
+    for names in each.chain([sound.keys().collect()]) {
+        let directory = files::write(&sound);
+        names.iter().for_each(|name| overwrite(&directory.path().join(name), &[0; 64]));
+        let found = repair(directory.path()).unwrap().found;
+        let mut named = Vec::from_iter(found.damage.iter().map(|damage| &damage.file));
+        named.sort();
+        assert_eq!(named, names, "{found}");
+        assert_eq!((found.loses_records, found.loses_id), (false, names.len() > 1), "{found}");
+        assert!(links_of(&open(directory.path())) == links);
+    }
+}
+
+#[test]
+fn a_repair_that_saves_little_or_nothing_says_so() {
+    let root = tempfile::tempdir().unwrap();
+    let data_dir = root.path().join("data");
+    store_of(&data_dir, 200);
+    let sound = files::read(&data_dir);
+    for (percent, loses_most) in [(100, true), (70, true), (30, false)] {
+        let directory = files::write(&sound);
+        let blank = vec![0; sound["snapshot"].len() * percent / 100];
+        overwrite(&directory.path().join("snapshot"), &blank);
+        let report = repair(directory.path()).unwrap();
+        let text = report.to_string();
+        assert_eq!(report.found.loses_most, loses_most, "{text}");
+        assert_eq!(text.starts_with("Repaired"), !loses_most, "{text}");
+        assert!(!text.contains("no record is lost"), "{text}");
     }
 }
 
