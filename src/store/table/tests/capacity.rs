@@ -63,6 +63,20 @@ fn a_full_table_still_takes_what_needs_no_space() {
 }
 
 #[test]
+fn a_full_table_has_room_for_thousands_of_totals_to_pass_four_million() {
+    let (mut table, busy) = (Table::new(2 * MIB, SECRET), (1 << 22) - 1);
+    let next_id = fill(&mut table, 1, |id| Link { clicks: busy, ..link(id, "u".repeat(40)) });
+    let click = |table: &mut Table, id| {
+        table.add_click(table.get(LinkId(id)).unwrap().place());
+        table.get(LinkId(id)).unwrap().clicks()
+    };
+    let stuck = (1..next_id).find(|&id| click(&mut table, id) == busy).unwrap();
+    assert!(stuck > 8000, "{stuck}");
+    assert!(table.remove(LinkId(1)));
+    assert_eq!(click(&mut table, stuck), busy + 1);
+}
+
+#[test]
 fn a_refused_put_changes_nothing_and_deleting_still_works() {
     let (mut table, next_id) = full_table(60);
     let refused = (next_id..).find(|&id| table.put(&link(id, "u".repeat(90))).is_err()).unwrap();
