@@ -9,8 +9,9 @@ use super::agenda::Agenda;
 use super::disk::record::Record;
 use super::disk::{Disk, Fault, Position, Reader};
 use super::state::{Counters, State, apply_to_registry, apply_to_table};
-use super::table::{Dictionary, Table};
+use super::table::{Dictionary, Relearning, Table};
 use super::{OpenError, Registry, Section, section};
+use crate::link::LinkId;
 
 const SIZE_STEP_BYTES: usize = 64 * 1024;
 pub(super) const RECORDS_PER_PROGRESS: u64 = 16 * 1024;
@@ -31,7 +32,7 @@ pub struct Loaded {
     pub(super) position: Option<Position>,
     pub(super) first_segment: u64,
     pub(super) counters: Counters,
-    /// The dictionary was trained while loading, so the files don't have it.
+    /// The dictionary was changed while loading, so the files don't have it.
     pub(super) dictionary_unsaved: bool,
 }
 
@@ -56,6 +57,18 @@ pub fn load(
         drop((replay, reader));
         (replay, reader) = run(dictionary).map_err(OpenError::unreadable(directory))?;
     }
+    if replay.has_trained {
+        // One codebook, of the oldest links, may not suit the later ones.
+        let (first, first_bytes) = (replay.table().dictionary(), replay.coded_bytes());
+        drop((replay, reader));
+        let relearned = relearn(disk, options).map_err(OpenError::unreadable(directory))?;
+        (replay, reader) = run(relearned).map_err(OpenError::unreadable(directory))?;
+        if replay.coded_bytes() > first_bytes {
+            drop((replay, reader));
+            (replay, reader) = run(first).map_err(OpenError::unreadable(directory))?;
+        }
+        replay.has_trained = true;
+    }
     if !replay.settle() {
         return Err(OpenError::TooSmall { table_bytes_needed: replay.table_bytes_needed() });
     }
@@ -78,7 +91,7 @@ pub fn load(
         agenda.status.journal_bytes = reader.position.earlier_bytes + reader.position.bytes;
     }
     let table = replay.table.expect("a table is only absent while it is replaced");
-    let dictionary_unsaved = replay.has_trained;
+    let dictionary_unsaved = replay.has_trained || replay.has_shed;
     let state = State {
         table: Mutex::new(table),
         registry: Mutex::new(replay.registry),
@@ -96,6 +109,28 @@ pub fn load(
     })
 }
 
+/// For files that have no dictionary.
+fn relearn(disk: &dyn Disk, options: &Options) -> Result<Dictionary, Fault> {
+    let mut relearning = Relearning::new(Table::new(options.table_bytes, options.secret));
+    let Some(mut reader) = Reader::of_store(disk)? else { return Ok(Dictionary::default()) };
+    let mut records = 0;
+    while let Some((record, _)) = reader.next_record()? {
+        match record {
+            Record::Link(link) => relearning.put(&link),
+            Record::Packed(packed) => {
+                Dictionary::default().unpack(packed).iter().for_each(|link| relearning.put(link));
+            }
+            Record::Delete(id) => relearning.remove(id),
+            _ => {}
+        }
+        records += 1;
+        if records % RECORDS_PER_PROGRESS == 0 {
+            (options.progress)();
+        }
+    }
+    Ok(relearning.finish())
+}
+
 struct Replay<'a> {
     options: &'a Options,
     table: Option<Table>,
@@ -104,6 +139,7 @@ struct Replay<'a> {
     /// The last one that the files gave.
     dictionary: Dictionary,
     has_trained: bool,
+    has_shed: bool,
     /// The first dictionary, if the links before it need it too: under smaller settings, or when a
     /// compaction has hollowed out an earlier copy. The replay then starts again with it.
     late_dictionary: Option<Dictionary>,
@@ -123,6 +159,7 @@ impl<'a> Replay<'a> {
             counters: Counters::default(),
             dictionary: dictionary.clone(),
             has_trained: false,
+            has_shed: false,
             late_dictionary: None,
             after_gap: false,
             overflow: None,
@@ -248,12 +285,22 @@ impl<'a> Replay<'a> {
 
     /// Whether the links and their codebooks fit in the one table.
     fn settle(&mut self) -> bool {
+        if self.overflow.is_some() {
+            // So that the size needed is that of coded links.
+            while self.table().maintain() {}
+            return false;
+        }
+        if self.table().has_outsize_codebooks() {
+            let highest = LinkId(self.counters.link);
+            self.has_shed = self.table().shed_codebooks(highest);
+        }
         while !self.table().lend_to_codebooks() {
+            // The writer may have dropped them all, which leaves no record.
             if !self.table().maintain() {
-                return false;
+                return self.table().recode_with(Dictionary::default());
             }
         }
-        self.overflow.is_none()
+        true
     }
 
     fn renew_table(&mut self, dictionary: Dictionary) {
@@ -269,11 +316,15 @@ impl<'a> Replay<'a> {
 
     /// With a tenth to spare, so that the larger store also takes new links.
     fn table_bytes_needed(&mut self) -> usize {
-        let (links, bytes) = self.links_and_bytes();
-        let bytes = bytes + self.table().dictionary().memory_bytes();
+        let (links, bytes) = (self.links_and_bytes().0, self.coded_bytes());
         let mut sizes = (self.options.table_bytes..u32::MAX as usize).step_by(SIZE_STEP_BYTES);
         let enough = sizes.find(|size| Table::holds(*size, links + links / 10, bytes + bytes / 10));
         enough.unwrap_or(u32::MAX as usize)
+    }
+
+    /// What the links and their codebooks take.
+    fn coded_bytes(&mut self) -> usize {
+        self.links_and_bytes().1 + self.table().dictionary().memory_bytes()
     }
 
     /// In all tables so far.

@@ -123,6 +123,7 @@ impl Table {
             return Ok(());
         }
 
+        self.wants_room.store(true, Relaxed);
         let arena = &self.records.arena;
         let share = |whole: usize| (whole as f64 * fill_max.min(1.0)) as usize;
         let links = reservation.links + usize::from(!replaces);
@@ -149,6 +150,7 @@ impl Table {
     }
 
     pub(super) fn note_freed(&mut self, bytes: usize) {
+        self.freed_bytes = self.freed_bytes.saturating_add(bytes);
         if let Some(held_bytes) = &mut self.held_bytes {
             *held_bytes += bytes;
         }

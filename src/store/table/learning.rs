@@ -4,7 +4,7 @@
 //! After each further sixteenth of the arena a small one is tried on the new links, and if that does
 //! well, a larger one. If that is clearly better it codes the ids from then on, and older links keep
 //! theirs: no record ever grows by retraining, and a link's id alone says how to code it when it is
-//! loaded again. A codebook is dropped when its last link is.
+//! loaded again. `shedding` drops those that links no longer need.
 //!
 //! Codebooks, and for a moment their training, borrow the arena's free end. So a table pays only
 //! for the ones that it has.
@@ -33,16 +33,26 @@ pub enum Learning {
     /// The next result is a trial's, and is not kept.
     Trying,
     TrialWon,
+    /// Codebooks were dropped instead, which `install` has yet to report.
+    Shed,
 }
 
 impl Table {
     /// It stays due until `install` gets the result.
     pub fn is_training_due(&self) -> bool {
-        self.tokens_to_learn().is_some()
+        self.is_shedding_due() || self.tokens_to_learn().is_some()
     }
 
     /// Texts to train on, when that is due. Until `install`, the training has some of the arena.
     pub fn training_sample(&mut self) -> Option<Sample> {
+        if self.is_shedding_due() && self.shed_codebooks(self.highest_id()) {
+            self.learning = Learning::Shed;
+            return Some(Sample::empty());
+        }
+        self.due_sample()
+    }
+
+    pub(super) fn due_sample(&mut self) -> Option<Sample> {
         let mut tokens = self.tokens_to_learn()?;
         if self.needs_trial_for(tokens) {
             (tokens, self.learning) = (TRIAL_TOKENS, Learning::Trying);
@@ -151,6 +161,11 @@ impl Table {
     /// for the links to come. True if its own has changed: that must be saved before the next link
     /// is, or the table may not load again.
     pub fn install(&mut self, dictionary: Dictionary) -> bool {
+        if self.learning == Learning::Shed {
+            let is_new = self.records.dictionary.is_empty();
+            self.learning = if is_new { Learning::Untried } else { Learning::Waiting };
+            return true;
+        }
         let has_won = self.learning == Learning::Trying && !dictionary.is_empty();
         self.learning = if has_won { Learning::TrialWon } else { Learning::Waiting };
         let has_changed = !has_won && self.extend_dictionary(dictionary);
@@ -161,10 +176,11 @@ impl Table {
     /// Takes a dictionary from the store's files, at the point where it was saved. Its room is only
     /// taken from the arena by `lend_to_codebooks`.
     pub fn restore(&mut self, dictionary: Dictionary) {
-        if self.records.dictionary.is_empty() || !self.codes_all_links_as(&dictionary) {
+        // Its links may have been deleted before the snapshot.
+        self.freed_bytes = usize::MAX;
+        if self.records.dictionary.is_empty() || !self.recode_with(dictionary.clone()) {
             self.extend_dictionary(dictionary);
-        } else if self.records.dictionary != dictionary {
-            self.records.dictionary = dictionary;
+        } else {
             self.skip_sampled();
         }
     }
@@ -205,15 +221,6 @@ impl Table {
             editions.remove(index);
         }
         editions.push(Edition { first_id, codebook }).is_ok()
-    }
-
-    /// Whether each link has the same codebook in that dictionary.
-    fn codes_all_links_as(&self, other: &Dictionary) -> bool {
-        let own = &self.records.dictionary;
-        // Between two editions' starts, the first link answers for all.
-        let starts = own.editions.iter().chain(&other.editions).map(|edition| edition.first_id);
-        let mut firsts = starts.chain([0]).filter_map(|id| self.records.arena.first_id_from(id));
-        firsts.all(|id| own.codebook_for(id) == other.codebook_for(id))
     }
 
     /// An edition, other than the newest, whose links are all gone.

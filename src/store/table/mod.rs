@@ -17,7 +17,7 @@
 //!   a link that was taken down with its page is filed under that, and a bare link that is not down
 //!   under its owner and destination.
 //! - The `dictionary` has a few `codebook`s, which code destinations, titles and tags. `learning`
-//!   takes them from the table's own links, and their memory from the arena.
+//!   takes them from the table's own links, and their memory from the arena. `shedding` gives it back.
 //! - The `plan` divides the memory between these.
 //!
 //! # Why a full table loads again
@@ -45,7 +45,9 @@ mod place;
 mod plan;
 mod record;
 mod records;
+mod relearning;
 mod sample;
+mod shedding;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -55,7 +57,7 @@ mod varint;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use siphasher::sip::SipHasher13;
 
@@ -75,6 +77,7 @@ pub use place::Place;
 use plan::Plan;
 pub use record::{DestinationBuffer, Entry, Steering};
 use records::Records;
+pub use relearning::Relearning;
 pub use sample::Sample;
 
 /// Each costs about 5 µs, for coding it and rewriting its block.
@@ -105,6 +108,10 @@ pub struct Table {
     unsampled_id: u32,
     /// The bytes of the links from `unsampled_id` on.
     unsampled_bytes: AtomicUsize,
+    /// Since the codebooks were last looked at for shedding.
+    freed_bytes: usize,
+    /// Room has been asked for since a link was last removed.
+    wants_room: AtomicBool,
 }
 
 impl Table {
@@ -131,6 +138,8 @@ impl Table {
             settled_id: AtomicU32::new(0),
             unsampled_id: 0,
             unsampled_bytes: AtomicUsize::new(0),
+            freed_bytes: 0,
+            wants_room: AtomicBool::new(false),
             plan,
         }
     }
@@ -260,6 +269,7 @@ impl Table {
         let Some(entry) = self.records.get(id.0) else { return false };
         self.dirty_links -= usize::from(entry.is_dirty());
         self.note_freed(entry.record_bytes() + block::LISTING_BYTES_MAX);
+        *self.wants_room.get_mut() = false;
         self.unfile_code(id.0);
         self.unfile_destination(id.0);
         self.records.arena.remove(id.0);

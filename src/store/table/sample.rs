@@ -44,6 +44,11 @@ impl Sample {
         Self { text, tokens, rival, stake_bytes, saving_percent_min }
     }
 
+    /// Nothing is learned from it.
+    pub(super) fn empty() -> Self {
+        Self::new(0, None, 0, 0)
+    }
+
     /// False if the sample is full.
     pub(super) fn add(&mut self, text: &[u8]) -> bool {
         let text = &text[..text.len().min(TEXT_BYTES_MAX)];
@@ -57,6 +62,9 @@ impl Sample {
 
     /// Takes up to half a second. The result is empty if the table does as well without.
     pub fn train(self) -> Dictionary {
+        if self.text.is_empty() {
+            return Dictionary::default();
+        }
         let codebook = training::learn(self.texts(false), self.text.len(), self.tokens);
         let now_bytes = self.held_out_bytes(self.rival.as_deref());
         let saved_bytes = now_bytes.saturating_sub(self.held_out_bytes(Some(&codebook)));

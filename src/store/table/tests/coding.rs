@@ -17,7 +17,7 @@ fn stored_bytes(table: &Table, id: u32) -> usize {
 }
 
 /// Writes a site's links until the dictionary changes, and gives the last id.
-fn learn_site(table: &mut Table, site: u64, first_id: u32) -> u32 {
+pub fn learn_site(table: &mut Table, site: u64, first_id: u32) -> u32 {
     let mut rng = Rng::with_seed(site);
     let is_learned = |&id: &u32| {
         write(table, &link(id, site_url(site, &mut rng))).unwrap();
@@ -181,7 +181,7 @@ fn links_that_nothing_shortens_pay_for_no_codebook() {
 }
 
 #[test]
-fn a_saved_dictionary_is_restored_whole_unless_that_would_change_a_links_codebook() {
+fn a_saved_dictionary_is_restored_whole_even_if_that_changes_a_links_codebook() {
     let mut table = Table::new(MIB, SECRET);
     table.install(Dictionary::from_bytes(SAVED).unwrap());
     table.put(&link(1, "abcdabcd")).unwrap();
@@ -196,6 +196,7 @@ fn a_saved_dictionary_is_restored_whole_unless_that_would_change_a_links_codeboo
     loaded.put(&link(1, "abcdabcd")).unwrap();
     loaded.restore(Dictionary::from_bytes(WEIGHTED).unwrap());
     assert_eq!(all_links(&loaded), all_links(&table));
+    assert_eq!(loaded.dictionary().to_bytes().unwrap(), WEIGHTED);
 }
 
 #[test]
@@ -231,16 +232,6 @@ fn a_dictionary_follows_the_links_as_they_change() {
     let (coding_bytes, empty) =
         (table.dictionary().memory_bytes(), Table::new(TABLE_BYTES, SECRET));
     assert_eq!(table.usage().capacity_bytes + coding_bytes, empty.usage().capacity_bytes);
-
-    // The first codebook goes with its links.
-    (1..next_id - 1).for_each(|id| assert!(table.remove(LinkId(id))));
-    while table.maintain() {}
-    table.install(Dictionary::default());
-    let (links, third_end) = (all_links(&table), learn_site(&mut table, 3, next_id));
-    assert_eq!(table.dictionary().fingerprints().count(), 2);
-    assert_eq!(all_links(&table)[0], links[0]);
-    write(&mut table, &link(third_end + 1, url(3))).unwrap();
-    assert!(stored_bytes(&table, third_end + 1) * 2 < stored_bytes(&table, third_end));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod coding;
 mod model;
 mod packing;
 mod sharing;
+mod shedding;
 
 use std::num::{NonZeroU32, NonZeroU64};
 
