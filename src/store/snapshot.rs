@@ -99,7 +99,7 @@ impl Snapshot {
             Stage::Links { mut file, mut page, copied_through, packs } => {
                 match self.copy_links(&mut file, &mut page, copied_through, packs)? {
                     Some(copied_through) => Stage::Links { file, page, copied_through, packs },
-                    None if packs => {
+                    None if packs || self.state.table().outweighs_codebooks() => {
                         self.copy_dictionary(&mut file).map(|_| Stage::Finish(file))?
                     }
                     None => Stage::Finish(file),

@@ -66,11 +66,20 @@ fn a_full_store_whose_dictionary_is_lost_starts_in_the_same_memory() {
         import_site(&store, site, count);
     }
     let links = links_of(&store);
+    let dictionary = store.table().dictionary();
     store.close().unwrap();
-    files::spoil(&directory.path().join("snapshot"), "example/");
-    assert_eq!(repair(directory.path()).unwrap().found.contents.links, links.len() as u64);
-    for _ in ["learning", "with the dictionary that it journalled"] {
-        assert!(links_of(&open_in(directory.path(), TABLE_BYTES)) == links);
+    let sound = files::read(directory.path());
+    let copies = [200, sound["snapshot"].len() - 200];
+    for lost in [1, 2] {
+        let mut bytes = sound["snapshot"].clone();
+        copies[..lost].iter().for_each(|at| bytes[*at] ^= 1);
+        let directory = files::write(&files::replacing(&sound, "snapshot", Some(bytes)));
+        assert_eq!(repair(directory.path()).unwrap().found.contents.links, links.len() as u64);
+        for _ in 0..lost {
+            let store = open_in(directory.path(), TABLE_BYTES);
+            assert!(links_of(&store) == links);
+            assert!(lost == 2 || store.table().dictionary() == dictionary);
+        }
     }
 }
 

@@ -195,6 +195,11 @@ impl Table {
         self.records.dictionary.memory_bytes().max(self.records.arena.lent_bytes())
     }
 
+    /// Whether its links take more room than its codebooks.
+    pub fn outweighs_codebooks(&self) -> bool {
+        self.records.arena.used_bytes() > self.records.dictionary.memory_bytes()
+    }
+
     fn skip_sampled(&mut self) {
         self.unsampled_id = self.settled_id.get_mut().saturating_add(1);
         *self.unsampled_bytes.get_mut() = 0;
