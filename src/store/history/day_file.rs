@@ -5,12 +5,13 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::event::LOST;
-use super::facts::{Fact, FactReader, FactWriter};
+use super::facts::{CLICKS_MAX, Fact, FactReader, FactWriter, Label};
 use super::files::{Files, damaged, day_name};
 use super::log::Mark;
 use super::pages::{PageWriter, Stream, stored_bytes, stream_bytes};
 use crate::clicks::{Day, HostName};
 use crate::store::disk::DiskFile;
+use crate::store::disk::frame::COUNTER_MAX;
 
 const ENDING: &[u8; 8] = b"linkletH";
 const VERSION: u8 = 1;
@@ -38,7 +39,7 @@ pub struct Trailer {
     pub surplus_bytes: u64,
     dictionary_start: u64,
     index_start: u64,
-    stream_bytes: u64,
+    pub(super) stream_bytes: u64,
 }
 
 pub struct DayFile<'a> {
@@ -147,7 +148,7 @@ impl<'a> DayFile<'a> {
 }
 
 impl Trailer {
-    fn encode(&self, files: &Files, day: Day) -> Vec<u8> {
+    pub(super) fn encode(&self, files: &Files, day: Day) -> Vec<u8> {
         let mut bytes = postcard::to_stdvec(self).expect("numbers encode");
         let length = bytes.len() as u8;
         bytes.extend(Self::checksum(files, day, &bytes));
@@ -164,7 +165,15 @@ impl Trailer {
         let is_whole = *sum == Self::checksum(files, day, body)
             && trailer.stream_bytes <= file_bytes
             && stored_bytes(trailer.stream_bytes) == pages_bytes;
-        is_whole.then_some(trailer)
+        (is_whole && trailer.is_possible()).then_some(trailer)
+    }
+
+    fn is_possible(&self) -> bool {
+        let sizes =
+            [self.dictionary_start, self.index_start, self.surplus_bytes, self.names_max.into()];
+        sizes.into_iter().all(|size| size <= self.stream_bytes)
+            && self.lost_clicks <= CLICKS_MAX
+            && self.sealed_through.log < COUNTER_MAX
     }
 
     fn checksum(files: &Files, day: Day, body: &[u8]) -> [u8; 4] {
@@ -183,6 +192,8 @@ pub struct DayWriter<'a> {
     index_step_bytes: u64,
     /// Of the link whose record is open.
     names: u32,
+    /// That link's `(other)`, which ends its record.
+    unnamed_clicks: u64,
 }
 
 impl DayWriter<'_> {
@@ -202,6 +213,7 @@ impl DayWriter<'_> {
                 index: Vec::new(),
                 index_step_bytes: INDEX_STEP_BYTES,
                 names: 0,
+                unnamed_clicks: 0,
             };
             fill(&mut writer)?;
             let trailer = writer.finish(dictionary)?;
@@ -209,9 +221,23 @@ impl DayWriter<'_> {
         })
     }
 
+    /// None before the first fact.
+    pub fn link(&self) -> Option<u32> {
+        self.facts.link()
+    }
+
+    /// Counts a referrer of the link whose record is open as `(other)`.
+    pub fn push_unnamed(&mut self, clicks: u64) {
+        self.unnamed_clicks += clicks;
+    }
+
     pub fn push(&mut self, fact: &Fact) -> io::Result<()> {
+        if fact.label == Label::UNNAMED {
+            self.push_unnamed(fact.clicks);
+            return Ok(());
+        }
         if let Some(link_before) = self.facts.link().filter(|link| *link != fact.link) {
-            self.facts.end_record();
+            self.end_record()?;
             self.add_to_index(link_before);
             self.names = 0;
         }
@@ -230,6 +256,15 @@ impl DayWriter<'_> {
         Ok(())
     }
 
+    fn end_record(&mut self) -> io::Result<()> {
+        if let (Some(link), clicks @ 1..) = (self.link(), std::mem::take(&mut self.unnamed_clicks))
+        {
+            self.facts.push(&Fact::of(link, Label::UNNAMED, clicks))?;
+        }
+        self.facts.end_record();
+        Ok(())
+    }
+
     fn add_to_index(&mut self, link_before: u32) {
         let start = self.facts.pages.position();
         if start < self.index.last().map_or(0, |entry| entry.1) + self.index_step_bytes {
@@ -243,7 +278,7 @@ impl DayWriter<'_> {
     }
 
     fn finish<'n>(mut self, dictionary: impl Iterator<Item = &'n [u8]>) -> io::Result<Trailer> {
-        self.facts.end_record();
+        self.end_record()?;
         let mut pages = self.facts.pages;
         let dictionary_start = pages.position();
         // No record starts so, which tells a reader without the trailer where the facts end.

@@ -21,6 +21,9 @@ const FIRST_LISTED: u64 = 3;
 /// With these, a referrer takes two bytes.
 pub const DICTIONARY_NAMES_MAX: usize = (1 << 13) - FIRST_LISTED as usize;
 
+/// More than a link can get in a day, and so few that adding them up can't overflow.
+pub const CLICKS_MAX: u64 = 1 << 46;
+
 /// What is counted: an audience, or a referrer. A record has them in this order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Label(pub u32);
@@ -184,6 +187,16 @@ impl<'a> FactReader<'a> {
     /// False at the end.
     #[inline]
     pub fn advance(&mut self) -> io::Result<bool> {
+        let before = (self.fact.link, self.fact.label);
+        let has_more = self.read_fact()?;
+        if has_more && (self.fact.link, self.fact.label) < before {
+            return Err(damaged());
+        }
+        Ok(has_more)
+    }
+
+    #[inline]
+    fn read_fact(&mut self) -> io::Result<bool> {
         if !self.has_more_audiences {
             if self.unclaimed > 0 && self.read_referrer()? {
                 return Ok(true);
@@ -231,6 +244,6 @@ impl<'a> FactReader<'a> {
     fn read_counted(&mut self) -> io::Result<u64> {
         let number = self.pages.number()?;
         self.fact.clicks = if number & 1 == 0 { 1 } else { self.pages.number()? };
-        Ok(number >> 1)
+        if (1..=CLICKS_MAX).contains(&self.fact.clicks) { Ok(number >> 1) } else { Err(damaged()) }
     }
 }

@@ -27,18 +27,10 @@ pub fn merge(
         }
     }
     let mut bound = Bound::new(old, names_max);
-    let mut unnamed = Fact::of(0, Label::UNNAMED, 0);
     for count in 0.. {
-        let next = next_sum(&mut sources)?;
-        if unnamed.clicks > 0 && next.as_ref().is_none_or(|(fact, _)| fact.link != unnamed.link) {
-            out.push(&unnamed)?;
-            unnamed.clicks = 0;
-        }
-        let Some((fact, is_old)) = next else { break };
-        if fact.label == Label::UNNAMED
-            || (fact.label.is_name() && !is_old && !bound.admits(&fact)?)
-        {
-            (unnamed.link, unnamed.clicks) = (fact.link, unnamed.clicks + fact.clicks);
+        let Some((fact, is_old)) = next_sum(&mut sources)? else { break };
+        if fact.label.is_name() && !is_old && !bound.admits(&fact)? {
+            out.push_unnamed(fact.clicks);
         } else {
             out.push(&fact)?;
         }

@@ -4,7 +4,7 @@ use std::io;
 
 use super::day_file::{DayFile, DayWriter, MODEST_NAMES};
 use super::event::LOST;
-use super::facts::{DICTIONARY_NAMES_MAX, Fact, FactReader, Label};
+use super::facts::{DICTIONARY_NAMES_MAX, Fact, FactReader};
 use super::files::{Files, is_damage};
 use super::names::Names;
 use crate::clicks::{Audience, Day};
@@ -79,24 +79,23 @@ fn copy(
     out: &mut DayWriter,
     pause: &mut dyn FnMut(),
 ) -> io::Result<()> {
-    let (mut unnamed, mut names) = (Fact::of(LOST, Label::UNNAMED, 0), 0);
-    loop {
-        let (has_more, fact) = (facts.advance(), &facts.fact);
-        if !matches!(has_more, Ok(true)) || fact.link != unnamed.link {
-            if unnamed.clicks > 0 {
-                out.push(&unnamed)?;
-            }
-            (unnamed.link, unnamed.clicks, names) = (fact.link, 0, 0);
-            pause();
+    let (copied_through, mut names) = (out.link(), 0);
+    while facts.advance()? {
+        let fact = &facts.fact;
+        // Past damage, only the index says where the links go on.
+        if Some(fact.link) <= copied_through {
+            continue;
         }
-        if !has_more? {
-            return Ok(());
+        if out.link() != Some(fact.link) {
+            names = 0;
+            pause();
         }
         names += u32::from(fact.label.is_name());
         let is_unlisted = fact.label.place().is_some_and(|place| place >= listed);
-        match fact.label == Label::UNNAMED || is_unlisted || names > names_max {
-            true => unnamed.clicks += fact.clicks,
+        match is_unlisted || names > names_max {
+            true => out.push_unnamed(fact.clicks),
             false => out.push(fact)?,
         }
     }
+    Ok(())
 }
