@@ -10,6 +10,11 @@ use crate::support::NO_LIMITS;
 use crate::support::files::{self, Files};
 use crate::support::program::{Folder, Server};
 
+/// Longer than any header's zeros.
+const RUN_MARGIN_BYTES: usize = 32;
+/// Odd, so that each bit of a byte gets its turn.
+const RUN_STEP_BYTES: usize = 127;
+
 /// A data directory, and the links that it held after each write.
 struct Sample {
     folder: Folder,
@@ -48,6 +53,9 @@ impl Sample {
         let sound = files::read(&data);
         let (mut same, mut earlier, mut refused) = (0, 0, 0);
         for (name, bytes) in files::damaged(&sound) {
+            if bytes.as_ref().is_some_and(|bytes| is_like_its_neighbours(&sound[name], bytes)) {
+                continue;
+            }
             let is_cut_tail = name == files::newest_segment(&sound)
                 && bytes.as_ref().is_some_and(|bytes| bytes.len() < sound[name].len());
             let spoiled = files::replacing(&sound, name, bytes);
@@ -80,6 +88,14 @@ impl Sample {
         std::fs::remove_dir_all(&data).unwrap();
         std::fs::rename(files::write(files).keep(), data).unwrap();
     }
+}
+
+/// Each case starts a process, and nearly all of a snapshot is the zeros of unused quotas. So deep
+/// within a run of zeros, only some places are tried.
+fn is_like_its_neighbours(sound: &[u8], damaged: &[u8]) -> bool {
+    let at = sound.iter().zip(damaged).take_while(|(sound, damaged)| sound == damaged).count();
+    let around = sound.get(at.saturating_sub(RUN_MARGIN_BYTES)..at + RUN_MARGIN_BYTES);
+    at % RUN_STEP_BYTES != 0 && around.is_some_and(|bytes| bytes.iter().all(|byte| *byte == 0))
 }
 
 #[test]
