@@ -21,7 +21,8 @@ pub mod limit;
 #[doc(hidden)]
 pub mod link;
 mod lock;
-mod mmdb;
+#[doc(hidden)]
+pub mod mmdb;
 #[doc(hidden)]
 pub mod notify;
 #[doc(hidden)]

@@ -3,6 +3,8 @@
 //! Libraries for the format want the whole file in memory, or mapped, where each page that is
 //! touched counts as resident. This reads the little that a lookup needs, and keeps nothing.
 
+pub mod fuzz;
+
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::net::IpAddr;
@@ -39,8 +41,8 @@ mod kind {
 }
 
 /// An open file. Its methods wait for the disk.
-pub struct Database {
-    values: Values,
+pub struct Database<F = File> {
+    values: Values<F>,
     nodes: u64,
     record_bits: u64,
     /// In a file with IPv6, the node below `::/96`.
@@ -49,8 +51,8 @@ pub struct Database {
 }
 
 /// Reads the format's typed values.
-struct Values {
-    file: BufReader<File>,
+struct Values<F> {
+    file: BufReader<F>,
     position: u64,
     /// What pointers count from.
     section: u64,
@@ -67,7 +69,13 @@ struct Head {
 
 impl Database {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let mut values = Values::at_metadata(File::open(path)?)?;
+        Self::read(File::open(path)?)
+    }
+}
+
+impl<F: Read + Seek> Database<F> {
+    fn read(file: F) -> io::Result<Self> {
+        let mut values = Values::at_metadata(file)?;
         let metadata = values.section;
         let [version, nodes, record_bits, ip_version] =
             ["binary_format_major_version", "node_count", "record_size", "ip_version"]
@@ -130,9 +138,9 @@ impl Database {
     }
 }
 
-impl Values {
-    fn at_metadata(mut file: File) -> io::Result<Self> {
-        let start = file.metadata()?.len().saturating_sub(METADATA_BYTES_MAX);
+impl<F: Read + Seek> Values<F> {
+    fn at_metadata(mut file: F) -> io::Result<Self> {
+        let start = file.seek(SeekFrom::End(0))?.saturating_sub(METADATA_BYTES_MAX);
         file.seek(SeekFrom::Start(start))?;
         let mut tail = Vec::with_capacity(METADATA_BYTES_MAX as usize);
         file.by_ref().take(METADATA_BYTES_MAX).read_to_end(&mut tail)?;

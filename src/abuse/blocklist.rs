@@ -1,5 +1,6 @@
 //! Large lists of blocked domains and pages, read from files and kept as hashes.
 
+pub mod fuzz;
 mod line;
 
 use std::fmt;

@@ -21,7 +21,7 @@ mod trace;
 
 pub use alert::{Action, Alert, RestoreError};
 pub use alert_log::ALERTS_MAX;
-pub use blocklist::{BlocklistError, FileBlocklist, OddLine};
+pub use blocklist::{BlocklistError, FileBlocklist, OddLine, fuzz};
 pub use client::Source;
 pub use detector::{Detector, Mode, StoredLink, Verdict};
 pub use domain::{Domain, DomainError, DomainSet};

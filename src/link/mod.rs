@@ -5,6 +5,7 @@ mod code;
 mod destination;
 mod fields;
 mod forwarded;
+pub mod fuzz;
 mod host;
 mod ids;
 mod page;

@@ -1,15 +1,15 @@
-//! An entry point for fuzzers: no bytes may make the readers of frames and records panic.
+//! Entry points for fuzzers: no bytes may make the readers of frames and records panic.
 
 use std::borrow::Cow;
-use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::disk::frame::{FileHeader, FileKind, Format, Frame, PAYLOAD_BYTES_MAX};
+use super::disk::frame::{
+    FILE_HEADER_BYTES, FileHeader, FileKind, Format, Frame, PAYLOAD_BYTES_MAX,
+};
 use super::disk::record::{self, Record};
-use super::disk::{Disk, DiskFile, HEAD, SNAPSHOT, Salvage, segment_name};
+use super::disk::{HEAD, MemoryDisk, SNAPSHOT, Salvage, segment_name};
 use super::packed::Packed;
 use super::state::State;
 use super::table::{Dictionary, Direction};
@@ -29,39 +29,50 @@ const HEADER: FileHeader = FileHeader {
 const DICTIONARY: &[u8] =
     b"\x02\0\0\0\0\x02\x02\x02a/\x01b\x03\0\x08\x01a\x09\x12bc\x16\x02\xc3\xa9";
 
-/// Loads and salvages `bytes` as a whole file, as a file's frames, as a frame's records, as a packed
-/// link and as a dictionary. All but the first get valid checksums around them, which a fuzzer could not find.
+/// Loads and salvages `bytes` as a whole file, as a file's frames, and as a frame's records. All but
+/// the first get valid checksums around them, which a fuzzer could not find.
 pub fn read_frames_and_records(bytes: &[u8]) {
     let payload = &bytes[..bytes.len().min(PAYLOAD_BYTES_MAX)];
     check_round_trips(payload);
-    let header = |kind| FileHeader { kind, ..HEADER }.encode();
     let mut frame = Frame::default();
-    let opening = [&header(FileKind::Segment), frame.finish(1, 0)].concat();
     frame.extend(payload);
-    let cases = [
-        (Some(bytes.to_vec()), opening.clone()),
-        (Some([&header(FileKind::Snapshot), bytes].concat()), opening.clone()),
-        (None, [&opening, bytes].concat()),
-        (None, [&opening, frame.finish(2, 0)].concat()),
-        (None, [&opening, with_packed_link(DICTIONARY, payload).finish(2, 0)].concat()),
-        (None, [&opening, with_packed_link(payload, payload).finish(2, 0)].concat()),
-    ];
-    for (snapshot, segment) in cases {
-        let mut files = vec![(HEAD.to_owned(), header(FileKind::Head).to_vec())];
-        files.push((segment_name(1), segment));
-        files.extend(snapshot.map(|bytes| (SNAPSHOT.to_owned(), bytes)));
-        let disk = Files(files.into_iter().map(|(name, bytes)| (name, bytes.into())).collect());
-        let (snapshot_interval, progress) = (Duration::MAX, Box::new(|| {}));
-        let options = Options { table_bytes: 0, snapshot_interval, secret: [0; 16], progress };
-        // Refusing is as good an outcome as any.
-        if let Ok(loaded) = load::load(&disk, Path::new(""), &options, Vec::new()) {
-            check_links(&loaded.state);
-        }
-        let known = Salvage::of_store(&disk).and_then(section::salvage_codebooks);
-        let first = known.unwrap_or_default().into_iter().next().unwrap_or_default();
-        let unpack = |packed: Packed<'_>| first.unpack(packed);
-        let _ = Salvage::of_store(&disk).and_then(|it| it.unpacking(&unpack).run(&mut |_| {}));
+    load_and_salvage(Some(bytes.to_vec()), &[]);
+    load_and_salvage(Some([&header(FileKind::Snapshot), bytes].concat()), &[]);
+    load_and_salvage(None, bytes);
+    load_and_salvage(None, frame.finish(2, 0));
+}
+
+/// Loads and salvages `bytes` as a packed link, as a dictionary, and as both: the dictionary's length
+/// in a byte, that dictionary, and the link.
+pub fn read_packed(bytes: &[u8]) {
+    let both =
+        bytes.split_first().and_then(|(length, rest)| rest.split_at_checked((*length).into()));
+    for (dictionary, record) in [(DICTIONARY, bytes), (bytes, bytes)].into_iter().chain(both) {
+        load_and_salvage(None, with_packed_link(dictionary, record).finish(2, 0));
     }
+}
+
+fn header(kind: FileKind) -> [u8; FILE_HEADER_BYTES] {
+    FileHeader { kind, ..HEADER }.encode()
+}
+
+/// `frames` follow the opening frame of the only segment.
+fn load_and_salvage(snapshot: Option<Vec<u8>>, frames: &[u8]) {
+    let disk = MemoryDisk::default();
+    disk.put(HEAD, header(FileKind::Head).to_vec());
+    let segment = [&header(FileKind::Segment), Frame::default().finish(1, 0), frames].concat();
+    disk.put(&segment_name(1), segment);
+    snapshot.into_iter().for_each(|bytes| disk.put(SNAPSHOT, bytes));
+    let (snapshot_interval, progress) = (Duration::MAX, Box::new(|| {}));
+    let options = Options { table_bytes: 0, snapshot_interval, secret: [0; 16], progress };
+    // Refusing is as good an outcome as any.
+    if let Ok(loaded) = load::load(&disk, Path::new(""), &options, Vec::new()) {
+        check_links(&loaded.state);
+    }
+    let known = Salvage::of_store(&disk).and_then(section::salvage_codebooks);
+    let first = known.unwrap_or_default().into_iter().next().unwrap_or_default();
+    let unpack = |packed: Packed<'_>| first.unpack(packed);
+    let _ = Salvage::of_store(&disk).and_then(|it| it.unpacking(&unpack).run(&mut |_| {}));
 }
 
 /// A dictionary, a link that is packed with it, and a plain link for it to code.
@@ -109,71 +120,4 @@ fn check_round_trips(mut payload: &[u8]) {
         }
         payload = rest;
     }
-}
-
-/// A read-only directory in memory.
-struct Files(Vec<(String, Arc<[u8]>)>);
-
-fn read_only<T>() -> io::Result<T> {
-    Err(io::ErrorKind::ReadOnlyFilesystem.into())
-}
-
-impl Disk for Files {
-    fn list(&self) -> io::Result<Vec<String>> {
-        Ok(self.0.iter().map(|(name, _)| name.clone()).collect())
-    }
-
-    fn open(&self, wanted: &str) -> io::Result<Box<dyn DiskFile>> {
-        let file = self.0.iter().find(|(name, _)| name == wanted);
-        Ok(Box::new(file.ok_or(io::ErrorKind::NotFound)?.1.clone()))
-    }
-
-    fn create(&self, _: &str) -> io::Result<Box<dyn DiskFile>> {
-        read_only()
-    }
-
-    fn rename(&self, _: &str, _: &str) -> io::Result<()> {
-        read_only()
-    }
-
-    fn remove(&self, _: &str) -> io::Result<()> {
-        read_only()
-    }
-
-    fn sync_directory(&self) -> io::Result<()> {
-        read_only()
-    }
-
-    fn free_bytes(&self) -> io::Result<u64> {
-        Ok(0)
-    }
-
-    fn hollow(&self, _: &str, _: std::ops::Range<u64>) -> io::Result<()> {
-        read_only()
-    }
-
-    fn occupy(&self, _: &str, _: u64) -> io::Result<()> {
-        read_only()
-    }
-}
-
-impl DiskFile for Arc<[u8]> {
-    fn length(&self) -> io::Result<u64> {
-        Ok(self.len() as u64)
-    }
-
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        buffer.copy_from_slice(&self[offset as usize..][..buffer.len()]);
-        Ok(())
-    }
-
-    fn append(&mut self, _: &[u8]) -> io::Result<()> {
-        read_only()
-    }
-
-    fn sync(&mut self) -> io::Result<()> {
-        read_only()
-    }
-
-    fn uncache(&self, _: u64) {}
 }

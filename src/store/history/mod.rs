@@ -8,6 +8,7 @@ mod day_file;
 mod event;
 mod facts;
 mod files;
+pub mod fuzz;
 mod log;
 mod merge;
 mod names;

@@ -58,6 +58,11 @@ impl<'a> PageWriter<'a> {
 
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64);
+        self.raw(bytes);
+    }
+
+    /// Without their length.
+    pub fn raw(&mut self, bytes: &[u8]) {
         self.pending.extend(bytes);
     }
 

@@ -154,7 +154,7 @@ fn mangled_packed_links_and_dictionaries_never_make_a_reader_panic() {
             _ => continue,
         };
         for _ in 0..3 {
-            fuzz::read_frames_and_records(&bytes);
+            fuzz::read_packed(&bytes);
             let at = random.usize(..bytes.len());
             bytes[at] = random.u8(..);
         }
