@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use compact_str::CompactString;
 use icu_normalizer::ComposingNormalizerBorrowed;
 use icu_properties::props::{
     DefaultIgnorableCodePoint, EmojiComponent, ExtendedPictographic, GeneralCategory,
@@ -41,7 +42,7 @@ const GREEK_ACCENTED: [(char, char); 7] =
 
 /// A link's code, in Unicode's composed form (NFC).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Code(heapless::String<CODE_BYTES_MAX>);
+pub struct Code(CompactString);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CodeError {
@@ -86,7 +87,7 @@ impl Code {
     }
 
     fn checked(text: &str, check: fn(&str) -> Result<(), CodeError>) -> Result<Self, CodeError> {
-        let code = Self::composed(text).ok_or(CodeError::Length)?;
+        let code = Self(Self::composed(text).ok_or(CodeError::Length)?.as_str().into());
         if !(1..=CODE_CHARS_MAX).contains(&code.0.chars().count()) {
             return Err(CodeError::Length);
         }
@@ -118,14 +119,15 @@ impl Code {
         ends.rev().filter_map(|end| text.get(..end))
     }
 
-    /// `text` as it would be stored, to look it up by. None if no code is that long.
-    pub fn composed(text: &str) -> Option<Self> {
+    /// `text` as it would be stored, to look it up by. None if no code is that long. It allocates
+    /// nothing.
+    pub fn composed(text: &str) -> Option<heapless::String<CODE_BYTES_MAX>> {
         if text.is_ascii() {
-            return Self::from_stored(text);
+            return text.try_into().ok();
         }
         let mut code = heapless::String::new();
         ComposingNormalizerBorrowed::new_nfc().normalize_to(text, &mut code).ok()?;
-        Some(Self(code))
+        Some(code)
     }
 
     /// What a composed code has in common with itself in any letter case, in any script.
@@ -143,7 +145,7 @@ impl Code {
 
     /// A code read back from storage, which later rules must not refuse.
     pub fn from_stored(text: &str) -> Option<Self> {
-        text.try_into().ok().map(Self)
+        (text.len() <= CODE_BYTES_MAX).then(|| Self(text.into()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -158,7 +160,7 @@ impl fmt::Display for Code {
 }
 
 fn first_segment(path: &str) -> &str {
-    path.split_once('/').map_or(path, |(first, _)| first)
+    &path[..path.bytes().position(|byte| byte == b'/').unwrap_or(path.len())]
 }
 
 fn check_imported_segment(segment: &str) -> Result<(), CodeError> {

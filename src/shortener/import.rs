@@ -85,7 +85,7 @@ impl Shortener {
         name: &str,
         days: Vec<DayClicks>,
     ) -> Result<usize, Problem> {
-        let id = self.link(caller, name)?.link.id;
+        let id = self.link_id(caller, name)?;
         self.offload_writing(move |shortener| shortener.adopt_days(id, &days))
     }
 
@@ -287,14 +287,14 @@ impl ImportReport {
             Imported::New => return self.imported += 1,
             Imported::Unchanged => return self.unchanged += 1,
             Imported::Full => WriteError::Full.into(),
-            Imported::CodeTaken => Problem::code_left_alone(&arrival.link.code),
+            Imported::CodeTaken => Problem::code_left_alone(arrival.link.code.as_str()),
         };
         self.refused.push((arrival.index, problem));
     }
 }
 
 impl Problem {
-    pub fn code_left_alone(code: &Code) -> Self {
+    pub fn code_left_alone(code: &str) -> Self {
         Cause::CodeTaken
             .because(format!("the code {code} already leads somewhere else, and was left alone"))
     }

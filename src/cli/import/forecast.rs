@@ -108,7 +108,7 @@ impl Forecast {
         let mut repeats = batch.emptied();
         for (index, item) in valid {
             let code = item.row.code.as_deref().and_then(Code::composed);
-            let (identity, destination) = self.fingerprints(&item.row, code.as_ref());
+            let (identity, destination) = self.fingerprints(&item.row, code.as_deref());
             match (self.earlier.get_or_insert(identity, destination)?, code) {
                 (None, _) => {
                     let Row { url, title, tags, .. } = &item.row;
@@ -138,7 +138,7 @@ impl Forecast {
     }
 
     /// A link is known again by its domain and its code or, without one, by its owner and destination.
-    fn fingerprints(&self, row: &Row, code: Option<&Code>) -> (u64, u64) {
+    fn fingerprints(&self, row: &Row, code: Option<&str>) -> (u64, u64) {
         let parsed = Destination::parse(&row.url, &self.rules);
         let destination =
             self.hasher.hash_one(parsed.as_ref().map_or(&*row.url, |url| url.as_str()));
