@@ -37,8 +37,9 @@ impl<'a> Path<'a> {
     const BYTES_MAX: usize = 256;
 
     pub fn of(destination: &'a str) -> Self {
-        let rest = destination.split_once("://").map_or("", |(_, rest)| rest);
-        let end = rest.find(['?', '#']).unwrap_or(rest.len());
+        let mut colons = memchr::memchr_iter(b':', destination.as_bytes());
+        let rest = colons.find_map(|at| destination[at..].strip_prefix("://")).unwrap_or_default();
+        let end = memchr::memchr2(b'?', b'#', rest.as_bytes()).unwrap_or(rest.len());
         let text = rest[..end].find('/').map_or("", |start| rest[start..end].trim_end_matches('/'));
         Self {
             text: &text[..text.floor_char_boundary(Self::BYTES_MAX)],

@@ -76,17 +76,22 @@ impl Name {
             let words = parts.iter().filter(|word| !is_serial(word, radix));
             words.map(|word| fold(word, digits_are_letters)).collect()
         };
-        let (as_letters, as_serial) = (read(true), read(false));
+        let as_letters = read(true);
         // `88801` and `a7` have too few letters to tell apart, so they go by their shape.
         let shape = || name.replace(|digit: char| digit.is_ascii_digit(), "#");
-        let skeletons = [&as_letters, &as_serial].map(|words| join(words).unwrap_or_else(shape));
+        let skeleton = join(&as_letters).unwrap_or_else(shape);
+        let has_digits = latin.iter().any(|label| label.bytes().any(|byte| byte.is_ascii_digit()));
+        let as_serial = match has_digits {
+            true => join(&read(false)).unwrap_or_else(shape),
+            false => skeleton.clone(),
+        };
         let is_word = |word: &String| parts.len() > 1 && word.len() >= WORD_CHARS_MIN;
         let mut words: Vec<_> = as_letters.into_iter().filter(is_word).collect();
         if words.len() > WORDS_MAX {
             words.drain(WORDS_MAX / 2..words.len() - WORDS_MAX / 2);
         }
         Self {
-            skeletons,
+            skeletons: [skeleton, as_serial],
             words,
             is_plain: !name.is_empty()
                 && name.splitn(2, '-').flat_map(str::bytes).all(|byte| byte.is_ascii_lowercase()),
@@ -135,7 +140,17 @@ fn fold(word: &str, digits_are_letters: bool) -> String {
         '7' => Some('t'),
         other => Some(other),
     });
-    letters.collect::<String>().replace("rn", "m").replace("vv", "w")
+    let mut folded = String::with_capacity(word.len());
+    for letter in letters {
+        let pair_as_one = match (folded.as_bytes().last(), letter) {
+            (Some(b'r'), 'n') => Some('m'),
+            (Some(b'v'), 'v') => Some('w'),
+            _ => None,
+        };
+        folded.truncate(folded.len() - usize::from(pair_as_one.is_some()));
+        folded.push(pair_as_one.unwrap_or(letter));
+    }
+    folded
 }
 
 fn join(words: &[String]) -> Option<String> {
@@ -147,8 +162,10 @@ fn join(words: &[String]) -> Option<String> {
         }
         skeleton.push_str(word);
     }
-    (skeleton.len() >= SKELETON_CHARS_MIN)
-        .then(|| skeleton.chars().take(SKELETON_CHARS_MAX).collect())
+    if let Some((end, _)) = skeleton.char_indices().nth(SKELETON_CHARS_MAX) {
+        skeleton.truncate(end);
+    }
+    (skeleton.len() >= SKELETON_CHARS_MIN).then_some(skeleton)
 }
 
 #[cfg(test)]

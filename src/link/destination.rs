@@ -70,7 +70,7 @@ impl Destination {
             return Err(DestinationError::TooLong(DESTINATION_BYTES_MAX));
         }
         // The standard would drop it, and so join two lines into a URL that nobody meant.
-        if text.contains(['\r', '\n']) {
+        if memchr::memchr2(b'\r', b'\n', text.as_bytes()).is_some() {
             return Err(DestinationError::LineBreak);
         }
         let url = match Url::parse(text) {
@@ -145,7 +145,7 @@ impl Destination {
 }
 
 fn after_scheme(destination: &str) -> Option<&str> {
-    destination.split_once(':')?.1.strip_prefix("//")
+    destination[destination.bytes().position(|byte| byte == b':')?..].strip_prefix("://")
 }
 
 /// What follows a serialised destination's `//`, from its host on.

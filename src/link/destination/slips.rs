@@ -39,6 +39,10 @@ pub fn in_text(text: &str, is_from_a_page: bool) -> Option<Slip> {
     if (pasted_twice && starts_url(text)) || (is_from_a_page && runs_into_another_url(text)) {
         return Some(Slip::TwoUrls);
     }
+    // Nearly every URL ends here. Without an early exit, it compiles to vector instructions.
+    if text.bytes().fold(true, |all, byte| all & byte.is_ascii_graphic()) {
+        return None;
+    }
     let (first, rest) = text.split_once(char::is_whitespace)?;
     let words_before_url = rest.split_whitespace().position(starts_url);
     if is_from_a_page {
