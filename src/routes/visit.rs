@@ -67,7 +67,8 @@ fn answer(exchange: &mut Exchange, target: Target, unlocked: Option<LinkId>) -> 
     if let Some(code) = code_to_preview(exchange, code) {
         return pages::visitor::preview(exchange, code, target.path);
     }
-    exchange.admit(Action::Redirect)?;
+    let shortener = exchange.shortener;
+    shortener.prefetch_during(exchange.slug(code), || exchange.admit(Action::Redirect))?;
     exchange.response.note_visitor();
     let is_button = request.method() == "POST";
     let is_prefetch = !is_button && is_prefetch(request);
@@ -86,7 +87,7 @@ fn answer(exchange: &mut Exchange, target: Target, unlocked: Option<LinkId>) -> 
         false => exchange.settings.abuse.warning_page,
     };
     let mut redirect = Redirect::default();
-    let (shortener, settings, now) = (exchange.shortener, exchange.settings, exchange.time());
+    let (settings, now) = (exchange.settings, exchange.time());
     let mut country_read = None;
     let outcome = loop {
         let traits =

@@ -80,6 +80,20 @@ impl Redirect {
 }
 
 impl Shortener {
+    /// Finding a link misses the cache twice in a row. `admit` hides the first miss, and what the
+    /// caller does before its `visit` the second.
+    #[inline]
+    pub fn prefetch_during(
+        &self,
+        slug: Slug,
+        admit: impl FnOnce() -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        let prefetched = self.store.table().prefetch_index(slug);
+        admit()?;
+        self.store.table().prefetch_record(prefetched);
+        Ok(())
+    }
+
     /// Counts the visit and fills in `redirect`. Only a `max_clicks` link yields: in
     /// `before_writing`, and then for the disk.
     pub fn visit(

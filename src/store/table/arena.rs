@@ -156,16 +156,23 @@ impl Arena {
     }
 
     pub fn get(&self, id: u32) -> Option<(Place, &[u8])> {
+        let index = self.prefetch(id)?;
+        let block = self.block(index);
+        let span = block::find(block, id)?;
+        Some((Place::new(id, index, span.clone()), &block[span]))
+    }
+
+    /// Starts to fetch a record and its block's list. Gives the block's place in the directory.
+    #[inline]
+    pub fn prefetch(&self, id: u32) -> Option<usize> {
         if id > self.highest_id {
             return None;
         }
         let index = self.index_of(id)?;
-        let block = self.block(index);
         if let Some([this, next]) = self.directory.get(index..index + 2) {
-            block::prefetch(block, id - this.first_id, next.first_id - this.first_id);
+            block::prefetch(self.block(index), id - this.first_id, next.first_id - this.first_id);
         }
-        let span = block::find(block, id)?;
-        Some((Place::new(id, index, span.clone()), &block[span]))
+        Some(index)
     }
 
     pub fn record_mut(&mut self, place: Place) -> &mut [u8] {

@@ -45,11 +45,11 @@ pub fn records(block: &[u8]) -> impl Iterator<Item = (u32, Range<usize>)> {
     })
 }
 
-/// Fetches around where the record with the `nth` of the block's `ids` probably lies, so that its
-/// cache miss overlaps with the list's.
+/// Fetches the list, and around where the record with the `nth` of the block's `ids` probably lies,
+/// so that their cache misses overlap.
 pub fn prefetch(block: &[u8], nth: u32, ids: u32) {
     let guess = (block.len() as u64 * (u64::from(nth) + 1) / (u64::from(ids) + 1)) as usize;
-    let lines = [guess.saturating_sub(64), guess, guess + 64, guess + 128];
+    let lines = [0, 64, guess.saturating_sub(64), guess, guess + 64, guess + 128];
     lines.into_iter().for_each(|offset| prefetch_index(block, offset));
 }
 

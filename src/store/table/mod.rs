@@ -68,7 +68,7 @@ pub use capacity::{Full, Reservation, Usage};
 use census::Census;
 pub use dictionary::Dictionary;
 pub use gauge::Gauge;
-use index::Index;
+use index::{Index, Node};
 use keys::{CodeKey, DestinationKey, Scope};
 pub use labels::Labels;
 use learning::Learning;
@@ -114,6 +114,9 @@ pub struct Table {
     wants_room: AtomicBool,
 }
 
+/// The hash of a code that is about to be looked up.
+pub struct Prefetched(u64);
+
 impl Table {
     /// `memory_bytes` covers everything, the dictionary and its training included.
     pub fn new(memory_bytes: usize, secret: [u8; 16]) -> Self {
@@ -147,6 +150,20 @@ impl Table {
     /// The link with exactly this code.
     pub fn find<'s>(&self, slug: impl Into<Slug<'s>>) -> Option<Entry<'_>> {
         keys::find_exact(&self.by_code, &self.records, slug.into())
+    }
+
+    /// Starts to fetch the index's part of a `find`, so that other work hides the cache miss.
+    pub fn prefetch_index(&self, slug: Slug) -> Prefetched {
+        let hash = keys::folded_hash(&self.records, slug);
+        self.by_code.prefetch(hash);
+        Prefetched(hash)
+    }
+
+    /// Likewise for the record, a little later.
+    pub fn prefetch_record(&self, Prefetched(hash): Prefetched) {
+        if let Some(id) = self.by_code.search(Node::new(hash, 0, 0), |slot| Some(slot.id)) {
+            self.records.arena.prefetch(id);
+        }
     }
 
     /// The newest link whose custom code is this one in any ASCII case.
