@@ -9,7 +9,6 @@ use std::time::SystemTime;
 
 use rustix::process::Signal;
 use serde_json::Value;
-use ureq::tls::{Certificate, TlsConfig};
 
 use crate::links::{agent, agent_with};
 use crate::process::{Process, free_address, output_of, scratch_folder};
@@ -46,10 +45,7 @@ pub struct Https {
 
 impl Https {
     pub fn agent(&self) -> ureq::Agent {
-        let root = Certificate::from_pem(self.authority.pem().as_bytes()).unwrap();
-        let provider = self.authority.trust().0.crypto_provider().clone();
-        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
-        agent_with(tls.root_certs([root].into()).build())
+        agent_with(self.authority.agent_tls())
     }
 }
 

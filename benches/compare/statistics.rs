@@ -129,9 +129,12 @@ fn send(fixture: &Fixture, clicks: &[Click], address: SocketAddr) {
 }
 
 /// Rows of the whole lists that differ from a count of `clicks`, or that only one of the two has.
+/// A run across midnight UTC gets its days wrong.
 fn count_wrong(fixture: &Fixture, clicks: &[Click], server: &Server, key: &str) -> usize {
+    let today = today();
     type NameOf<'a> = &'a dyn Fn(&Click) -> String;
-    let lists: [(&str, NameOf); 5] = [
+    let lists: [(&str, NameOf); 6] = [
+        ("days", &|_| today.to_string()),
         ("links", &|click| format!("{},", fixture.links[click.link].code)),
         ("referrers", &|click| click.host()),
         ("countries", &|click| click.country.into()),
@@ -158,9 +161,13 @@ fn count_wrong(fixture: &Fixture, clicks: &[Click], server: &Server, key: &str) 
     wrong.iter().sum()
 }
 
+fn today() -> Day {
+    Day::of(Time::since_epoch(SystemTime::UNIX_EPOCH.elapsed().unwrap()))
+}
+
 pub fn year(fixture: &Fixture, report: &mut Report) {
     let site = site_with_links(fixture);
-    let today = Day::of(Time::since_epoch(SystemTime::UNIX_EPOCH.elapsed().unwrap()));
+    let today = today();
     write_year(&site, today);
     let bytes: u64 = site
         .files()

@@ -20,13 +20,17 @@ pub fn agent_config() -> ConfigBuilder<AgentScope> {
 #[derive(Clone)]
 pub struct Client {
     agent: ureq::Agent,
-    address: SocketAddr,
+    origin: String,
     headers: Vec<(String, String)>,
 }
 
 impl Client {
     pub fn new(agent: ureq::Agent, address: SocketAddr) -> Self {
-        Self { agent, address, headers: Vec::new() }
+        Self::at(agent, format!("http://{address}"))
+    }
+
+    pub fn at(agent: ureq::Agent, origin: String) -> Self {
+        Self { agent, origin, headers: Vec::new() }
     }
 
     /// The same client, sending one more header.
@@ -75,7 +79,7 @@ impl Client {
         body: Option<&str>,
     ) -> Result<Reply, ureq::Error> {
         let mut request =
-            http::Request::builder().method(method).uri(format!("http://{}{path}", self.address));
+            http::Request::builder().method(method).uri(format!("{}{path}", self.origin));
         for (name, value) in &self.headers {
             request = request.header(name, value);
         }

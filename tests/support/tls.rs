@@ -57,6 +57,13 @@ impl Authority {
         Issued { certificate, key: key.serialize_pem() }
     }
 
+    /// For a `ureq` agent that trusts this authority alone.
+    pub fn agent_tls(&self) -> ureq::tls::TlsConfig {
+        let root = ureq::tls::Certificate::from_pem(self.pem().as_bytes()).unwrap();
+        let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider());
+        tls.root_certs([root].into()).build()
+    }
+
     pub fn trust(&self) -> Trust {
         Trust::in_pem(&self.pem(), rustls::ALL_VERSIONS)
     }
