@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use ureq::tls::TlsConfig;
 
 use crate::support::client::agent_config;
 use crate::support::{self, Reply};
@@ -17,10 +18,15 @@ pub struct Client(support::Client);
 
 impl Client {
     pub fn new(address: SocketAddr) -> Self {
+        Self::at(format!("http://{address}"), TlsConfig::default())
+    }
+
+    pub fn at(origin: String, tls: TlsConfig) -> Self {
         let config = agent_config()
+            .tls_config(tls)
             .timeout_recv_response(Some(Duration::from_secs(120)))
             .user_agent("Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0");
-        Self(support::Client::new(config.build().into(), address))
+        Self(support::Client::at(config.build().into(), origin))
     }
 
     /// The same connection, with one more header.

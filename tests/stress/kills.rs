@@ -4,9 +4,9 @@ use std::process::Stdio;
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::client::{Client, Links, link, numbered_links, random_url};
+use crate::client::{Client, Links, numbered_links, random_url};
 use crate::support::NO_LIMITS;
 use crate::support::program::Folder;
 use crate::support::variable;
@@ -31,9 +31,9 @@ impl Writer {
             let code = format!("w{name}-{}", fastrand::usize(..CODES_PER_WRITER));
             let (path, url) = (format!("/api/links/{code}"), random_url());
             let (line, body, status) = match self.links.contains_key(&code) {
-                false => ("POST /api/shorten".into(), link(&code, &url).to_string(), 201),
+                false => ("POST /api/shorten".into(), advanced_link(&code, &url), 201),
                 true if fastrand::bool() => (format!("DELETE {path}"), String::new(), 204),
-                true => (format!("PATCH {path}"), json!({"url": url}).to_string(), 200),
+                true => (format!("PATCH {path}"), advanced_link(&code, &url), 200),
             };
             let url = (status != 204).then_some(url);
             let Some(reply) = client.try_send(&line, &body) else {
@@ -59,6 +59,31 @@ impl Writer {
             Some(url) => self.links.insert(code, url),
             None => self.links.remove(&code),
         };
+    }
+}
+
+/// Its other fields follow from its destination, so that half a write would show.
+fn fields_of(url: &str) -> Value {
+    json!({
+        "url": url, "title": url, "tags": [url[url.len() - 30..]], "forward_path": true,
+        "starts_at": "2020-01-01T00:00:00Z", "rules": [{"device": "ios", "url": url}],
+    })
+}
+
+fn advanced_link(code: &str, url: &str) -> String {
+    let mut link = fields_of(url);
+    link["code"] = code.into();
+    link.to_string()
+}
+
+fn assert_links_are_whole(client: &Client) {
+    for line in client.expect(200, "GET /api/export?format=jsonl", "").text().lines() {
+        let link: Value = serde_json::from_str(line).unwrap();
+        if link["code"].as_str().unwrap().starts_with('w') {
+            for (name, value) in fields_of(link["url"].as_str().unwrap()).as_object().unwrap() {
+                assert_eq!(&link[name], value, "{line}");
+            }
+        }
     }
 }
 
@@ -110,6 +135,7 @@ fn no_kill_loses_an_acknowledged_write() {
             assert_eq!(found.remove(code).as_ref(), Some(url), "{code}, after kill {kill}");
         }
         assert_eq!(found, Links::new(), "deleted links are back after kill {kill}");
+        assert_links_are_whole(&server.holder_of(&key));
     }
 
     writers.iter().for_each(|writer| server.visitor().assert_redirects(&writer.links));

@@ -1,15 +1,18 @@
 //! Mixed load that fills every table, with more clients than the server has seats.
 
 use std::collections::BTreeMap;
+use std::net::TcpListener;
 use std::sync::Mutex;
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
-use crate::mix::{self, Clients, KINDS};
+use crate::client::Client;
+use crate::mix::{self, COUNTRY_HEADER, Clients, KINDS};
 use crate::resident::Resident;
 use crate::support::program::{Folder, Server};
+use crate::support::tls::{Authority, Issued};
 use crate::support::variable;
 
 const CLIENTS: usize = 160;
@@ -49,8 +52,14 @@ fn operate_until(end: Instant, folder: &Folder, server: &Server) {
     }
 }
 
-fn assert_stays_within(mib: u64, settings: &str) {
-    let folder = Folder::public(&format!("snapshot_interval = '20s'\n{settings}\n{LIMITS}"));
+fn folder_with(settings: &str) -> Folder {
+    Folder::public(&format!(
+        "snapshot_interval = '20s'\ncountry_header = '{COUNTRY_HEADER}'\n{settings}\n{LIMITS}"
+    ))
+}
+
+/// Each call of `connect` gives a connection of its own.
+fn assert_stays_within(mib: u64, folder: Folder, connect: impl Fn(&Server) -> Client + Sync) {
     let server = folder.start();
     let mut resident = Resident::of(server.process_id());
     let keys = [folder.admin_key(), folder.key(&["bulk", "--tier", "bulk"])];
@@ -58,8 +67,9 @@ fn assert_stays_within(mib: u64, settings: &str) {
     let end = Instant::now() + Duration::from_secs(variable("STRESS_SECONDS", 600));
     thread::scope(|scope| {
         let load = scope.spawn(|| {
-            mix::prepare(&Clients::new(&server, &keys));
-            let clients: Vec<_> = (0..CLIENTS).map(|_| Clients::new(&server, &keys)).collect();
+            mix::prepare(&Clients::new(connect(&server), &keys));
+            let clients: Vec<_> =
+                (0..CLIENTS).map(|_| Clients::new(connect(&server), &keys)).collect();
             thread::scope(|scope| {
                 for (number, clients) in clients.into_iter().enumerate() {
                     let tally = &tally;
@@ -110,11 +120,25 @@ fn assert_covers_everything(tally: &Tally) {
 #[test]
 #[ignore = "run by tests/stress/run"]
 fn mixed_load_stays_within_the_least_memory() {
-    assert_stays_within(16, "memory = '16MiB'");
+    assert_stays_within(16, folder_with("memory = '16MiB'"), Server::visitor);
 }
 
 #[test]
 #[ignore = "run by tests/stress/run"]
 fn mixed_load_stays_within_the_default_memory() {
-    assert_stays_within(32, "");
+    assert_stays_within(32, folder_with(""), Server::visitor);
+}
+
+#[test]
+#[ignore = "run by tests/stress/run"]
+fn mixed_load_over_https_stays_within_the_default_memory() {
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let folder = folder_with(&format!(
+        "https = {{ listen = '{address}', certificate_file = 'pair.pem', key_file = 'pair.pem' }}"
+    ));
+    let authority = Authority::new();
+    let Issued { certificate, key } = authority.issue(&format!("sho.rt {}", address.ip()));
+    folder.write("pair.pem", certificate + &key);
+    let tls = authority.agent_tls();
+    assert_stays_within(32, folder, |_| Client::at(format!("https://{address}"), tls.clone()));
 }

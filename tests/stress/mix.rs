@@ -3,17 +3,18 @@
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use linklet::http::{BODY_BYTES_MAX, HEAD_BYTES_MAX};
-use linklet::link::{DESTINATION_BYTES_MAX, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
+use linklet::link::{DESTINATION_BYTES_MAX, RULES_MAX, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
 use linklet::store::{BLOCKS_MAX, KEYS_MAX, NOTES_PER_KIND_MAX};
 use serde_json::{Value, json};
 
 use crate::client::{Client, link, numbered_links, random_url};
 use crate::support::Reply;
-use crate::support::program::Server;
 
 /// Few enough to leave room for anonymous links in the least `memory`.
 const LASTING_LINKS: usize = 5_000;
 const LARGE_LINKS: usize = 16;
+pub const COUNTRY_HEADER: &str = "X-Country";
+const OTHER_DOMAIN: &str = "go.example";
 
 /// Several callers on one connection.
 pub struct Clients {
@@ -53,6 +54,15 @@ pub const KINDS: &[Kind] = &[
         let pad = |client: Client, number| client.with(&format!("X-{number}"), &"v".repeat(320));
         get(&(0..95).fold(it.stranger(), pad), &format!("/{}", lasting()))
     }),
+    kind("rule", 60, 302, |it| {
+        let visitor = it.stranger().with("Accept-Language", one_of("de fr-CA en"));
+        get(&visitor.with("Host", OTHER_DOMAIN), &format!("/advanced?ref={}", word(1)))
+    }),
+    kind("forwarded path", 20, 302, |it| {
+        get(&it.stranger().with("Host", OTHER_DOMAIN), &format!("/advanced/{}", word(2000)))
+    }),
+    kind("password", 1, 303, |it| it.browser().try_send("POST /locked", "password=sesame")),
+    kind("scheduled link", 10, 404, |it| get(&it.browser(), "/scheduled")),
     kind("miss", 40, 404, |it| get(&it.stranger(), &format!("/{}", "%C3%A9".repeat(100)))),
     kind("wrong key", 20, 401, |it| get(&it.stranger().with("X-API-Key", &word(40)), "/api/links")),
     kind("anonymous link", 100, 201, |it| {
@@ -68,6 +78,11 @@ pub const KINDS: &[Kind] = &[
         let mut link = largest_link(&emoji(100));
         link["expires_in"] = "2s".into();
         it.admin.try_send("POST /api/shorten", &largest_body(&link))
+    }),
+    kind("advanced link", 20, 201, |it| {
+        let mut link = advanced_link(&word(20));
+        link["expires_in"] = "2s".into();
+        shorten(&it.admin, link)
     }),
     kind("largest edit", 20, 200, |it| {
         let code = large();
@@ -102,6 +117,11 @@ pub const KINDS: &[Kind] = &[
     kind("counted click", 20, 302, |it| get(&it.stranger(), "/counted")),
     kind("show", 40, 200, |it| get(&it.admin, &format!("/api/links/{}", large()))),
     kind("statistics", 40, 200, |it| get(&it.admin, &format!("/api/links/{}/stats", lasting()))),
+    kind("all statistics", 4, 200, |it| {
+        let queries = "limit=1000 format=csv&by=referrers format=csv&by=links owner=root";
+        get(&it.admin, &format!("/api/stats?{}", one_of(queries)))
+    }),
+    kind("challenge", 10, 200, |it| get(&it.stranger(), "/api/challenge")),
     kind("QR code", 10, 200, |it| {
         let format = if fastrand::bool() { "svg" } else { "png" };
         get(&it.admin, &format!("/api/links/{}/qr.{format}", "%F0%9F%98%80".repeat(100)))
@@ -110,7 +130,8 @@ pub const KINDS: &[Kind] = &[
     kind("search", 2, 200, |it| get(&it.admin, "/api/links?limit=1000&q=LARGE")),
     kind("export", 1, 200, |it| get(&it.admin, "/api/export?format=csv")),
     kind("overview", 40, 200, |it| {
-        let routes = "status top-clients alerts keys blocklist reports openapi.json";
+        let routes = "status top-clients alerts keys blocklist reports domains bans takedowns \
+                      openapi.json";
         get(&it.admin, &format!("/api/{}", one_of(routes)))
     }),
     kind("report", 20, 204, |it| report(&it.stranger(), fastrand::usize(..NOTES_PER_KIND_MAX))),
@@ -120,6 +141,7 @@ pub const KINDS: &[Kind] = &[
     }),
     kind("prune", 2, 200, |it| it.admin.try_send("POST /api/prune", "{}")),
     kind("checkpoint", 1, 204, |it| it.admin.try_send("POST /api/checkpoint", "")),
+    kind("compaction", 1, 204, |it| it.admin.try_send("POST /api/compact", "")),
     kind("YOURLS", 10, 200, |it| {
         let query = format!("action=stats&filter={}&limit=1000", one_of("top bottom last rand"));
         get(&it.admin, &format!("/yourls-api.php?{query}&format={}", one_of("json xml")))
@@ -135,11 +157,12 @@ pub const KINDS: &[Kind] = &[
     }),
     kind("dashboard", 60, 200, |it| {
         let pages = "/admin /admin/live /admin/live?window=24h /admin/links /admin/new \
-                     /admin/link?code=large0 /admin/link?code=n0 /admin/abuse /admin/keys";
+                     /admin/link?code=large0 /admin/link?code=n0 /admin/abuse /admin/keys \
+                     /admin/domains";
         get(&it.signed_in, one_of(pages))
     }),
     kind("dashboard search", 4, 200, |it| {
-        get(&it.signed_in, one_of("/admin/links?q=LARGE /admin/abuse/alert?id=1"))
+        get(&it.signed_in, one_of("/admin/links?q=LARGE /admin/abuse/alert?id=1 /admin/stats"))
     }),
     kind("dashboard form", 10, 400, |it| {
         let form = format!("url=https://example.com/&title={}", "<".repeat(BODY_BYTES_MAX - 64));
@@ -148,8 +171,7 @@ pub const KINDS: &[Kind] = &[
 ];
 
 impl Clients {
-    pub fn new(server: &Server, [admin, bulk]: &[String; 2]) -> Self {
-        let nobody = server.visitor();
+    pub fn new(nobody: Client, [admin, bulk]: &[String; 2]) -> Self {
         let welcome = nobody.expect(303, "POST /admin/sign-in", &format!("key={admin}"));
         let cookie = welcome.header("set-cookie").unwrap().split(';').next().unwrap();
         let signed_in = nobody.with("Cookie", cookie);
@@ -162,7 +184,7 @@ impl Clients {
             true => Ipv4Addr::from(fastrand::u32(..)).to_string(),
             false => Ipv6Addr::from(fastrand::u128(..)).to_string(),
         };
-        self.nobody.with("X-Forwarded-For", &address)
+        self.nobody.with("X-Forwarded-For", &address).with(COUNTRY_HEADER, one_of("AT BR JP US"))
     }
 
     fn browser(&self) -> Client {
@@ -177,6 +199,10 @@ pub fn prepare(clients: &Clients) {
     (0..LARGE_LINKS).for_each(|number| admin.create(largest_link(&format!("large{number}"))));
     admin.create(link(&"😀".repeat(100), &random_url()));
     admin.create(json!({"code": "counted", "url": random_url(), "max_clicks": u32::MAX}));
+    admin.expect(201, "POST /api/domains", &json!({"host": OTHER_DOMAIN}).to_string());
+    admin.create(advanced_link("advanced"));
+    admin.create(json!({"code": "locked", "url": random_url(), "password": "sesame"}));
+    admin.create(json!({"code": "scheduled", "url": random_url(), "starts_at": "2099-01-01"}));
     for _ in 2..KEYS_MAX {
         admin.expect(201, "POST /api/keys", &json!({"name": word(64)}).to_string());
     }
@@ -214,6 +240,17 @@ fn largest_link(code: &str) -> Value {
     let tags: Vec<_> = (0..TAGS_MAX).map(|_| emoji(TAG_CHARS_MAX)).collect();
     let title = emoji(TITLE_CHARS_MAX);
     json!({"code": code, "url": url, "title": title, "tags": tags, "forward_query": true})
+}
+
+fn advanced_link(code: &str) -> Value {
+    let conditions = [("device", "ios"), ("language", "de"), ("country", "JP"), ("query", "ref=a")];
+    let rule =
+        |(name, value): (&str, &str)| json!({name: value, "url": random_url() + &word(2000)});
+    let rules: Vec<_> = conditions.into_iter().cycle().take(RULES_MAX).map(rule).collect();
+    json!({
+        "code": code, "domain": OTHER_DOMAIN, "url": random_url(), "rules": rules,
+        "forward_path": true, "starts_at": "2020-01-01", "owner": "bulk",
+    })
 }
 
 fn largest_body(json: &Value) -> String {

@@ -1,7 +1,7 @@
 //! A process's peak resident memory, as it would be if the kernel took no page back.
 //!
 //! The kernel may drop cold pages of code at any time, which makes `VmHWM` too low. So a page of a
-//! file that was once seen resident counts from then on, and so does swap. Past 4 MiB the server
+//! file that was once seen resident counts from then on, and so does swap. Past 1.75 MiB the server
 //! gives such pages back itself, so there only those that are resident count.
 
 use std::collections::HashSet;
@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
 /// As in `src/footprint.rs`.
-const KEPT_CODE_BYTES_MAX: u64 = 4 << 20;
+const KEPT_CODE_BYTES_MAX: u64 = 1792 << 10;
 
 const PRESENT: u64 = 1 << 63;
 
