@@ -21,6 +21,8 @@ const STRIPE_BYTES: usize = 16 << 10;
 const MARGIN_BYTES: usize = 2816 << 10;
 /// With less, letting go gains nothing: any request maps most of it again.
 const KEPT_CODE_BYTES_MAX: usize = 1792 << 10;
+/// The heap is trimmed again once the process has grown by this much, beside its code.
+const TRIM_STEP_BYTES: usize = 256 << 10;
 const LOOK_PERIOD: Duration = Duration::from_millis(5);
 /// Within 1 MiB of the margin. A look takes 3 µs.
 const NEAR_LOOK_PERIOD: Duration = Duration::from_micros(500);
@@ -33,6 +35,8 @@ struct Watch {
     memory_bytes: usize,
     code: Vec<Range<usize>>,
     next_look: Instant,
+    /// The least that was resident beside code, since the heap was last trimmed.
+    least_data_bytes: usize,
 }
 
 /// By default each thread keeps a heap as large as its own peak, and freeing one large block
@@ -64,21 +68,31 @@ pub fn settle(memory_bytes: usize) {
     code.iter().for_each(release);
     match File::open("/proc/self/statm") {
         Ok(statm) => {
-            *lock(&WATCH) = Some(Watch { statm, memory_bytes, code, next_look: Instant::now() });
+            let next_look = Instant::now();
+            *lock(&WATCH) =
+                Some(Watch { statm, memory_bytes, code, next_look, least_data_bytes: 0 });
         }
         Err(error) => log::debug!("code that is no longer used stays resident: {error}"),
     }
 }
 
-/// Lets go of all code if the process is near `memory`. What is still in use comes back at once.
-/// Call it before any work that is not a redirect.
+/// Lets go of all code and of the heap's free pages, if the process is near `memory`. What is still
+/// in use comes back at once.
+/// Call it before any work that is not a redirect, and when such work goes on after a wait.
 pub fn make_room() {
-    let (mut watch, now) = (lock(&WATCH), Instant::now());
+    // Otherwise another thread is at it.
+    let (Ok(mut watch), now) = (WATCH.try_lock(), Instant::now()) else { return };
     let Some(watch) = watch.as_mut().filter(|watch| now >= watch.next_look) else { return };
     let (all_bytes, code_bytes) = watch.resident_bytes().unwrap_or_default();
     let spare_bytes = watch.memory_bytes.saturating_sub(all_bytes);
     if spare_bytes < MARGIN_BYTES && code_bytes > KEPT_CODE_BYTES_MAX {
         watch.code.iter().for_each(release);
+    }
+    let data_bytes = all_bytes.saturating_sub(code_bytes);
+    watch.least_data_bytes = watch.least_data_bytes.min(data_bytes);
+    if spare_bytes < MARGIN_BYTES && data_bytes >= watch.least_data_bytes + TRIM_STEP_BYTES {
+        trim_heap();
+        watch.least_data_bytes = data_bytes;
     }
     let is_near = spare_bytes < MARGIN_BYTES + (1 << 20);
     watch.next_look = now + if is_near { NEAR_LOOK_PERIOD } else { LOOK_PERIOD };
@@ -93,6 +107,16 @@ impl Watch {
         let mut next_bytes = || Some(pages.next()?.parse::<usize>().ok()? * page_size());
         Some((next_bytes()?, next_bytes()?))
     }
+}
+
+/// By itself, glibc gives back only what is free at the heap's very end.
+#[allow(unsafe_code, reason = "only libc has malloc_trim")]
+fn trim_heap() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes a number, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0)
+    };
 }
 
 /// The kernel maps a page again, from its cache, when it is next used.

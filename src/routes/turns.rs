@@ -6,6 +6,7 @@
 use std::io::{self, Write};
 
 use super::exchange::{Answer, Exchange};
+use crate::footprint;
 use crate::http::{Claimant, Client, Line, Rank};
 use crate::link::LinkId;
 use crate::shortener::{Caller, Cause, Found, Inquiry, Problem, Statistics, Subject, Wanted};
@@ -100,6 +101,7 @@ impl Exchange<'_, '_> {
             _ => Rank::Ordinary,
         };
         if self.response.take_turn(line, Claimant { client, rank }) {
+            footprint::make_room();
             return self.shortener.check_key(&self.caller);
         }
         Err(Cause::Busy.because(match line {

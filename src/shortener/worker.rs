@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use super::Shortener;
+use crate::footprint;
 use crate::link::LinkId;
 use crate::store::table::{Direction, Entry};
 
@@ -65,7 +66,12 @@ impl Worker {
 
 fn spawn(name: &str) -> std::io::Result<mpsc::Sender<Job>> {
     let (jobs, queue) = mpsc::channel::<Job>();
-    let work = move || queue.into_iter().for_each(|job| job());
+    let work = move || {
+        for job in queue {
+            footprint::make_room();
+            job();
+        }
+    };
     std::thread::Builder::new().name(name.into()).spawn(work)?;
     Ok(jobs)
 }
@@ -163,7 +169,9 @@ impl Shortener {
             // The caller waits until this is sent.
             let _ = reply.send(panic::catch_unwind(AssertUnwindSafe(|| job(shortener))));
         });
-        result.recv().expect("the worker replies").unwrap_or_else(|why| panic::resume_unwind(why))
+        let result = result.recv().expect("the worker replies");
+        footprint::make_room();
+        result.unwrap_or_else(|why| panic::resume_unwind(why))
     }
 
     fn post(
