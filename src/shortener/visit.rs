@@ -113,7 +113,7 @@ impl Shortener {
         let spends = redirect.counted && visitor == Visitor::Person;
         if spends {
             before_writing()?;
-            if !self.store.spend_traced_click(id, trace.clone())? {
+            if !self.store.spend_click(id, Some(trace.clone()))? {
                 return Ok(Outcome::Inactive(State::Exhausted));
             }
             // Read only now, so that a crowd waiting for the disk holds no long destinations.

@@ -264,13 +264,8 @@ impl Store {
     }
 
     /// Counts a click of a `max_clicks` link, on disk first. False if none is left.
-    pub fn spend_click(&self, id: LinkId) -> Result<bool, WriteError> {
-        self.call(move |writer, reply| writer.spend_click(id, reply))
-    }
-
-    /// Like `spend_click`, with what history keeps of the visit.
-    pub fn spend_traced_click(&self, id: LinkId, trace: Trace) -> Result<bool, WriteError> {
-        self.call(move |writer, reply| writer.spend_traced_click(id, Some(trace), reply))
+    pub fn spend_click(&self, id: LinkId, trace: Option<Trace>) -> Result<bool, WriteError> {
+        self.call(move |writer, reply| writer.spend_click(id, trace, reply))
     }
 
     /// Journals click totals now.

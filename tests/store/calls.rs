@@ -73,10 +73,10 @@ fn five_clicks_admit_five_of_a_hundred_visitors_and_none_after_a_crash() {
     let directory = tempfile::tempdir().unwrap();
     let store = open(directory.path());
     let id = create(&store, Link { max_clicks: NonZeroU64::new(5), ..link("five") }).id;
-    let spent = in_parallel(100, || store.spend_click(id).unwrap());
+    let spent = in_parallel(100, || store.spend_click(id, None).unwrap());
     assert_eq!(spent.iter().filter(|is_spent| **is_spent).count(), 5);
     drop(store);
-    assert_eq!(open(directory.path()).spend_click(id), Ok(false));
+    assert_eq!(open(directory.path()).spend_click(id, None), Ok(false));
 }
 
 #[test]

@@ -5,7 +5,9 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
 
-use linklet::link::{Code, Destination, KeyId, Link, LinkId, Time};
+use linklet::link::{
+    Code, Conditions, Destination, KeyId, Link, LinkId, PasswordHash, SourceMark, Tags, Time,
+};
 use linklet::store::table::{Dictionary, Direction};
 use linklet::store::{Created, NewKey, Options, Role, Store};
 
@@ -33,6 +35,22 @@ pub fn time() -> Time {
 pub fn link(code: &str) -> Link {
     let destination = Destination::from_stored(format!("https://example.com/{code}")).unwrap();
     Link { custom_code: true, ..Link::new(Code::from_stored(code).unwrap(), destination, time()) }
+}
+
+/// It forwards paths, and has the other fields that the bits of `choice` say.
+pub fn with_advanced_fields(mut link: Link, choice: u8) -> Link {
+    let has = |bit: u8| choice >> bit & 1 == 1;
+    link.forward_path = true;
+    link.starts_at = has(0).then(time);
+    link.unused_expires_at = has(1).then(|| Time::from_unix(1_900_000_000).unwrap());
+    link.password = has(2).then(|| PasswordHash::from_stored(&[choice; 52]).unwrap().into());
+    link.source = (has(3) && link.owner.is_none()).then_some(SourceMark([choice; 3]));
+    link.tags = Tags::parse(has(4).then_some("spring")).unwrap();
+    if has(5) {
+        let conditions = Conditions { device: "ios", language: "de", country: "AT", query: "a=b" };
+        link.rules.push(conditions, &link.destination).unwrap();
+    }
+    link
 }
 
 pub fn create(store: &Store, link: Link) -> Link {

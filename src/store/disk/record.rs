@@ -17,7 +17,6 @@ use crate::store::packed::Packed;
 const RECORD_OVERHEAD_BYTES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "one record exists at a time, and most are links")]
 pub enum Record<'a> {
     Link(Cow<'a, Link>),
     /// A link as the table holds it. The last dictionary before it has its codebook, or else the

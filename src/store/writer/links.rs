@@ -100,11 +100,7 @@ impl Writer {
     }
 
     /// Joins the batch. The click is durable before its visitor is sent on.
-    pub fn spend_click(&mut self, id: LinkId, reply: Reply<bool>) {
-        self.spend_traced_click(id, None, reply);
-    }
-
-    pub fn spend_traced_click(&mut self, id: LinkId, trace: Option<Trace>, reply: Reply<bool>) {
+    pub fn spend_click(&mut self, id: LinkId, trace: Option<Trace>, reply: Reply<bool>) {
         match self.stage_click(id, trace) {
             // A refusal waits too: the clicks that it counted may yet fail.
             Ok(is_spent) => self.batch.answer_when_durable(reply, is_spent),

@@ -18,7 +18,7 @@ use linklet::store::{Created, Imported, Key, WriteError};
 
 use super::disk::{FakeDisk, Omission};
 use super::machine::Machine;
-use crate::support::store::{link, new_key, small_dictionary};
+use crate::support::store::{link, new_key, small_dictionary, with_advanced_fields};
 
 /// The smallest table there is, which is the quickest to build.
 const TABLE_BYTES: usize = 0;
@@ -335,13 +335,17 @@ impl History<'_> {
     fn new_link(&mut self) -> Link {
         self.serial += 1;
         let url = format!("https://example.com/{}", self.serial);
-        Link {
+        let link = Link {
             destination: Destination::from_stored(url).unwrap(),
             max_clicks: NonZeroU64::new(self.random.u64(..3)),
-            // It needs format 2, whose snapshots are packed.
-            forward_path: self.random.u8(..10) == 0,
             owner: self.highest_key.filter(|_| self.random.bool()),
             ..link(&format!("c{}", self.random.u8(..24)))
+        };
+        // It needs format 2, whose snapshots are packed.
+        if self.random.u8(..10) == 0 {
+            with_advanced_fields(link, self.random.u8(..))
+        } else {
+            link
         }
     }
 
@@ -364,7 +368,7 @@ impl History<'_> {
         *self.clicks_max.entry(name(&link)).or_default() += 1;
         if link.max_clicks.is_some() {
             let (reply, receipt) = Reply::pair();
-            machine.writer.spend_click(link.id, reply);
+            machine.writer.spend_click(link.id, None, reply);
             self.pending.push(Pending::Spend(link, receipt));
         } else {
             let mut table = machine.state.table();

@@ -120,7 +120,7 @@ fn run(seed: u64, omission: Option<Omission>) -> Result<(), String> {
                 8 => {
                     *made.entry((id, name.clone())).or_default() += 1;
                     let writer = &mut server.machine.writer;
-                    writer.spend_traced_click(LinkId(id), Some(trace(day, &name)), Reply::pair().0);
+                    writer.spend_click(LinkId(id), Some(trace(day, &name)), Reply::pair().0);
                     writer.flush();
                 }
                 _ => {

@@ -75,7 +75,7 @@ pub fn write(directory: &Path) {
 
     let deleted = create(&store, link("deleted"));
     store.delete(vec![deleted.id]).unwrap();
-    store.spend_click(LinkId(1)).unwrap();
+    store.spend_click(LinkId(1), None).unwrap();
     store.change_each(vec![LinkId(2)], Change::TakeDown(Reach::Page), Vec::new()).unwrap();
     let leaked = store.create_key(NewKey { hash: [2; 32], ..new_key("leaked") }).unwrap();
     store.revoke_key(leaked.id).unwrap();
