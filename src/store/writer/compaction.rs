@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::io;
 
+use super::holds::{Hold, Holds};
 use super::{Writer, describe, is_disk_full};
 use crate::link::{Link, LinkId};
 use crate::store::disk::frame::{FILE_HEADER_BYTES, FileHeader, FileKind, Format};
@@ -64,9 +65,14 @@ impl Writer {
     /// Copies what lives to the journal's end, and frees the old files from the front as it goes.
     /// It changes nothing if there is next to nothing to gain.
     fn drain(&mut self, header: FileHeader, step_bytes: usize) -> io::Result<u64> {
-        let (gain_bytes, outdated) = self.survey()?;
+        let (gain_bytes, hold) = self.survey()?;
         if gain_bytes < step_bytes as u64 {
             return Err(no_room("deleted and edited links take next to none of it"));
+        }
+        if hold.copied_bytes as u64 > self.disk.free_bytes()? {
+            return Err(no_room(
+                "nor do the links that an earlier compaction left to be copied at once",
+            ));
         }
         // Past the file's end, to learn whether the file system makes holes.
         self.disk.hollow(HEAD, 4096..8192).map_err(|error| match error.kind() {
@@ -74,8 +80,11 @@ impl Writer {
             _ => error,
         })?;
         self.journal.require(Format::V2);
-        let copied =
-            self.copy_all_but_links().and_then(|()| self.copy_links(header, step_bytes, outdated));
+        let copied = self.copy_all_but_links().and_then(|()| {
+            let cursor = self.copy_links(header, step_bytes, hold)?;
+            self.copy_dictionary_again(gain_bytes)?;
+            cursor.release(&*self.disk)
+        });
         self.batch.finish(false);
         copied?;
         // The copies are no news, and another snapshot would not fit.
@@ -85,9 +94,9 @@ impl Writer {
         snapshot.run()
     }
 
-    /// How much less the files would take after a drain, and how many of their records are outdated.
-    /// It fails if a drain would miss a link.
-    fn survey(&self) -> io::Result<(u64, usize)> {
+    /// How much less the files would take after a drain, and how far it can free nothing. It fails
+    /// if a drain would miss a link.
+    fn survey(&self) -> io::Result<(u64, Hold)> {
         let mut sieve = Sieve::new(&self.state);
         let mut restated = sieve.dictionary.to_bytes().map_or(0, |bytes| bytes.len());
         let mut encoded = Vec::new();
@@ -99,7 +108,7 @@ impl Writer {
         // In the journal, and again in the snapshot.
         let mut kept_bytes = 2 * restated;
         let mut reader = read(&*self.disk)?;
-        let (mut hollow_bytes, mut links, mut outdated) = (None, 0, 0);
+        let (mut hollow_bytes, mut links, mut holds) = (None, 0, Holds::default());
         while let Some((record, bytes)) = reader.next_record().map_err(io::Error::other)? {
             let is_kept = match record {
                 Record::Section { kind, .. } => kind != section::DICTIONARY,
@@ -107,7 +116,7 @@ impl Writer {
             };
             kept_bytes += if is_kept { bytes.len() } else { 0 };
             links += usize::from(is_kept && !matches!(record, Record::Section { .. }));
-            outdated += usize::from(sieve.is_outdated(&record));
+            holds.pass(&record, sieve.is_outdated(&record), kept_bytes);
             hollow_bytes.get_or_insert(reader.cursor().offset);
         }
         if links < self.state.table().usage().links {
@@ -115,25 +124,39 @@ impl Writer {
         }
         let stored_bytes =
             reader.snapshot_bytes + reader.position.earlier_bytes + reader.position.bytes;
-        Ok((stored_bytes.saturating_sub(hollow_bytes.unwrap_or(0) + kept_bytes as u64), outdated))
+        let gain_bytes = stored_bytes.saturating_sub(hollow_bytes.unwrap_or(0) + kept_bytes as u64);
+        Ok((gain_bytes, holds.finish()))
+    }
+
+    fn copy_dictionary(&mut self) -> io::Result<()> {
+        self.dictionary_unsaved = true;
+        self.save_dictionary()
+    }
+
+    /// As a snapshot does, if there is room: the next drain can then free the copy before the links.
+    fn copy_dictionary_again(&mut self, gain_bytes: u64) -> io::Result<()> {
+        let bytes = self.state.table().dictionary().to_bytes().map_or(0, |bytes| bytes.len());
+        match gain_bytes.min(self.disk.free_bytes()?) >= (bytes + STEP_BYTES) as u64 {
+            true => self.copy_dictionary(),
+            false => Ok(()),
+        }
     }
 
     fn copy_all_but_links(&mut self) -> io::Result<()> {
-        self.dictionary_unsaved = true;
-        self.save_dictionary()?;
+        self.copy_dictionary()?;
         let Counters { link, key } = self.counters;
         self.copy(&Record::Counters { link, key })?;
         self.state.clone().copy_registry(|record| self.copy(record))?;
         self.append_copies()
     }
 
-    /// From the files before the segment that `header` names.
+    /// From the files before the segment that `header` names. Gives the cursor that frees the rest.
     fn copy_links(
         &mut self,
         header: FileHeader,
         step_bytes: usize,
-        mut outdated: usize,
-    ) -> io::Result<()> {
+        mut hold: Hold,
+    ) -> io::Result<Cursor> {
         let disk = self.disk.clone();
         let (mut reader, mut sieve) = (read(&*disk)?, Sieve::new(&self.state));
         let (mut frame, mut read_bytes, mut has_gap) = (None, 0, false);
@@ -142,9 +165,8 @@ impl Writer {
             has_gap |= record == Record::Gap;
             let (link, record_bytes) = (sieve.link_to_copy(&record, &self.state), bytes.len());
             let is_packed = matches!(record, Record::Packed(_));
-            // An outdated record needs an old dictionary, so all stays until the last has passed.
-            let may_release = !has_gap && outdated == 0;
-            outdated = outdated.saturating_sub(sieve.is_outdated(&record).into());
+            let may_release = !has_gap && hold.records == 0;
+            hold.records = hold.records.saturating_sub(1);
             let cursor = reader.cursor();
             let is_done =
                 cursor.file.kind == FileKind::Segment && cursor.file.segment >= header.segment;
@@ -153,7 +175,7 @@ impl Writer {
                 self.append_copies()?;
                 // That segment stays whole, since it outlives the cursor.
                 let (offset, sequence) = (FILE_HEADER_BYTES as u64, cursor.file.sequence);
-                return Cursor { offset, sequence, ..cursor }.release(&*disk);
+                return Ok(Cursor { offset, sequence, ..cursor });
             }
             if starts_frame && read_bytes >= step_bytes && may_release {
                 self.append_copies()?;

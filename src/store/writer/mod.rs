@@ -5,6 +5,7 @@
 
 mod batch;
 mod compaction;
+mod holds;
 mod links;
 mod registry;
 mod upkeep;

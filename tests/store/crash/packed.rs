@@ -1,9 +1,10 @@
 //! Packed links, where their dictionary is hollowed out, replaced or unreadable.
 
-use linklet::link::{Link, LinkId};
+use linklet::link::{Link, LinkId, Title};
 use linklet::store::disk::frame::Format;
 use linklet::store::disk::record::Record;
 use linklet::store::disk::{CURSOR, Disk, Reader};
+use linklet::store::stepped::Reply;
 
 use super::disk::FakeDisk;
 use super::limits::fill_table;
@@ -77,22 +78,104 @@ fn packed_links_are_compacted_in_place_on_a_disk_with_no_room_for_them_plain() {
     assert!(Machine::boot(&disk, TABLE_BYTES).unwrap().links() == links);
 }
 
+/// With three codebooks and a snapshot. Those of the second are the links after the first `count`,
+/// which are large, and the next 300.
+fn with_three_codebooks(disk: &FakeDisk, count: u32) -> Machine {
+    drop(at_format_2(disk));
+    let mut machine = Machine::boot(disk, 2 * TABLE_BYTES).unwrap();
+    let title = Title::from_stored(&"t".repeat(400));
+    for (variant, numbers) in (0..).zip([1..count, count..count + 300, count + 300..count + 310]) {
+        machine.writer.adopt_dictionary(small_dictionary(variant));
+        for link in numbered(numbers) {
+            // An import would learn codebooks of its own.
+            machine.writer.create(Link { title: title.clone(), ..link }, 1.0, Reply::pair().0);
+        }
+        machine.writer.flush();
+    }
+    snapshot(&mut machine);
+    machine
+}
+
+fn drop_second_codebook(machine: &mut Machine, count: u32) {
+    machine.writer.delete((count + 1..=count + 300).map(LinkId).collect()).unwrap();
+    machine.writer.adopt_dictionary(small_dictionary(3));
+    assert_eq!(machine.state.table().dictionary().fingerprints().count(), 3);
+}
+
+/// So that a compaction has something to gain.
+fn delete_oldest(machine: &mut Machine) {
+    machine.writer.delete((2..150).map(LinkId).collect()).unwrap();
+}
+
+/// Leaves packed links in the journal, with no dictionary after them.
+fn cut_off_a_compaction(disk: &FakeDisk) -> Machine {
+    let is_at_its_end = |disk: &FakeDisk| {
+        let (mut reader, mut last) = (Reader::of_store(disk).unwrap().unwrap(), None);
+        let newest =
+            Machine::boot(&disk.fork(), 2 * TABLE_BYTES).unwrap().state.table().highest_id();
+        while let Some((record, _)) = reader.next_record().unwrap() {
+            last = Some(matches!(record, Record::Packed(link) if link.id == newest));
+        }
+        last == Some(true)
+    };
+    let cut_off = |disk: &FakeDisk, calls| {
+        let mut machine = Machine::boot(disk, 2 * TABLE_BYTES).unwrap();
+        disk.inner().calls_left = Some(calls);
+        assert!(machine.writer.compact_in_place(0).is_err());
+        disk.inner().calls_left = None;
+    };
+    let calls = (30..).step_by(3).find(|calls| {
+        let trial = disk.fork();
+        cut_off(&trial, *calls);
+        is_at_its_end(&trial)
+    });
+    cut_off(disk, calls.unwrap());
+    Machine::boot(disk, 2 * TABLE_BYTES).unwrap()
+}
+
 #[test]
 fn a_dropped_codebook_stays_on_disk_for_as_long_as_its_deleted_links_do() {
-    let disk = FakeDisk::new(3);
-    let mut machine = at_format_2(&disk);
-    machine.writer.adopt_dictionary(small_dictionary(0));
-    machine.writer.import(numbered(0..300)).unwrap();
-    machine.writer.adopt_dictionary(small_dictionary(1));
-    machine.writer.import(numbered(300..350)).unwrap();
-    snapshot(&mut machine);
-    // The journal now has the packed links, and only before them their dictionary.
-    machine.writer.import(numbered(350..400)).unwrap();
-    machine.writer.compact_in_place(0).unwrap();
-    machine.writer.delete((1..=301).map(LinkId).collect()).unwrap();
-    machine.writer.adopt_dictionary(small_dictionary(2));
-    assert_eq!(machine.state.table().dictionary().fingerprints().count(), 2);
-    compact_through_crashes(&disk, &machine.links(), 7);
+    for earlier in ["no compaction", "a whole one", "one that was cut off"] {
+        let disk = FakeDisk::new(3);
+        let mut machine = with_three_codebooks(&disk, 300);
+        delete_oldest(&mut machine);
+        match earlier {
+            "a whole one" => machine.writer.compact_in_place(0).unwrap(),
+            "one that was cut off" => machine = cut_off_a_compaction(&disk),
+            _ => {}
+        }
+        drop_second_codebook(&mut machine, 300);
+        compact_through_crashes(&disk, &machine.links(), 7);
+    }
+}
+
+#[test]
+fn a_dropped_codebook_keeps_no_full_disk_from_being_compacted() {
+    for was_compacted in [false, true] {
+        let disk = FakeDisk::new(6);
+        let mut machine = with_three_codebooks(&disk, 1500);
+        if was_compacted {
+            delete_oldest(&mut machine);
+            machine.writer.compact_in_place(0).unwrap();
+        }
+        drop_second_codebook(&mut machine, 1500);
+        disk.fill(0);
+        machine.compact().unwrap();
+        let links = machine.links();
+        disk.cut_power();
+        assert!(Machine::boot(&disk, 2 * TABLE_BYTES).unwrap().links() == links);
+    }
+}
+
+#[test]
+fn a_compaction_that_could_not_finish_leaves_the_reserve_alone() {
+    let disk = FakeDisk::new(7);
+    delete_oldest(&mut with_three_codebooks(&disk, 1600));
+    let mut machine = cut_off_a_compaction(&disk);
+    drop_second_codebook(&mut machine, 1600);
+    disk.fill(0);
+    assert!(machine.compact().unwrap_err().contains("an earlier compaction"));
+    assert_eq!(machine.writer.set_blocked("spam.example", true), Ok(true));
 }
 
 #[test]
