@@ -5,9 +5,10 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::event::LOST;
-use super::facts::{CLICKS_MAX, Fact, FactReader, FactWriter, Label};
+use super::facts::{CLICKS_MAX, DICTIONARY_NAMES_MAX, Fact, FactReader, FactWriter, Label};
 use super::files::{Files, damaged, day_name};
 use super::log::Mark;
+use super::names::Names;
 use super::pages::{PageWriter, Stream, stored_bytes, stream_bytes};
 use crate::clicks::{Day, HostName};
 use crate::store::disk::DiskFile;
@@ -133,7 +134,13 @@ impl<'a> DayFile<'a> {
     pub fn check(&self) -> io::Result<()> {
         let mut facts = self.facts();
         while facts.advance()? {}
-        self.each_name(usize::MAX, |_, _| {})?;
+        let (mut names, mut are_distinct) = (Names::new(DICTIONARY_NAMES_MAX), true);
+        self.each_name(usize::MAX, |place, name| {
+            are_distinct &= names.find_or_add(name) == Some(place);
+        })?;
+        if !are_distinct {
+            return Err(damaged());
+        }
         let mut index = self.stream().read_from(self.trailer.index_start);
         while index.position() < self.trailer.stream_bytes {
             index.number()?;

@@ -144,10 +144,14 @@ mod tests {
 
     /// Whether `verify` passes a day with these facts, after every use has coped with it.
     fn is_sound(lost_clicks: &[u8], facts: &[u8], index: &[u8]) -> bool {
-        let starts = [facts.len() as u8, facts.len() as u8 + 5, 0];
+        is_sound_with_names(lost_clicks, facts, b"", index)
+    }
+
+    fn is_sound_with_names(lost_clicks: &[u8], facts: &[u8], names: &[u8], index: &[u8]) -> bool {
+        let starts = [facts.len() as u8, (facts.len() + 5 + names.len()) as u8, 0];
         let end_of_facts = b"\x80\x80\x80\x80\x10";
         let trailer = [b"\0\0\0", lost_clicks, b"\x01\x03\0\0", &starts].concat();
-        let day = [&trailer, facts, end_of_facts, index].concat();
+        let day = [&trailer, facts, end_of_facts, names, index].concat();
         check(&[b"d", &day[..]].concat());
         let files = directory().1;
         write_day(&files, &day).unwrap();
@@ -162,6 +166,8 @@ mod tests {
         assert!(!is_sound(b"\0", &[b"\x01\x03", &most[..], b"\x01\x02"].concat(), b""), "too many");
         assert!(!is_sound(b"\0", b"\x01\x03\0", b""), "no clicks");
         assert!(!is_sound(b"\0", b"\x01\x06\0\x02", b""), "out of order");
+        assert!(is_sound_with_names(b"\0", b"\x01\x02", b"\x03a.b\x03b.c", b""));
+        assert!(!is_sound_with_names(b"\0", b"\x01\x02", b"\x03a.b\x03a.b", b""), "a name twice");
         // Past the fact with no clicks, the index leads back to a lower link.
         assert!(!is_sound(b"\0", b"\x05\x02\x01\x03\0\0\x01\x02", b"\0\x06"));
     }
