@@ -172,6 +172,9 @@ impl Flood {
                         let solved = Draft { solution: Some(site.solution()), ..draft(url) };
                         gets_through = site.shorten(&stranger(ip), solved).is_ok();
                     }
+                    if !gets_through {
+                        eprintln!("{url} was shut out: {problem}");
+                    }
                     outcome.shut_out += usize::from(!gets_through);
                 }
             }
