@@ -161,7 +161,7 @@ impl Verify {
 pub fn repair(settings: &Settings, out: &mut Output) -> Outcome {
     let report = store::repair(&settings.data_dir)?;
     print(out, &report);
-    Failure::unless(!report.found.loses_most)
+    Failure::unless(!report.found.loses_all)
 }
 
 fn print(out: &mut Output, report: &(impl Display + Serialize)) {

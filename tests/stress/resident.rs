@@ -1,8 +1,8 @@
 //! A process's peak resident memory, as it would be if the kernel took no page back.
 //!
 //! The kernel may drop cold pages of code at any time, which makes `VmHWM` too low. So a page of a
-//! file that was once seen resident counts from then on, and so does swap. Past 1.75 MiB the server
-//! gives such pages back itself, so there only those that are resident count.
+//! file that was once seen resident counts from then on, and so does swap. Near `memory`, the
+//! server gives back such pages itself once they pass 1.75 MiB, so past that only resident ones count.
 
 use std::collections::HashSet;
 use std::fs::{self, File};

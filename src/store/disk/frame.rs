@@ -9,7 +9,7 @@ pub const PAYLOAD_BYTES_MAX: usize = 128 * 1024;
 /// Segment numbers and sequences stay below this, so that counting on can't overflow.
 pub const COUNTER_MAX: u64 = 1 << 63;
 
-const MAGIC: &[u8; 8] = b"linklet\0";
+pub const MAGIC: &[u8; 8] = b"linklet\0";
 
 /// Random, and the same in all of a store's files and backups.
 pub type StoreId = [u8; 16];

@@ -26,7 +26,7 @@ pub use journal::{Journal, Position, RESERVE_BYTES};
 pub use listing::{Listing, remove_segments_before};
 pub(super) use memory::MemoryDisk;
 pub use reader::Reader;
-pub use salvage::{Found, Salvage};
+pub use salvage::{Found, IdKnown, Salvage};
 pub use snapshot_file::{Outlet, SnapshotFile};
 pub use watched::{Lost, Watched};
 

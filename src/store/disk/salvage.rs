@@ -44,8 +44,7 @@ pub struct Salvage<'d> {
     /// None for a backup, which has no head.
     head: Option<Result<FileHeader, Fault>>,
     store: StoreId,
-    is_id_lost: bool,
-    is_hollowed: bool,
+    id: IdKnown,
     format: Format,
     unpack: Option<Unpack<'d>>,
 }
@@ -58,8 +57,9 @@ struct Source {
     id: IdKnown,
 }
 
+/// How sure the store's id is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum IdKnown {
+pub enum IdKnown {
     ByChecksum,
     /// The records bear out its first bytes.
     AsItStands,
@@ -101,9 +101,11 @@ fn rebuild_header(
         return Ok((header, IdKnown::ByChecksum));
     }
     let mut header = FileHeader::unchecked(bytes, FileKind::Snapshot);
+    // One random id in a million has such a run.
+    let is_blanked = header.store.windows(4).any(|run| run.iter().all(|byte| *byte == run[0]));
     let id = match seeds::find_store_prefix(window)? {
         None => IdKnown::Not,
-        Some(prefix) if header.store.starts_with(&prefix) => IdKnown::AsItStands,
+        Some(prefix) if header.store.starts_with(&prefix) && !is_blanked => IdKnown::AsItStands,
         Some(prefix) => {
             header.store[..prefix.len()].copy_from_slice(&prefix);
             IdKnown::OnlyPrefix
@@ -121,7 +123,7 @@ impl<'d> Salvage<'d> {
         let segments = listing.segments.into_iter().map(open).collect::<Result<Vec<_>, _>>()?;
         let sources = || base.iter().chain(segments.iter().map(|(_, file)| file)).chain(&head);
         let witness = sources().min_by_key(|file| (file.problem.is_some(), file.id));
-        let is_id_lost = witness.is_some_and(|file| file.id == IdKnown::OnlyPrefix);
+        let id = witness.map_or(IdKnown::Not, |file| file.id);
         let header = witness.map(|file| file.header);
         let store = header.map(|header| header.store).unwrap_or_default();
         let formats = sources().filter_map(Source::trusted).chain(header).map(|file| file.format);
@@ -132,41 +134,25 @@ impl<'d> Salvage<'d> {
             Some(head) if head.header.store != store => Err(Problem::Foreign.of(HEAD)),
             Some(head) => Ok(head.header),
         };
-        let (head, is_hollowed) = (Some(head), listing.cursor);
-        Ok(Self {
-            disk,
-            base,
-            segments,
-            head,
-            store,
-            is_id_lost,
-            is_hollowed,
-            format,
-            unpack: None,
-        })
+        let head = Some(head);
+        Ok(Self { disk, base, segments, head, store, id, format, unpack: None })
     }
 
     pub fn of_backup(disk: &'d dyn Disk, name: &str) -> Result<Self, Fault> {
         let base = Source::open(disk, name)?;
         let FileHeader { store, format, .. } = base.header;
-        let is_id_lost = base.id == IdKnown::OnlyPrefix;
-        let (base, segments, head, is_hollowed) = (Some(base), Vec::new(), None, false);
-        Ok(Self {
-            disk,
-            base,
-            segments,
-            head,
-            store,
-            is_id_lost,
-            is_hollowed,
-            format,
-            unpack: None,
-        })
+        let id = base.id;
+        let (base, segments, head) = (Some(base), Vec::new(), None);
+        Ok(Self { disk, base, segments, head, store, id, format, unpack: None })
     }
 
-    /// Whether the snapshot or backup is one of linklet's files, by its header or by its records.
+    /// Whether the snapshot or backup is one of linklet's files, by its header or by its records. An
+    /// archive of a data directory has records too, but in the wrong order.
     pub fn is_recognised(&self) -> bool {
-        self.base.as_ref().is_some_and(|base| base.id != IdKnown::Not)
+        self.base.as_ref().is_some_and(|base| {
+            base.id != IdKnown::Not
+                && open_window(self.disk, &base.name).is_ok_and(|mut it| !it.holds_another_file())
+        })
     }
 
     /// Has it find packed links as plain ones. Those that `unpack` can't read are losses.
@@ -178,14 +164,8 @@ impl<'d> Salvage<'d> {
         self.store
     }
 
-    /// Whether only the first four bytes of `store` are right.
-    pub fn is_id_lost(&self) -> bool {
-        self.is_id_lost
-    }
-
-    /// Whether an unfinished compaction has left holes, which look like losses.
-    pub fn is_hollowed(&self) -> bool {
-        self.is_hollowed
+    pub fn id_known(&self) -> IdKnown {
+        self.id
     }
 
     pub fn format(&self) -> Format {

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::frame::{
-    FILE_HEADER_BYTES, FRAME_HEADER_BYTES, FileHeader, FrameHeader, PAYLOAD_BYTES_MAX,
+    FILE_HEADER_BYTES, FRAME_HEADER_BYTES, FileHeader, FrameHeader, MAGIC, PAYLOAD_BYTES_MAX,
 };
 use super::{CACHED_BYTES_MAX, DiskFile, Problem};
 
@@ -41,6 +41,18 @@ impl Window {
             self.fill(offset)?;
         }
         Ok(&self.buffer[(offset - self.buffer_offset) as usize..][..bytes])
+    }
+
+    /// Whether an intact file header stands anywhere after the start.
+    pub fn holds_another_file(&mut self) -> bool {
+        (1..self.length).step_by(PAYLOAD_BYTES_MAX - FILE_HEADER_BYTES).any(|offset| {
+            let bytes = self.read(offset, PAYLOAD_BYTES_MAX).unwrap_or_default();
+            memchr::memmem::find_iter(bytes, MAGIC).any(|at| {
+                bytes
+                    .get(at..at + FILE_HEADER_BYTES)
+                    .is_some_and(|it| FileHeader::decode(it).is_ok())
+            })
+        })
     }
 
     /// The frame at `offset`, if it is whole and valid.

@@ -11,7 +11,7 @@ use super::{Replacement, ToolError, history, keep, parent_of, read_store};
 use crate::link::Code;
 use crate::link::tagged::Unreadable;
 use crate::store::disk::record::Record;
-use crate::store::disk::{Directory, Fault, Found, Problem, Reader, Salvage};
+use crate::store::disk::{Directory, Fault, Found, IdKnown, Problem, Reader, Salvage};
 use crate::store::packed::Packed;
 use crate::store::state::Counters;
 use crate::store::table::Dictionary;
@@ -52,7 +52,7 @@ pub fn repair(data_dir: &Path) -> Result<RepairReport, ToolError> {
     let open = || Salvage::of_store(&*directory);
     let salvage = open().map_err(&unreadable)?;
     let mut store = salvage.store();
-    if salvage.is_id_lost() {
+    if salvage.id_known() == IdKnown::OnlyPrefix {
         // It keys hashes, so it must not be what the damage left.
         random().map_err(&unwritable)?.fill(&mut store[4..]);
     }
@@ -171,20 +171,19 @@ fn survey<'d>(
     path: &Path,
 ) -> Result<VerifyReport, Fault> {
     let salvage = open()?;
-    let is_hollowed = salvage.is_hollowed();
     let mut report = VerifyReport {
         sound: false,
-        loses_id: salvage.is_id_lost(),
+        loses_id: salvage.id_known() == IdKnown::OnlyPrefix,
+        doubts_id: salvage.id_known() == IdKnown::AsItStands,
         ..VerifyReport::sound(path, salvage.store(), Contents::default())
     };
-    let (mut tally, mut intact_bytes, mut lost_bytes) = (Tally::default(), 0, 0);
+    let mut tally = Tally::default();
     let mut last_code: Option<Code> = None;
     // The entries from here on have yet to see the link that follows them.
     let mut open_from = 0;
     salvage_plain(salvage, open, &mut |found| {
         let damage = match found {
-            Found::Record(record, bytes) => {
-                intact_bytes += bytes.len() as u64;
+            Found::Record(record, _) => {
                 if let Record::Link(link) = record {
                     let open = report.damage[open_from..].iter_mut();
                     for damage in open.filter(|damage| damage.loses_records) {
@@ -204,7 +203,6 @@ fn survey<'d>(
             },
         };
         report.loses_records |= damage.loses_records;
-        lost_bytes += damage.lost_bytes.unwrap_or(0);
         match report.damage.len() < DAMAGE_LISTED_MAX {
             true => report.damage.push(damage),
             false => report.unlisted_damage += 1,
@@ -214,9 +212,8 @@ fn survey<'d>(
         report.damage.push(Damage::harmless(first));
     }
     let contents = tally.contents();
-    let is_more_lost = lost_bytes > intact_bytes && !is_hollowed;
-    let loses_most = report.loses_records && (contents.links == 0 || is_more_lost);
-    Ok(VerifyReport { contents, loses_most, ..report })
+    let loses_all = report.loses_records && contents.links == 0;
+    Ok(VerifyReport { contents, loses_all, ..report })
 }
 
 /// What a damaged record seems to say. Its text is quoted, since any byte of it may be wrong.

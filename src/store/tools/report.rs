@@ -40,10 +40,12 @@ pub struct VerifyReport {
     pub store: StoreId,
     pub sound: bool,
     pub loses_records: bool,
-    /// No link can be read, or less than is lost.
-    pub loses_most: bool,
+    /// Records are lost, and no link can be read.
+    pub loses_all: bool,
     /// No header is left that has the store's id.
     pub loses_id: bool,
+    /// Only a damaged header has it, and it may be right.
+    pub doubts_id: bool,
     /// What can be read.
     #[serde(flatten)]
     pub contents: Contents,
@@ -100,8 +102,9 @@ impl VerifyReport {
             store,
             sound: true,
             loses_records: false,
-            loses_most: false,
+            loses_all: false,
             loses_id: false,
+            doubts_id: false,
             contents,
             damage: Vec::new(),
             unlisted_damage: 0,
@@ -114,11 +117,12 @@ impl VerifyReport {
         for damage in &self.damage {
             writeln!(out, "  {damage}")?;
         }
-        if self.loses_id {
+        if self.loses_id || self.doubts_id {
             writeln!(
                 out,
-                "  the store's id is lost: takedowns no longer keep out the pages of deleted \
-                 links, and strangers' links no longer match their networks"
+                "  the store's id {} takedowns no longer keep out the pages of deleted links, and \
+                 strangers' links no longer match their networks",
+                if self.loses_id { "is lost:" } else { "may be damaged: if so," }
             )?;
         }
         let problem = if self.loses_id { "can't be read without that id" } else { "is damaged" };
@@ -171,7 +175,7 @@ impl Display for VerifyReport {
         if !self.sound {
             writeln!(out, "{} is damaged:", self.path.display())?;
             self.list_damage(out)?;
-            return match self.loses_most {
+            return match self.loses_all {
                 true => write!(out, "Only {} can be read; {RESTORE}", self.contents),
                 false => write!(out, "{} can be read; `linklet repair` keeps them.", self.contents),
             };
@@ -194,7 +198,7 @@ impl Display for RepairReport {
             return write!(out, "{}\nThere is nothing to repair.", self.found);
         }
         let (path, contents) = (self.found.path.display(), self.found.contents);
-        match self.found.loses_most {
+        match self.found.loses_all {
             true => writeln!(out, "Could save only {contents} of {path}; {RESTORE}")?,
             false => writeln!(out, "Repaired {path}, which now has {contents}.")?,
         }

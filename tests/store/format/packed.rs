@@ -129,7 +129,7 @@ fn sound_links_whose_dictionary_is_lost_are_not_called_damaged() {
     fs::write(directory.path().join("snapshot"), bytes).unwrap();
     let found = store::verify(directory.path()).unwrap();
     let last = found.damage.last().unwrap();
-    assert!(found.loses_most && last.problem.contains("whose dictionary is lost"), "{found}");
+    assert!(found.loses_all && last.problem.contains("whose dictionary is lost"), "{found}");
 }
 
 #[test]

@@ -138,7 +138,7 @@ fn a_backup_without_its_header_gives_back_all_that_follows_the_damage() {
             assert!(refusal.contains("is damaged at byte 0"), "{refusal}");
             let found = verify(&file).unwrap();
             assert_eq!((found.damage.len(), found.loses_records), (1, lost_max > 0), "{found}");
-            assert_eq!((found.loses_most, found.loses_id), (false, length > 16), "{found}");
+            assert_eq!((found.loses_all, found.loses_id), (false, length > 16), "{found}");
 
             repair(rescue.path()).unwrap();
             let store = open(rescue.path());
@@ -148,6 +148,33 @@ fn a_backup_without_its_header_gives_back_all_that_follows_the_damage() {
             assert_ne!(store.id()[4..], [byte; 12]);
         }
     }
+}
+
+#[test]
+fn an_id_that_no_checksum_vouches_for_is_called_doubtful_or_lost() {
+    let root = tempfile::tempdir().unwrap();
+    let (data_dir, file) = (root.path().join("data"), root.path().join("backup"));
+    store_of(&data_dir, 20);
+    backup(&data_dir, &file).unwrap();
+    let sound = fs::read(&file).unwrap();
+    for (zeroed, words) in [(24..32, "is lost"), (20..64, "is lost"), (32..64, "may be damaged")] {
+        let mut bytes = sound.clone();
+        bytes[zeroed].fill(0);
+        fs::write(&file, bytes).unwrap();
+        let found = verify(&file).unwrap().to_string();
+        assert!(found.contains(&format!("the store's id {words}")), "{found}");
+    }
+}
+
+#[test]
+fn an_archive_of_the_data_directory_is_not_taken_for_a_damaged_backup() {
+    let root = tempfile::tempdir().unwrap();
+    let (data_dir, file) = (root.path().join("data"), root.path().join("data.tar"));
+    store_of(&data_dir, 20);
+    let members = files::read(&data_dir).into_values().map(|bytes| [vec![0; 512], bytes].concat());
+    fs::write(&file, members.flatten().collect::<Vec<_>>()).unwrap();
+    let refusal = restore(&file, &root.path().join("new"), false).unwrap_err().to_string();
+    assert!(refusal.contains("not one of linklet's files"), "{refusal}");
 }
 
 #[test]
@@ -175,19 +202,19 @@ fn a_lost_header_is_the_only_damage_that_is_named() {
 }
 
 #[test]
-fn a_repair_that_saves_little_or_nothing_says_so() {
+fn a_repair_that_saves_no_link_says_so() {
     let root = tempfile::tempdir().unwrap();
     let data_dir = root.path().join("data");
     store_of(&data_dir, 200);
     let sound = files::read(&data_dir);
-    for (percent, loses_most) in [(100, true), (70, true), (30, false)] {
+    for (percent, loses_all) in [(100, true), (70, false)] {
         let directory = files::write(&sound);
         let blank = vec![0; sound["snapshot"].len() * percent / 100];
         overwrite(&directory.path().join("snapshot"), &blank);
         let report = repair(directory.path()).unwrap();
         let text = report.to_string();
-        assert_eq!(report.found.loses_most, loses_most, "{text}");
-        assert_eq!(text.starts_with("Repaired"), !loses_most, "{text}");
+        assert_eq!(report.found.loses_all, loses_all, "{text}");
+        assert_eq!(text.starts_with("Repaired"), !loses_all, "{text}");
         assert!(!text.contains("no record is lost"), "{text}");
     }
 }
