@@ -161,6 +161,10 @@ impl Flood {
                 while let Some((_, ip)) = visits.pop_if(|visit| visit.0 == second) {
                     let url = random.choice(urls).unwrap();
                     let Err(problem) = site.shorten(&stranger(ip), draft(url)) else { continue };
+                    // Real people paste a URL twice, too.
+                    if problem.cause == Cause::InvalidUrl {
+                        continue;
+                    }
                     *if second < 300 {
                         &mut outcome.refused_early
                     } else {
