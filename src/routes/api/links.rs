@@ -51,7 +51,7 @@ pub fn shorten(exchange: &mut Exchange, NewLink(mut draft): NewLink) -> Reply<Li
     match exchange.accepts("text/plain") {
         true => typed::stream(exchange, status, TEXT, |body| writeln!(body, "{}", view.short_url)),
         false => typed::stream(exchange, status, JSON, |body| {
-            // The serialiser's 170 writes each take a quarter of the time in a buffer of its own.
+            // The serialiser's many small writes are cheaper in a buffer of its own.
             let mut buffer = BufWriter::with_capacity(LINK_BUFFER_BYTES, body);
             serde_json::to_writer(&mut buffer, &wire::Link::from(view))?;
             buffer.into_inner().map_err(IntoInnerError::into_error)?.write_all(b"\n")
