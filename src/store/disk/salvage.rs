@@ -134,16 +134,14 @@ impl<'d> Salvage<'d> {
             Some(head) if head.header.store != store => Err(Problem::Foreign.of(HEAD)),
             Some(head) => Ok(head.header),
         };
-        let head = Some(head);
-        Ok(Self { disk, base, segments, head, store, id, format, unpack: None })
+        Ok(Self { disk, base, segments, head: Some(head), store, id, format, unpack: None })
     }
 
     pub fn of_backup(disk: &'d dyn Disk, name: &str) -> Result<Self, Fault> {
         let base = Source::open(disk, name)?;
         let FileHeader { store, format, .. } = base.header;
-        let id = base.id;
-        let (base, segments, head) = (Some(base), Vec::new(), None);
-        Ok(Self { disk, base, segments, head, store, id, format, unpack: None })
+        let (id, base, segments) = (base.id, Some(base), Vec::new());
+        Ok(Self { disk, base, segments, head: None, store, id, format, unpack: None })
     }
 
     /// Whether the snapshot or backup is one of linklet's files, by its header or by its records. An

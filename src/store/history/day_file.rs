@@ -130,17 +130,18 @@ impl<'a> DayFile<'a> {
         Ok(())
     }
 
+    /// Its names, each in its place. None if one is there twice, or they are too many.
+    pub(super) fn dictionary(&self, names_max: usize) -> io::Result<Option<Names>> {
+        let (mut names, mut fits) = (Names::new(names_max), true);
+        self.each_name(usize::MAX, |place, name| fits &= names.find_or_add(name) == Some(place))?;
+        Ok(fits.then_some(names))
+    }
+
     /// Reads every byte.
     pub fn check(&self) -> io::Result<()> {
         let mut facts = self.facts();
         while facts.advance()? {}
-        let (mut names, mut are_distinct) = (Names::new(DICTIONARY_NAMES_MAX), true);
-        self.each_name(usize::MAX, |place, name| {
-            are_distinct &= names.find_or_add(name) == Some(place);
-        })?;
-        if !are_distinct {
-            return Err(damaged());
-        }
+        self.dictionary(DICTIONARY_NAMES_MAX)?.ok_or_else(damaged)?;
         let mut index = self.stream().read_from(self.trailer.index_start);
         while index.position() < self.trailer.stream_bytes {
             index.number()?;

@@ -114,18 +114,10 @@ impl History {
 
 /// The day's names keep their places, even if it was written with more `memory`.
 fn dictionary_of(old: Option<&DayFile>, names_max: usize) -> io::Result<Names> {
-    let load = |names_max| {
-        let (mut names, mut fits) = (Names::new(names_max), true);
-        if let Some(old) = old {
-            old.each_name(usize::MAX, |place, name| {
-                fits &= names.find_or_add(name) == Some(place)
-            })?;
-        }
-        io::Result::Ok(fits.then_some(names))
-    };
-    match load(names_max)? {
+    let Some(old) = old else { return Ok(Names::new(names_max)) };
+    match old.dictionary(names_max)? {
         Some(names) => Ok(names),
-        None => load(DICTIONARY_NAMES_MAX)?.ok_or_else(super::files::damaged),
+        None => old.dictionary(DICTIONARY_NAMES_MAX)?.ok_or_else(super::files::damaged),
     }
 }
 
